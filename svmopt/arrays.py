@@ -1,0 +1,52 @@
+"""Array types, and the size of rounding errors."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Index: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = Any  # a float64 matrix with a row per point: a NumPy array or a SciPy CSR array
+
+EPSILON = float(np.finfo(np.float64).eps)
+# The allowance for a short computation, relative to the magnitudes that enter it: four roundings.
+ROUNDING = 2 * EPSILON
+
+
+def sum_rounding(terms: int) -> float:
+    """Return the allowance for a plain sum, relative to the sum of its terms' magnitudes.
+
+    Rounding errors take both signs, so they grow with the square root of their number.
+    """
+    return ROUNDING * (1 + math.sqrt(terms) / 4)
+
+
+def dense(X: Rows) -> Matrix:
+    """Return X as a NumPy array."""
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def squared_norms(X: Rows) -> Vector:
+    """Return ‖xᵢ‖² for each row."""
+    if sparse.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a view that cannot be written to; the array itself stays as it was."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def ratio(part: float, whole: float) -> float:
+    """Return part/whole, with 0/0 = 0."""
+    if part == 0:
+        return 0.0
+    return float(part) / float(whole) if whole else math.inf

@@ -1,0 +1,52 @@
+"""What svmopt raises and warns."""
+
+from typing import Any
+
+__all__ = [
+    "InputError",
+    "NotConvergedWarning",
+    "NotConvexError",
+    "NotOptimalError",
+    "NotSeparableError",
+    "SvmoptError",
+]
+
+
+class SvmoptError(Exception):
+    """The root of every error that svmopt raises."""
+
+
+class InputError(SvmoptError, ValueError):
+    """The data, a file or an argument cannot be used; the message names the cause."""
+
+
+class NotConvexError(SvmoptError):
+    """The kernel is not positive semidefinite on the data, so the problem is not convex."""
+
+
+class NotOptimalError(SvmoptError):
+    """A solution could not be shown to be optimal."""
+
+
+class NotSeparableError(SvmoptError):
+    """A hard margin was asked for, and the hulls of the two classes meet.
+
+    Attributes
+    ----------
+    witness : ndarray of shape (n,)
+        A weight per row: at least 0, and summing to 1 in each class.
+    distance : float
+        How far apart the classes' weighted means are in feature space: 0, to rounding.
+    """
+
+    def __init__(self, message: str, witness: Any, distance: float) -> None:
+        super().__init__(message)
+        self.witness = witness
+        self.distance = distance
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.witness, self.distance)
+
+
+class NotConvergedWarning(UserWarning):
+    """A solver returned its best point without reaching the gap that was asked for."""

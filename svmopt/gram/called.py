@@ -1,0 +1,69 @@
+"""Kernels known by their values alone: a callable, or a precomputed matrix."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from svmopt.arrays import ROUNDING, Index, Matrix, Rows, Vector, dense
+from svmopt.errors import InputError
+from svmopt.kernels import Kernel, Precomputed
+
+_BLOCK = 2**20  # kernel values held at a time
+_DIAGONAL_BLOCK = 64  # rows per call when only the diagonal is wanted
+_SUM_ROUNDING = 2 * ROUNDING  # of the kernel's own value, a product, and NumPy's pairwise sum
+
+
+class CalledGram:
+    """Kernel values of the rows of X, asked for in blocks."""
+
+    def __init__(self, kernel: Kernel, X: Rows) -> None:
+        self.kernel, self.X, self.n = kernel, X, X.shape[0]
+
+    def _values(self, X: Rows, rows: Index, columns: Index) -> Matrix:
+        if isinstance(self.kernel, Precomputed):
+            return np.ascontiguousarray(dense(X[np.ix_(rows, columns)]))
+        if not len(rows) or not len(columns):
+            return np.zeros((len(rows), len(columns)))
+        return kernel_matrix(self.kernel, X[rows], self.X[columns])
+
+    def _row_blocks(self, X: Rows, rows: Index, columns: Index) -> Iterator[Matrix]:
+        for part in np.array_split(rows, len(rows) * len(columns) // _BLOCK + 1):
+            yield self._values(X, part, columns)
+
+    @cached_property
+    def diagonal(self) -> Vector:
+        """k(xᵢ, xᵢ) for each row."""
+        parts = np.array_split(np.arange(self.n), self.n // _DIAGONAL_BLOCK + 1)
+        return np.concatenate([self.block(part, part).diagonal() for part in parts])
+
+    def block(self, rows: Index, columns: Index) -> Matrix:
+        """Return K[rows, columns]."""
+        return self._values(self.X, rows, columns)
+
+    def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
+        """Return K[rows, columns] @ coef."""
+        return np.concatenate([K @ coef for K in self._row_blocks(self.X, rows, columns)])
+
+    def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
+        """Return K[rows, columns] @ coef, and its rounding allowance."""
+        blocks = (K * coef for K in self._row_blocks(self.X, rows, columns))
+        return np.hstack([(T.sum(axis=1), _SUM_ROUNDING * abs(T).sum(axis=1)) for T in blocks])
+
+    def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
+        """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""
+        blocks = self._row_blocks(X, np.arange(X.shape[0]), columns)
+        return np.concatenate([K @ coef for K in blocks])
+
+
+def kernel_matrix(kernel: Callable[[Rows, Rows], Rows], X: Rows, Z: Rows) -> Matrix:
+    """Call a user's kernel, and return a private copy of its checked answer."""
+    K, shape = dense(kernel(X, Z)), (X.shape[0], Z.shape[0])
+    if K.shape != shape:
+        raise InputError(
+            f"the kernel returned the shape {K.shape}, not {shape}; "
+            "k(X, Z) must give a value for each row of X and each row of Z"
+        )
+    if K.dtype.kind not in "biuf" or not np.isfinite(K).all():
+        raise InputError("the kernel returned NaN, infinity or something other than real numbers")
+    return np.array(K, dtype=np.float64, order="C")

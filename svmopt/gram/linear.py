@@ -1,0 +1,72 @@
+"""The linear kernel, whose feature vectors are the rows themselves, less a centre."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
+from svmopt.gram.centre import shifted
+
+_BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
+
+
+class LinearGram:
+    """Inner products of the rows φᵢ = xᵢ − centre."""
+
+    def __init__(self, X: Rows, centre: Vector) -> None:
+        self.X, self.centre = X, centre
+        self.n, self.d = X.shape
+        self._sparse = shifted(X, centre) if sparse.issparse(X) else None
+
+    def features(self, rows: Index | slice) -> Rows:
+        """Return φᵢ for the given rows."""
+        return self.X[rows] - self.centre if self._sparse is None else self._sparse[rows]
+
+    def _blocks(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
+        if self._sparse is not None:
+            yield slice(None), self._sparse if rows is None else self._sparse[rows]
+            return
+        size = _BLOCK // self.d + 1
+        for start in range(0, max(self.n if rows is None else len(rows), 1), size):
+            part = slice(start, start + size)
+            yield part, self.features(part if rows is None else rows[part])
+
+    @cached_property
+    def diagonal(self) -> Vector:
+        """‖φᵢ‖² for each row."""
+        return np.concatenate([squared_norms(phi) for _, phi in self._blocks(None)])
+
+    def reach(self, rows: Index) -> Vector:
+        """Return each feature's greatest magnitude over the given rows."""
+        return np.max(
+            [dense(abs(phi).max(axis=0)) for _, phi in self._blocks(rows)], axis=0
+        ).ravel()
+
+    def combine(self, columns: Index, coef: Vector) -> Vector:
+        """Return Σⱼ coef[j]·φ[columns[j]]."""
+        return sum((coef[part] @ phi for part, phi in self._blocks(columns)), np.zeros(self.d))
+
+    def combine_error(self, columns: Index, coef: Vector) -> Vector:
+        """Return the rounding allowance of `combine`, for each feature."""
+        sizes = (abs(coef[part]) @ abs(phi) for part, phi in self._blocks(columns))
+        return sum_rounding(len(columns)) * sum(sizes, np.zeros(self.d))
+
+    def scores(self, w: Vector, rows: Index | None = None) -> Vector:
+        """Return w·φᵢ for the given rows, or all."""
+        return np.concatenate([phi @ w for _, phi in self._blocks(rows)])
+
+    def score_errors(self, w: Vector) -> Vector:
+        """Return the rounding allowance of `scores`, for every row."""
+        terms = self.d if self._sparse is None else np.diff(self._sparse.indptr).max()
+        sizes = [abs(phi) @ abs(w) for _, phi in self._blocks(None)]
+        return sum_rounding(terms) * np.concatenate(sizes)
+
+    def block(self, rows: Index, columns: Index) -> Matrix:
+        """Return K[rows, columns]."""
+        return np.ascontiguousarray(dense(self.features(rows) @ self.features(columns).T))
+
+    def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
+        """Return K[rows, columns] @ coef."""
+        return self.scores(self.combine(columns, coef), rows)

@@ -1,0 +1,98 @@
+"""Gaussian and polynomial kernels: lay the rows out for the compiled tiles, and run those."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.arrays import Index, Matrix, Rows, Vector, dense, read_only, squared_norms, sum_rounding
+from svmopt.errors import InputError
+from svmopt.gram.centre import median, sample, shifted
+from svmopt.gram.threads import in_parts
+from svmopt.kernels import RBF, Polynomial
+
+_SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
+_CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
+_SMALL = 2**24  # entries of a sparse matrix whose dense copy, 128 MB, is worth those digits
+_FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
+_LARGEST = 1e300  # a kernel value that leaves room to be summed
+
+
+def _tiles() -> Any:
+    """Load Numba on first use."""
+    return importlib.import_module("svmopt.gram.tiles")
+
+
+class TiledGram:
+    """Kernel values of the rows of X, computed on demand."""
+
+    def __init__(self, kernel: RBF | Polynomial, X: Rows, present: Index) -> None:
+        self.kernel = kernel
+        self.n, d = X.shape
+        gaussian, few = isinstance(kernel, RBF), sample(X, present)
+        self._centre = median(few) if gaussian else np.zeros(d)  # distances ignore a shift
+        few = shifted(few, self._centre)
+        filled = (few != 0).sum() / few.shape[0]
+        self._dense = bool(filled > _SPARSE_BELOW * d)
+        self._points = self._layout(X)
+        cancels = gaussian and kernel.gamma * self._points.norms.max() > _CANCELS_ABOVE
+        if cancels and not self._dense and (not sparse.issparse(X) or self.n * d <= _SMALL):
+            self._dense = True
+            self._points = self._layout(X)
+        coef0, degree = (0, 1) if isinstance(kernel, RBF) else (kernel.coef0, kernel.degree)
+        rounding = sum_rounding(np.diff(self._points.starts).max())
+        self._formula = _tiles().Formula(
+            gaussian, float(kernel.gamma), float(coef0), int(degree), self._dense, d, rounding
+        )
+        self.work = _FORMULA_WORK + (d if self._dense else filled)
+        self.diagonal = np.ones(self.n) if gaussian else self._polynomial_diagonal()
+
+    def _polynomial_diagonal(self) -> Vector:
+        f, norms = self._formula, self._points.norms
+        if abs(f.gamma) * float(norms.max()) + abs(f.coef0) > _LARGEST ** (1 / f.degree):
+            raise InputError(f"{self.kernel} overflows on row {norms.argmax()}; scale X down")
+        return (f.gamma * norms + f.coef0) ** f.degree
+
+    def _layout(self, X: Rows) -> Any:
+        if self._dense:
+            X = np.ascontiguousarray(dense(X))
+            values, columns, starts = X.ravel(), np.empty(0), X.shape[1] * np.arange(len(X) + 1)
+        else:
+            X = shifted(sparse.csr_array(X), self._centre)
+            values, columns, starts = np.ascontiguousarray(X.data), X.indices, X.indptr
+        return _tiles().Points(
+            read_only(values), columns.astype(np.int32), starts.astype(np.intp), squared_norms(X)
+        )
+
+    def block(self, rows: Index, columns: Index) -> Matrix:
+        """Return K[rows, columns]."""
+        K, X = np.empty((len(rows), len(columns))), self._points
+        in_parts(
+            lambda part: _tiles().block(self._formula, X, columns, X, rows[part], K[part]),
+            len(rows),
+            self.work * len(columns),
+        )
+        return K
+
+    def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
+        """Return K[rows, columns] @ coef."""
+        return self.product_and_error(rows, columns, coef)[0]
+
+    def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
+        """Return K[rows, columns] @ coef, and its rounding allowance."""
+        return self._expand(self._points, rows, columns, coef)
+
+    def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
+        """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""
+        return self._expand(self._layout(X), np.arange(X.shape[0]), columns, coef)[0]
+
+    def _expand(self, X: Any, rows: Index, columns: Index, coef: Vector) -> Matrix:
+        parts = in_parts(
+            lambda part: _tiles().product(
+                self._formula, X, rows[part], self._points, columns, coef
+            ),
+            len(rows),
+            self.work * len(columns),
+        )
+        return np.concatenate(parts, axis=1)

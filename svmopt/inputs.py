@@ -1,0 +1,156 @@
+"""Turn what the caller passes into checked numbers, or say what is wrong and where."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from svmopt.arrays import Rows, Vector, read_only
+from svmopt.errors import InputError
+
+MAX_FEATURES = 10_000_000  # w is a dense vector; this keeps it to 80 MB
+MAX_MAGNITUDE = 1e150  # squares, and sums of them, stay inside float64
+
+
+def as_number(name: str, value: Any) -> float:
+    """Return a finite real number."""
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
+def as_positive(name: str, value: Any, *, infinite: bool = False) -> float:
+    """Return a number above 0, which may be infinite only if `infinite`."""
+    if not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise InputError(f"{name} must be a positive number, not {value!r}")
+    return float(value) if infinite else as_number(name, value)
+
+
+def as_rows(X: Any) -> Rows:
+    """Return X as a finite float64 matrix, dense or CSR, without copying one that already is."""
+    if np.ma.is_masked(X):
+        X = X.astype(float).filled(np.nan)
+    rows = X if _is_plain(X) else _converted(X)
+    if rows.shape[1] > MAX_FEATURES:
+        raise InputError(f"X has {rows.shape[1]:,} features; the limit is {MAX_FEATURES:,}")
+    if sparse.issparse(rows):
+        rows = sparse.csr_array(rows)
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+    values = rows.data if sparse.issparse(rows) else rows
+    if not -MAX_MAGNITUDE <= values.min(initial=0) <= values.max(initial=0) <= MAX_MAGNITUDE:
+        raise InputError(_bad_value(rows, getattr(X, "columns", None)))
+    return rows if sparse.issparse(rows) else read_only(rows)
+
+
+def _is_plain(X: Any) -> bool:
+    """Say whether X needs no conversion, which would be a fair part of a small fit's time."""
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+
+
+def _converted(X: Any) -> Rows:
+    if isinstance(X, np.matrix):
+        X = np.asarray(X)
+    try:
+        return check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(_why_not_numbers(X) or f"X is not a matrix of numbers: {error}") from None
+
+
+def _why_not_numbers(X: Any) -> str | None:
+    """Find the row or cell that kept X from being converted."""
+    cells = np.asarray(X, dtype=object)
+    if cells.ndim == 1 and cells.size:
+        widths = [np.size(row) for row in cells]
+        for i, width in enumerate(widths):
+            if width != widths[0]:
+                return f"row {i} of X has {width} values, but row 0 has {widths[0]}"
+        return "X must have a row per point; for a single feature, pass X.reshape(-1, 1)"
+    if cells.ndim == 2:
+        for (i, j), cell in np.ndenumerate(cells):
+            try:
+                float(cell)
+            except (TypeError, ValueError, OverflowError):
+                place = _place(i, j, getattr(X, "columns", None))
+                return f"{place}: {cell!r} is not a number; encode it or drop the column"
+    return None
+
+
+def _bad_value(rows: Rows, names: Any) -> str:
+    if sparse.issparse(rows):
+        cells = rows.tocoo()
+        first = np.argmin(np.abs(cells.data) <= MAX_MAGNITUDE)
+        i, j = cells.row[first], cells.col[first]
+    else:
+        i, j = np.unravel_index(np.argmin(np.abs(rows) <= MAX_MAGNITUDE), rows.shape)
+    place, value = _place(i, j, names), rows[i, j]
+    if np.isnan(value):
+        return f"{place}: the value is missing (NaN); fill it or drop the row"
+    if np.isinf(value):
+        return f"{place}: the value is infinite; replace it or drop the row"
+    return f"{place}: {value:g} is past the limit of {MAX_MAGNITUDE:g}; rescale the column"
+
+
+def _place(i: Any, j: Any, names: Any) -> str:
+    return f"row {i}, column {j if names is None else repr(list(names)[j])} of X"
+
+
+def as_vector(name: str, values: Any, length: int, per: str = "row") -> Vector:
+    """Return a private, read-only float64 vector of the given length."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("it is complex")
+        vector = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a list of numbers: {error}") from None
+    return read_only(_one_per(name, vector, length, per))
+
+
+def _one_per(name: str, values: NDArray[Any], length: int, per: str) -> NDArray[Any]:
+    if values.shape not in [(length,), (length, 1), (1, length)]:
+        found = f"{len(values)} values" if values.ndim == 1 else f"the shape {values.shape}"
+        raise InputError(f"{name} has {found}, but needs one value per {per}: {length}")
+    return values.reshape(length)
+
+
+def as_weights(sample_weight: Any, n: int) -> Vector:
+    """Return a finite weight of at least 0 for each of n rows."""
+    if sample_weight is None:
+        return read_only(np.ones(n))
+    weights = as_vector("sample_weight", sample_weight, n)
+    for i in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
+        raise InputError(
+            f"row {i}: sample_weight is {weights[i]:g}; a weight must be finite and not negative"
+        )
+    return weights
+
+
+def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
+    """Return y as ±1, and the two labels in order. Rows of weight 0 bring no class of their own."""
+    labels = _one_per("y", np.asarray(y, dtype=_label_type(y)), len(weights), "row of X")
+    missing = pd.isna(labels) | np.ma.getmask(y).ravel()
+    if labels.dtype.kind == "f":
+        missing |= np.isinf(labels)
+    for i in np.flatnonzero(missing):
+        raise InputError(f"row {i} of y: the label is missing, NaN or infinite; drop the row")
+    try:
+        classes = np.unique(labels[weights > 0])
+    except TypeError:
+        raise InputError("y mixes labels that have no order, such as text and numbers") from None
+    if len(classes) != 2:
+        shown = ", ".join(map(repr, classes[:6].tolist())) + (", …" if len(classes) > 6 else "")
+        count = "one class" if len(classes) == 1 else f"{len(classes)} classes"
+        among = "" if weights.all() else " among the rows of positive weight"
+        raise InputError(f"the labels hold {count} [{shown}]{among}; exactly two are needed")
+    return read_only(np.where(labels == classes[1], 1.0, -1.0)), read_only(classes)
+
+
+def _label_type(y: Any) -> type | None:
+    """Keep a mixed list as objects: NumPy would turn a NaN among words into the label "nan"."""
+    return object if isinstance(y, list | tuple) and len(set(map(type, y))) > 1 else None
