@@ -1,0 +1,187 @@
+"""The certificate: bounds, KKT residuals and a verdict."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from svmopt.arrays import ratio
+from svmopt.checks.convexity import kernel_defect
+from svmopt.checks.duality import (
+    dual_bound,
+    equality_allowance,
+    primal_bound,
+    relative_gap,
+    repair,
+)
+from svmopt.checks.evaluation import evaluate
+from svmopt.checks.kkt import KKT, measure, residuals
+from svmopt.errors import InputError, NotOptimalError
+from svmopt.form import Form, Point
+from svmopt.inputs import as_positive, as_rows
+from svmopt.problem import standard_form
+from svmopt.solution import Solution, point_of
+
+__all__ = ["Certificate", "certify"]
+
+_NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """The evidence for or against a solution. Print it for an explanation.
+
+    Attributes
+    ----------
+    primal, dual : float
+        Bounds on the optimum: dual ≤ optimum ≤ primal. They are infinite where none is known.
+    b_interval : tuple of two floats, or None
+        The intercepts that are best for the solution's w.
+    w_error : float or None
+        A bound on the distance from the solution's w to the optimal one.
+    kkt : KKT
+        ``.stationarity``, ``.primal_feasibility``, ``.dual_feasibility``, ``.complementarity``
+        and ``.worst_rows``.
+    tol : float
+        The tolerance that the gap and the residuals were held to.
+    failures : tuple of str
+        What fails, where and by how much; empty if the solution is certified.
+    """
+
+    primal: float
+    dual: float
+    b_interval: tuple[float, float] | None
+    w_error: float | None
+    kkt: KKT
+    tol: float
+    failures: tuple[str, ...]
+    _rounding: float = field(default=0.0)  # the part of the relative gap that is allowance
+
+    @property
+    def gap(self) -> float:
+        """The most by which the solution's objective can exceed the optimum."""
+        return self.primal - self.dual
+
+    @property
+    def relative_gap(self) -> float:
+        """The gap over max(|primal|, |dual|)."""
+        return relative_gap(self.primal, self.dual)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the relative gap and all four KKT residuals are within tol."""
+        return not self.failures
+
+    def require(self) -> None:
+        """Insist that the solution is certified.
+
+        Raises
+        ------
+        NotOptimalError
+            Saying which condition fails, and on which rows.
+        """
+        if not self.ok:
+            raise NotOptimalError(str(self))
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        facts = {
+            "optimum": f"between {self.dual:.12g} and {self.primal:.12g}",
+            "relative gap": f"{self.relative_gap:.1e}",
+        }
+        facts |= {name.replace("_", " "): f"{x:.1e}" for name, x in residuals(self.kkt).items()}
+        if self.b_interval is not None:
+            facts["best b for this w"] = "{:.9g} to {:.9g}".format(*self.b_interval)
+        if self.w_error is not None:
+            facts["error in w"] = f"at most {self.w_error:.1e}"
+        verdict = "Certified optimal" if self.ok else "NOT certified"
+        lines = [f"{verdict} at tolerance {self.tol:g}", *(f"  - {why}" for why in self.failures)]
+        return "\n".join(lines + [f"  {name:<20}{fact}" for name, fact in facts.items()])
+
+
+def certify(solution: Solution, tol: float = 1e-6) -> Certificate:
+    """Check a solution against its problem's data, trusting nothing that a solver says.
+
+    Parameters
+    ----------
+    solution : Solution
+        From `solve`, or built from anyone's numbers.
+    tol : float
+        The largest relative gap and KKT residual to accept.
+
+    Returns
+    -------
+    Certificate
+        With ``.ok`` true only if the solution is optimal to within `tol`.
+    """
+    if not isinstance(solution, Solution):
+        raise InputError(f"certify needs a Solution, not {type(solution).__name__}; solve first")
+    as_rows(solution.problem.X)  # a view, which the caller may have changed since
+    return certify_point(standard_form(solution.problem), point_of(solution), as_tolerance(tol))
+
+
+def as_tolerance(tol: float) -> float:
+    """Return a tolerance that can fail: any point with α = 0 has a relative gap of 1."""
+    if as_positive("tol", tol) >= 1:
+        raise InputError(f"tol is a relative gap and must be below 1, not {tol!r}")
+    return float(tol)
+
+
+def certify_point(form: Form, point: Point, tol: float) -> Certificate:
+    """Test the kernel, then the point."""
+    rows = np.unique(form.row[form.present | (point.alpha != 0)])
+    return judge(form, point, tol, kernel_defect(form.gram, rows))
+
+
+@np.errstate(all="ignore")  # an overflow ends as an infinite bound
+def judge(form: Form, point: Point, tol: float, defect: str | None = None) -> Certificate:
+    """Certify a point, given what `kernel_defect` found."""
+    for name, values in point._asdict().items():
+        if values is not None and not np.isfinite(values).all():
+            return _unreadable(name, int(np.argmin(np.isfinite(values))), tol)
+    feasible = repair(form, point.alpha)
+    at = evaluate(form, point, feasible)
+    w_squared, v_squared = sum(at.w_squared), sum(at.v_squared)
+    primal, t = primal_bound(form, w_squared, at.margins - at.errors, at.b)
+    dual = dual_bound(form, feasible, v_squared) - equality_allowance(form, feasible, v_squared)
+
+    scale = max(abs(primal if math.isfinite(primal) else w_squared / 2), abs(dual))
+    kkt, failures = measure(form, point.alpha, feasible, at, 1.0 if form.hard else t, scale, tol)
+    bare_primal = primal_bound(form, at.w_squared.value, at.margins, at.b)[0]
+    allowance = dual_bound(form, feasible, at.v_squared.value) - dual
+    allowance += np.fmax(primal - bare_primal, np.sum(feasible * at.errors))
+    rounding = min(1.0, ratio(allowance, scale))
+
+    if defect or not primal >= dual:  # the second: an overflow has made a bound NaN
+        primal, dual = math.inf, -math.inf
+    gap = relative_gap(primal, dual)
+    if defect:
+        failures.insert(0, defect)
+    elif not gap <= tol:
+        failures.append(f"the relative duality gap is {gap:.2g}")
+    if failures and rounding > _NAME_ROUNDING * tol:
+        failures.append(
+            f"rounding in float64 accounts for a relative gap of {rounding:.2g} at this point; "
+            "centre and scale the data, lower C, or raise tol"
+        )
+    low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
+    w_error = math.sqrt(2 * (primal - dual)) + abs(t - 1) * math.sqrt(abs(w_squared))
+    interval = (float(low), float(high))
+    return Certificate(
+        primal, dual, interval, float(np.fmin(w_error, np.inf)), kkt, tol, tuple(failures), rounding
+    )
+
+
+def _unreadable(name: str, index: int, tol: float) -> Certificate:
+    names = ["stationarity", "primal_feasibility", "dual_feasibility", "complementarity"]
+    kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(names, ()))
+    place = {"alpha": f" on row {index}", "w": f" for feature {index}", "b": ""}[name]
+    failure = f"{name} is NaN or infinite{place}"
+    return Certificate(math.inf, -math.inf, None, math.inf, kkt, tol, (failure,))
+
+
+def shortfall(certificate: Certificate) -> float:
+    """Return the least tolerance at which the certificate would pass."""
+    return float(np.max([certificate.relative_gap, *residuals(certificate.kkt).values()]))

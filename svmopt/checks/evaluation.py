@@ -1,0 +1,81 @@
+"""Everything a check needs from the data, each quantity with an allowance for its rounding."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmopt.arrays import EPSILON, ROUNDING, Vector
+from svmopt.form import Form, Point
+from svmopt.gram import KernelGram, LinearGram
+
+_UNDERFLOW = float(np.finfo(np.float64).smallest_subnormal)  # the most that one product can lose
+
+
+class Rounded(NamedTuple):
+    """A computed number, and how far the true one may be from it."""
+
+    value: float
+    error: float
+
+
+class Evaluation(NamedTuple):
+    """A primal point (w, b) and a feasible α, seen through the data."""
+
+    scores: Vector  # w·φᵢ
+    b: Vector  # for the same φ, which may be centred
+    margins: Vector  # mᵢ = yᵢ(w·φᵢ + b)
+    errors: Vector  # eᵢ, the allowance for mᵢ
+    w_squared: Rounded
+    v_squared: Rounded
+    distance_squared: float  # ‖w − v‖²
+
+
+def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
+    """Evaluate the point's own w and b, and v at the multipliers `feasible`."""
+    if isinstance(form.gram, LinearGram):
+        assert point.w is not None
+        scores, errors, *norms = _explicit(form, form.gram, point.w, feasible)
+    else:
+        scores, errors, *norms = _implicit(form, form.gram, point.alpha, feasible)
+    b = point.b + form.offset(point.w)
+    scores, intercept = scores[form.row], b[form.group]
+    errors = errors[form.row] + EPSILON * (abs(scores) + abs(intercept))
+    return Evaluation(scores, b, form.y * (scores + intercept), errors, *norms)  # type: ignore[arg-type]
+
+
+_Parts = tuple[Vector, Vector, Rounded, Rounded, float]
+
+
+def _explicit(form: Form, gram: LinearGram, w: Vector, feasible: Vector) -> _Parts:
+    rows, coef = form.expansion(feasible)
+    v, slip = gram.combine(rows, coef), gram.combine_error(rows, coef)
+    errors = gram.score_errors(w) + EPSILON * (abs(gram.centre) @ abs(w))
+    w_squared, v_squared = np.sum(w * w), np.sum(v * v)
+    return (
+        gram.scores(w),
+        errors,
+        Rounded(w_squared, ROUNDING * w_squared + _UNDERFLOW * np.count_nonzero(w)),
+        Rounded(v_squared, ROUNDING * v_squared + np.sum(slip * (2 * abs(v) + slip))),
+        np.sum((w - v) ** 2),
+    )
+
+
+def _implicit(form: Form, gram: KernelGram, alpha: Vector, feasible: Vector) -> _Parts:
+    """Use w = v(α) and v = w + s, where s comes from the repair of α and is usually tiny."""
+    rows, coef = form.expansion(alpha)
+    scores, errors = gram.product_and_error(np.arange(gram.n), rows, coef)
+    w_squared = _inner(coef, scores[rows], errors[rows])
+
+    rows, coef = form.expansion(feasible - alpha)
+    w_dot_s = _inner(coef, scores[rows], errors[rows])
+    s_squared = Rounded(0.0, np.sum(abs(coef) * np.sqrt(abs(gram.diagonal[rows]))) ** 2)
+    if s_squared.error > w_squared.error / 16:  # the triangle inequality is too coarse
+        s_squared = _inner(coef, *gram.product_and_error(rows, rows, coef))
+    v_squared = Rounded(*(np.array(w_squared) + 2 * np.array(w_dot_s) + np.array(s_squared)))
+    return scores, errors, w_squared, v_squared, max(s_squared.value, 0.0)
+
+
+def _inner(coef: Vector, scores: Vector, errors: Vector) -> Rounded:
+    terms = coef * scores
+    error = np.sum(abs(coef) * errors + ROUNDING * abs(terms) + _UNDERFLOW)
+    return Rounded(np.sum(terms), error)

@@ -1,0 +1,93 @@
+"""Verify that no hard margin exists: some point lies in the hulls of both classes."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.arrays import Index, Rows, Vector, ratio
+from svmopt.errors import NotSeparableError
+from svmopt.form import Form
+from svmopt.gram import KernelGram, LinearGram
+from svmopt.kernels import RBF
+
+_PRECISION = 1e-12  # how near two means must be, relative to the data's radius, to count as one
+# Kernel values give a distance only through its square, and so to half as many digits.
+_KERNEL_PRECISION = 1e-5
+
+
+def refuse_equal_rows(X: Rows, form: Form) -> None:
+    """Raise NotSeparableError if one point has both labels, which defeats every kernel."""
+    seen: dict[bytes, int] = {}
+    for i in np.flatnonzero(form.present).tolist():
+        first = seen.setdefault(_row_bytes(X, i), i)
+        if form.y[first] != form.y[i]:
+            weights = np.zeros(len(form.y))
+            weights[[first, i]] = 1
+            raise _error(f"rows {first} and {i} are equal and have opposite labels", weights, 0, 0)
+
+
+def _row_bytes(X: Rows, i: int) -> bytes:
+    if not sparse.issparse(X):
+        return (X[i] + 0.0).tobytes()  # −0.0 becomes 0.0
+    entries = slice(X.indptr[i], X.indptr[i + 1])
+    values = X.data[entries]
+    return X.indices[entries][values != 0].tobytes() + values[values != 0].tobytes()
+
+
+def refuse_overlap(form: Form, alpha: Vector) -> None:
+    """Raise NotSeparableError if α, scaled to sum to 1 in each class, gives two equal means."""
+    weights = np.where(form.present, np.maximum(alpha, 0), 0)
+    totals = np.bincount(form.y > 0, weights, 2)
+    if not (np.isfinite(totals) & (totals > 0)).all():
+        return
+    weights /= totals[(form.y > 0).astype(int)]
+    rows, coef = form.expansion(weights)
+    if isinstance(form.gram, LinearGram):
+        distance, precision = _linear_distance(form.gram, np.flatnonzero(form.present), rows, coef)
+        met = precision <= _PRECISION
+    elif type(form.gram.kernel) is RBF:
+        return  # it separates any distinct points, however narrowly
+    else:
+        distance, precision = _kernel_distance(form.gram, rows, coef)
+        met = precision <= _KERNEL_PRECISION
+    if met:
+        heaviest = np.sort(rows[np.argsort(-abs(coef))[:8]])
+        named = ", ".join(map(str, heaviest)) + (" and others" if len(rows) > 8 else "")
+        cause = f"rows {named} give the two classes the same weighted mean"
+        raise _error(cause, weights, distance, precision)
+
+
+def _linear_distance(
+    gram: LinearGram, present: Index, rows: Index, coef: Vector
+) -> tuple[float, float]:
+    """Return the distance, and its size against the rows used and against each column's range.
+
+    The first keeps a far outlier from hiding a margin, the second a column in large units.
+    """
+    v, reach = gram.combine(rows, coef), gram.reach(present)
+    distance = float(np.linalg.norm(v))
+    radius = float(abs(coef) @ np.sqrt(gram.diagonal[rows])) / 2
+    by_column = np.max(abs(v[reach > 0]) / reach[reach > 0], initial=0)
+    return distance, max(ratio(distance, radius), float(by_column))
+
+
+def _kernel_distance(gram: KernelGram, rows: Index, coef: Vector) -> tuple[float, float]:
+    """Return the distance, and if that is 0 to rounding, its bound over the rows' own spread."""
+    scores, errors = gram.product_and_error(rows, rows, coef)
+    squared, error = coef @ scores, abs(coef) @ errors
+    if squared > error:
+        return math.sqrt(squared), math.inf
+    mean = abs(coef) / 2
+    variance = float(mean @ (gram.diagonal[rows] - gram.product(rows, rows, mean)))
+    return math.sqrt(max(squared, 0)), math.sqrt(ratio(2 * error, max(variance, 0)))
+
+
+def _error(cause: str, weights: Vector, distance: float, precision: float) -> NotSeparableError:
+    return NotSeparableError(
+        f"the classes are not separable: {cause}. Their hulls are {distance:.2g} apart, "
+        f"{precision:.2g} of the data's radius, so to this precision no hard margin exists; "
+        "use a finite C",
+        weights,
+        float(distance),
+    )
