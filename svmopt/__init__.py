@@ -1,0 +1,63 @@
+"""Solve support vector machines, and certify that the answer is optimal."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from svmopt.errors import (
+    InputError,
+    NotConvergedWarning,
+    NotConvexError,
+    NotOptimalError,
+    NotSeparableError,
+    SvmoptError,
+)
+
+if TYPE_CHECKING:
+    from svmopt.checks.certificate import Certificate, certify
+    from svmopt.comparison import Comparison, compare
+    from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
+    from svmopt.problem import Problem
+    from svmopt.solution import Solution
+    from svmopt.solving import formulate, solve
+
+__all__ = [
+    "RBF",
+    "Certificate",
+    "Comparison",
+    "InputError",
+    "Linear",
+    "NotConvergedWarning",
+    "NotConvexError",
+    "NotOptimalError",
+    "NotSeparableError",
+    "Polynomial",
+    "Precomputed",
+    "Problem",
+    "Sigmoid",
+    "Solution",
+    "SvmoptError",
+    "certify",
+    "compare",
+    "formulate",
+    "solve",
+]
+
+# Names load on first use, so that `svmopt --help` does not wait for NumPy and scikit-learn.
+_HOMES = ["kernels", "problem", "solution", "checks.certificate", "solving", "comparison"]
+_SUBPACKAGES = ["plot"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBPACKAGES:
+            return importlib.import_module(f"svmopt.{name}")
+        if name in __all__:
+            for home in _HOMES:
+                module = importlib.import_module(f"svmopt.{home}")
+                if name in module.__all__:
+                    return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'svmopt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

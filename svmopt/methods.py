@@ -1,0 +1,45 @@
+"""The methods, and the problems each applies to."""
+
+import math
+
+from scipy import sparse
+
+from svmopt.errors import InputError
+from svmopt.problem import Problem, is_linear
+
+CVXPY_METHODS = ("hard-primal", "soft-primal", "dual")
+METHODS = (*CVXPY_METHODS, "smo")
+
+MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
+MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
+
+
+def check_method(method: str, known: tuple[str, ...] = ("auto", *METHODS)) -> None:
+    """Refuse a name that is no method."""
+    if method not in known:
+        raise InputError(f"method must be one of {', '.join(known)}, not {method!r}")
+
+
+def obstacle(problem: Problem, method: str) -> str | None:
+    """Return why a method does not apply, naming one that does, or None."""
+    n, hard = int((problem.sample_weight > 0).sum()), math.isinf(problem.C)
+    entries = problem.X.nnz if sparse.issparse(problem.X) else n * problem.X.shape[1]
+    if method == "dual" and n > MAX_DUAL_ROWS:
+        return f'the CVXPY dual takes up to {MAX_DUAL_ROWS:,} rows, not {n:,}; use SMO, "smo"'
+    if method.endswith("primal") and not is_linear(problem):
+        others = '"dual" or "smo"' if n <= MAX_DUAL_ROWS else '"smo"'
+        return f"a primal needs the linear kernel; use {others}"
+    if method in CVXPY_METHODS and is_linear(problem) and entries > MAX_CVXPY_ENTRIES:
+        return f'CVXPY takes up to {MAX_CVXPY_ENTRIES:,} entries of X, not {entries:,}; use "smo"'
+    if method == "hard-primal" and not hard:
+        return 'it needs the hard margin, C = inf; use "soft-primal"'
+    if method == "soft-primal" and hard:
+        return 'it needs a finite C; use "hard-primal"'
+    return None
+
+
+def require_method(problem: Problem, method: str) -> None:
+    """Refuse a method that is unknown or does not apply."""
+    check_method(method)
+    if reason := obstacle(problem, method):
+        raise InputError(f'"{method}" does not apply: {reason}')

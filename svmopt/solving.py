@@ -1,0 +1,182 @@
+"""Run one method on a problem."""
+
+import math
+import time
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.arrays import Vector
+from svmopt.checks.certificate import as_tolerance
+from svmopt.checks.convexity import kernel_defect
+from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
+from svmopt.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
+from svmopt.form import Form
+from svmopt.gram import LinearGram
+from svmopt.inputs import as_positive
+from svmopt.methods import CVXPY_METHODS, check_method, require_method
+from svmopt.problem import Problem, is_linear, standard_form
+from svmopt.run import Answer, Run
+from svmopt.solution import Solution, solution_at
+
+if TYPE_CHECKING:
+    import cvxpy
+
+__all__ = ["formulate", "solve"]
+
+
+def solve(
+    problem: Problem,
+    method: str = "auto",
+    *,
+    tol: float = 1e-9,
+    start: Solution | None = None,
+    time_limit: float | None = None,
+    solver: str | None = None,
+) -> Solution:
+    """Solve a problem until its measured duality gap is within `tol`.
+
+    Parameters
+    ----------
+    problem : Problem
+        What to solve.
+    method : str
+        ``"auto"``, ``"smo"``, or in CVXPY ``"hard-primal"``, ``"soft-primal"`` and ``"dual"``.
+    tol : float
+        The relative duality gap to reach.
+    start : Solution, optional
+        An earlier solution on the same rows, for SMO to start from.
+    time_limit : float, optional
+        Seconds after which the best point so far is returned.
+    solver : str, optional
+        CVXPY's solver, for its three methods; by default Clarabel.
+
+    Returns
+    -------
+    Solution
+        With the status ``"converged"``, or else the best point found and a `NotConvergedWarning`.
+
+    Raises
+    ------
+    InputError
+        If the method does not apply; the message names one that does.
+    NotSeparableError
+        If the margin is hard and the classes overlap.
+    NotConvexError
+        From ``"dual"``, if the kernel is not positive semidefinite.
+    """
+    seconds = (
+        math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
+    )
+    run = Run(as_tolerance(tol), time.monotonic() + seconds)
+    solution, complaint = attempt(problem, method, run, start=start, solver=solver)
+    if complaint:
+        warnings.warn(complaint, NotConvergedWarning, stacklevel=2)
+    return solution
+
+
+def attempt(
+    problem: Problem,
+    method: str,
+    run: Run,
+    start: Solution | None = None,
+    solver: str | None = None,
+) -> tuple[Solution, str | None]:
+    """Return a method's solution and, if it stopped short, why."""
+    method = "smo" if method == "auto" else method
+    if solver is not None and method not in CVXPY_METHODS:
+        raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(CVXPY_METHODS)}")
+    form, defect = _prepared(problem, method)
+    if form.hard:
+        refuse_equal_rows(problem.X, form)
+
+    with np.errstate(all="ignore"):  # whatever overflows is for the checker to refuse
+        if method in CVXPY_METHODS:
+            from svmopt.formulations.running import run_formulation
+
+            answer = run_formulation(form, run, method, solver)
+        else:
+            from svmopt.solvers.smo import smo
+
+            answer = smo(form, run, _start(problem, start), convex=not defect)
+        if form.hard and answer.shortfall >= 1 and not defect and not run.expired():
+            _seek_witness(form, run)
+
+    status, complaint = outcome(answer, run, defect)
+    solution = solution_at(problem, answer.point, status, run.history)
+    return solution, complaint and f"{method} {complaint}"
+
+
+def outcome(answer: Answer, run: Run, defect: str | None) -> tuple[str, str | None]:
+    """Return a run's status, and what to warn of."""
+    if answer.certificate is None or (run.expired() and not answer.ok):
+        return "time_limit", "ran out of time; certify the solution to see how good it is"
+    if defect:
+        return "not_convex", f"cannot show that its answer is optimal: {defect}"
+    if answer.ok:
+        return "converged", None
+    return "stalled", f"stopped short of tol={run.tol:g}: " + "; ".join(answer.certificate.failures)
+
+
+def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
+    """Return a method's CVXPY program, unsolved and in the problem's own units.
+
+    Parameters
+    ----------
+    problem : Problem
+        What to state. Rows of weight 0 are left out.
+    method : str
+        ``"hard-primal"``, ``"soft-primal"`` or ``"dual"``.
+
+    Returns
+    -------
+    cvxpy.Problem
+        Its ``var_dict`` holds ``"w"``, ``"b"`` and ``"xi"``, or ``"alpha"`` and ``"v"``.
+    """
+    from svmopt.formulations.running import FORMULATIONS, feature_rows
+
+    check_method(method, CVXPY_METHODS)
+    form, _ = _prepared(problem, method)
+    rows = np.flatnonzero(form.present)
+    Phi = problem.X[rows] if is_linear(problem) else feature_rows(form, rows)
+    return FORMULATIONS[method](Phi, form.y[rows], form.u[rows]).program
+
+
+def _prepared(problem: Problem, method: str) -> tuple[Form, str | None]:
+    """Return the standard form and any defect of its kernel, if the method can take them."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
+    require_method(problem, method)
+    form = standard_form(problem)
+    defect = kernel_defect(form.gram, np.flatnonzero(form.present))
+    if defect and method == "dual":
+        raise NotConvexError(f'{defect}; "smo" finds a KKT point, which cannot be certified')
+    return form, defect
+
+
+def _start(problem: Problem, start: Solution | None) -> Vector | None:
+    if start is None:
+        return None
+    if not isinstance(start, Solution) or len(start.alpha) != len(problem.y):
+        raise InputError(f"start must be a Solution with the problem's {len(problem.y)} rows")
+    if not np.isfinite(start.alpha).all():
+        raise InputError("start holds multipliers that are NaN or infinite")
+    return start.alpha
+
+
+def _seek_witness(form: Form, run: Run) -> None:
+    """Look for a point in both hulls, which no scaling of the columns can hide or create."""
+    from svmopt.solvers.smo import smo
+
+    scaled = form
+    if isinstance(form.gram, LinearGram):
+        reach = form.gram.reach(np.flatnonzero(form.present))
+        X = form.gram.features(slice(None)) @ sparse.diags_array(1 / np.where(reach > 0, reach, 1))
+        scaled = replace(form, gram=LinearGram(X, np.zeros(form.gram.d)))
+    try:
+        smo(scaled, Run(0.5, run.deadline))  # any separating point ends the search
+    except NotSeparableError as error:
+        refuse_overlap(form, error.witness)
