@@ -1,0 +1,5 @@
+"""``python -m svmopt``."""
+
+from svmopt.cli import app
+
+app(prog_name="svmopt")

@@ -1,0 +1,95 @@
+"""The command line: its options and help. The work is imported only once a command runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from svmopt.cli.options import KernelName, ProblemOptions
+from svmopt.cli.output import command
+
+__all__: list[str] = []
+
+app = typer.Typer(
+    help="Solve support vector machines, and certify that the answer is optimal.\n\n"
+    "Exit status: 0 certified, 1 not certified, 2 bad input, 3 not separable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path, typer.Argument(help="A CSV, TSV or LIBSVM file.", readable=False)]
+Cost = Annotated[
+    float, typer.Option("--C", "-C", help="The cost of slack; inf is the hard margin.")
+]
+Kernel = Annotated[KernelName, typer.Option(case_sensitive=False, help="The kernel.")]
+Gamma = Annotated[
+    float | None, typer.Option(help="For poly, rbf and sigmoid.", show_default="1/features")
+]
+Degree = Annotated[int | None, typer.Option(help="For poly.", show_default="3")]
+Coef0 = Annotated[float | None, typer.Option(help="For poly and sigmoid.", show_default="0")]
+Label = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The labels' column: a name, or a number from 1.",
+        show_default="last",
+    ),
+]
+Standardize = Annotated[
+    bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")
+]
+Tol = Annotated[float, typer.Option(help="The largest relative gap and KKT residual to accept.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+@app.command()
+def demo() -> None:
+    """Solve real data by all three formulations and by SMO, and certify each answer."""
+    with command(as_json=False) as output:
+        from svmopt.cli.demo import run_demo
+
+        run_demo(output)
+
+
+@app.command()
+def check(
+    data: Data,
+    C: Cost = 1.0,
+    kernel: Kernel = KernelName.linear,
+    gamma: Gamma = None,
+    degree: Degree = None,
+    coef0: Coef0 = None,
+    label: Label = None,
+    standardize: Standardize = False,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="hard-primal, soft-primal, dual or smo; may be repeated.",
+            show_default="all that apply",
+        ),
+    ] = None,
+    tol: Tol = 1e-6,
+    solution: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="Certify the numbers in this JSON file instead of solving.",
+        ),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the best solution as JSON.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw it, as PNG, PDF or SVG.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Solve a data file by every method that applies, and certify each answer."""
+    with command(as_json) as output:
+        from svmopt.cli.check import run_check
+
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize)
+        run_check(output, options, method or [], tol, solution, save, plot)

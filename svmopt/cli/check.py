@@ -1,0 +1,127 @@
+"""``svmopt check``."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from svmopt.checks.certificate import Certificate, as_tolerance, certify, shortfall
+from svmopt.cli.options import ProblemOptions
+from svmopt.cli.output import Output
+from svmopt.cli.posing import Posed, check_outputs, pose
+from svmopt.comparison import Comparison, compare
+from svmopt.errors import InputError
+from svmopt.io.files import replacing
+from svmopt.io.solutions import read_solution, write_solution
+from svmopt.methods import require_method
+from svmopt.solution import Solution
+
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+def run_check(
+    output: Output,
+    options: ProblemOptions,
+    methods: list[str],
+    tol: float,
+    supplied: Path | None,
+    save: Path | None,
+    plot: Path | None,
+) -> None:
+    """Solve or read a solution, certify it, and write what was asked for."""
+    as_tolerance(tol)
+    check_outputs([save, plot], [options.data, supplied])
+    if plot and plot.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot needs a file name ending in one of {', '.join(_PICTURES)}")
+    posed = pose(output, options)
+    methods = [name.lower() for name in methods]
+    for name in methods:
+        require_method(posed.problem, name)
+
+    given = _supplied(output, posed, supplied) if supplied else None
+    result = compare(posed.problem, methods or ([] if given else None), tol)
+    if given:
+        result = _with_supplied(result, given, tol)
+    output.say(str(result.certificates["supplied"] if given and not methods else result))
+    if any(" row " in why for each in result.certificates.values() for why in each.failures):
+        output.say("Rows of data are counted from 0, like the entries of alpha.")
+    output.facts["methods"] = {name: _facts(result, name) for name in result.solutions}
+    output.facts["skipped"] = dict(result.skipped)
+
+    if result.solutions:
+        best = min(result.solutions, key=lambda name: _rank(result, name))
+        state = "" if result.certificates[best].ok else ", which is NOT certified"
+        if save:
+            write_solution(save, result.solutions[best], posed.settings)
+            output.say(f"Saved the {best} solution to {save}{state}.")
+        if plot:
+            _draw(plot, posed, result.solutions[best], result.certificates[best])
+            output.say(f"Drew the {best} solution in {plot}{state}.")
+    output.ok = result.ok and not set(methods) & set(result.skipped)
+
+
+def _supplied(output: Output, posed: Posed, path: Path) -> Solution:
+    solution, saved = read_solution(path, posed.problem)
+    for key, value in posed.settings.items():
+        if saved.get(key, value) != value:
+            output.say(f"Note: {path} was saved with {key} = {saved[key]}, not {value}.")
+    return solution
+
+
+def _with_supplied(result: Comparison, solution: Solution, tol: float) -> Comparison:
+    began = time.perf_counter()
+    return Comparison(
+        {**result.solutions, "supplied": solution},
+        {**result.certificates, "supplied": certify(solution, tol)},
+        result.skipped,
+        {**result.seconds, "supplied": time.perf_counter() - began},
+    )
+
+
+def _rank(result: Comparison, name: str) -> tuple[bool, bool, float]:
+    """Prefer a certified SMO solution, whose α has exact zeros, and then the least gap."""
+    certificate = result.certificates[name]
+    return not certificate.ok, not (certificate.ok and name == "smo"), shortfall(certificate)
+
+
+def certificate_facts(certificate: Certificate) -> dict[str, Any]:
+    """Return a certificate as plain values for JSON."""
+    names = [
+        "ok",
+        "primal",
+        "dual",
+        "gap",
+        "relative_gap",
+        "b_interval",
+        "w_error",
+        "tol",
+        "failures",
+    ]
+    return {name: getattr(certificate, name) for name in names} | {"kkt": asdict(certificate.kkt)}
+
+
+def _facts(result: Comparison, name: str) -> dict[str, Any]:
+    solution = result.solutions[name]
+    return certificate_facts(result.certificates[name]) | {
+        "status": solution.status,
+        "b": solution.b,
+        "support_vectors": len(solution.support),
+        "seconds": result.seconds[name],
+    }
+
+
+def _draw(path: Path, posed: Posed, solution: Solution, certificate: Certificate) -> None:
+    from matplotlib.figure import Figure
+
+    from svmopt import plot
+
+    figure = Figure(figsize=(7.5, 5), layout="constrained")
+    ax = figure.subplots()
+    if posed.problem.X.shape[1] == 2:
+        plot.boundary(solution, ax=ax, class_names=posed.classes, feature_names=posed.feature_names)
+    else:
+        plot.kkt(solution, ax=ax, class_names=posed.classes)
+    verdict = "certified" if certificate.ok else "NOT certified"
+    ax.set_title(f"C = {posed.problem.C:g}, relative gap {certificate.relative_gap:.0e}: {verdict}")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150)

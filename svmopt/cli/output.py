@@ -1,0 +1,63 @@
+"""What a command prints, as text or as one JSON object, and its exit status."""
+
+import io
+import json
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import typer
+from rich.console import Console
+
+from svmopt.errors import NotOptimalError, NotSeparableError, SvmoptError
+
+CERTIFIED, NOT_CERTIFIED, BAD_INPUT, NOT_SEPARABLE = range(4)
+
+
+@dataclass
+class Output:
+    """A command's report. It is not ok until the command says so."""
+
+    as_json: bool
+    ok: bool = False
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def say(self, text: str = "", style: str | None = None, *, error: bool = False) -> None:
+        """Print text as it stands, unless JSON was asked for."""
+        if not self.as_json:
+            shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+            console = Console(stderr=error, markup=False, highlight=False, emoji=False)
+            console.print(shown, style=style, soft_wrap=True)
+
+
+@contextmanager
+def command(as_json: bool) -> Iterator[Output]:
+    """Run a command's body, then exit with the status that its outcome calls for."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # α must not crash a log in ASCII
+    output = Output(as_json)
+    try:
+        yield output
+        status = CERTIFIED if output.ok else NOT_CERTIFIED
+    except SvmoptError as error:
+        status = NOT_CERTIFIED if isinstance(error, NotOptimalError) else BAD_INPUT
+        output.facts["error"] = str(error)
+        if isinstance(error, NotSeparableError):
+            status = NOT_SEPARABLE
+            output.facts |= {"witness": error.witness.tolist(), "distance": error.distance}
+        output.say(f"svmopt: {error}", "red", error=True)
+    if as_json:
+        print(json.dumps(_finite({"ok": status == CERTIFIED} | output.facts), allow_nan=False))
+    raise typer.Exit(status)
+
+
+def _finite(value: Any) -> Any:
+    """Write null for the numbers that JSON lacks."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

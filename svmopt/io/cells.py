@@ -1,0 +1,100 @@
+"""Cut delimited text into a rectangle of cells, setting aside what lies around the table."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from svmopt.errors import InputError
+from svmopt.io.dataset import number
+from svmopt.io.files import quoted
+
+# Commas come late, since under the earlier separators they may be decimal marks.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SAMPLE = 200  # rows that settle the separator
+_EXCEL_HINT = re.compile(r'\A"?sep=."?(?=\n)')
+
+
+class Row(NamedTuple):
+    """The cells of a line, and its number from 1."""
+
+    line: int
+    cells: list[str]
+
+
+def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
+    """Return rows of equal width, their separator, and a note of anything set aside."""
+    text = _EXCEL_HINT.sub("", text)
+    separator = max(SEPARATORS, key=lambda separator: _fit(text, separator))
+    rows = list(_rows(text, separator))
+    if not rows:
+        raise InputError("the file is empty")
+    width, notes = _usual_width(rows), []
+    if width < 2:
+        raise InputError(
+            "found a single column; a table needs features and a label, "
+            f"separated by one of: {', '.join(SEPARATORS.values())}"
+        )
+    titles = rows[: _count_titles(rows, width)]
+    for line, cells in titles:
+        notes.append(f"line {line} taken as a title: {quoted(' '.join(cells).strip())}")
+    rows = rows[len(titles) :]
+    for line, cells in rows:
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(
+                f"row {line} has {len(cells)} cells, but most rows have {width} "
+                f"(separated by {SEPARATORS[separator]}): {quoted(separator.join(cells))}"
+            )
+    used = [k for k in range(width) if any(cells[k] for _, cells in rows)]
+    return [Row(line, cells[used[0] : used[-1] + 1]) for line, cells in rows], separator, notes
+
+
+def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
+    lines = (line.strip(" \n") + "\n" for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise InputError(f"row {line}: {error}; is a quotation mark left open?") from None
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """Return the commonest width among rows that hold a number; titles and notes hold none."""
+    numeric = [row for row in rows[:_SAMPLE] if any(map(is_numeric, row.cells))]
+    widths = Counter(len(row.cells) for row in numeric or rows[:_SAMPLE])
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def is_numeric(cell: str) -> bool:
+    """Say whether a cell is a number, with either decimal mark."""
+    return number(cell.replace(",", ".")) is not None
+
+
+def _fit(text: str, separator: str) -> tuple[bool, bool]:
+    """Say whether the separator splits most rows, and whether numbers then stand alone."""
+    rows = list(itertools.islice(_rows(text, separator, strict=False), _SAMPLE))
+    splits = bool(rows) and _usual_width(rows) > 1
+    numeric = sum(len(cells) > 1 and any(map(is_numeric, cells)) for _, cells in rows)
+    return splits and 2 * numeric >= len(rows), splits
+
+
+def _count_titles(rows: list[Row], width: int) -> int:
+    """Count the lines of prose above the table, as opposed to a header or a damaged row."""
+    openings = Counter(cells[0] for _, cells in rows[:_SAMPLE])
+    for count, ((_, cells), (_, below)) in enumerate(itertools.pairwise(rows)):
+        filled = sum(map(bool, cells))
+        wordy = bool(cells[0]) and not is_numeric(cells[0]) and openings[cells[0]] <= 1
+        # R heads its row names with nothing; taken as a title, they would become a feature.
+        short_header = 1 < filled == len(cells) == width - 1 and below[0] == "1"
+        if not wordy or (filled > 1 and len(cells) == width) or short_header:
+            return count
+    return len(rows) - 1

@@ -1,0 +1,59 @@
+"""The colours, markers and legend that all pictures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from svmopt.arrays import Matrix, Vector
+from svmopt.errors import InputError
+from svmopt.problem import Problem
+
+# From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
+CLASS_STYLES = {-1: {"color": BLUE, "marker": "o"}, 1: {"color": ORANGE, "marker": "^"}}
+_LONGEST_NAME = 40
+
+
+def axes(ax: Axes | None, **kind: Any) -> Any:
+    """Return the given Axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(7.5, 5), layout="constrained").add_subplot(**kind)
+
+
+def literal(name: object) -> str:
+    """Return a user's text as Matplotlib must be given it so as not to read it as mathematics."""
+    text = "".join(c if c.isprintable() else " " for c in str(name))
+    return (text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…").replace(
+        "$", r"\$"
+    )
+
+
+def scatter_classes(
+    ax: Any, points: Matrix, y: Vector, problem: Problem, class_names: Sequence[str] | None
+) -> None:
+    """Draw points of two or three coordinates, each class in its own shape and colour."""
+    names = problem.classes.tolist() if class_names is None else class_names
+    if len(names) != 2:
+        raise InputError("class_names must hold two names: those of −1 and of +1")
+    size = 26 if len(y) < 1000 else 8
+    for (sign, style), name in zip(CLASS_STYLES.items(), names, strict=True):
+        signed = "+1" if sign > 0 else "−1"
+        is_sign = str(name).lstrip("+") in (f"{sign}", f"{sign}.0")
+        label = f"class {signed}" if is_sign else f"class {literal(name)} ({signed})"
+        ax.scatter(*points[y == sign].T, s=size, linewidths=0, label=label, zorder=3, **style)
+
+
+def legend(ax: Any) -> None:
+    """Put the legend beside the Axes, where it covers no data."""
+    ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, frameon=False)
