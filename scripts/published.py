@@ -1,0 +1,86 @@
+"""Reproduce published SVM results, and exit with status 1 if one differs.
+
+The data files come from the LIBSVM data collection of Chih-Chung Chang and Chih-Jen Lin.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from sklearn.preprocessing import MinMaxScaler
+
+from svmopt import RBF, InputError, Problem, Solution, certify, solve
+from svmopt.arrays import Rows, Vector, dense
+from svmopt.io.data import read_data
+from svmopt.io.dataset import two_classes
+
+Result = tuple[str, str, str]  # what, the expected value, ours
+
+
+def load(path: Path) -> tuple[Rows, Vector]:
+    """Return a data file's features and signs."""
+    data = read_data(path)
+    return dense(data.X), two_classes(data)[0]
+
+
+def fit(name: str, problem: Problem, optimum: str) -> tuple[Solution, list[Result]]:
+    """Solve, and compare both bounds with the optimum to the digits that it is given in."""
+    solution = solve(problem)
+    certificate, digits = certify(solution, tol=1e-9), len(optimum.partition(".")[2])
+    return solution, [
+        (f"{name}: certified at 1e-9", "True", str(certificate.ok)),
+        (f"{name}: lower bound", optimum, f"{certificate.dual:.{digits}f}"),
+        (f"{name}: upper bound", optimum, f"{certificate.primal:.{digits}f}"),
+    ]
+
+
+def at_bound(solution: Solution) -> int:
+    """Count the multipliers that equal C."""
+    return int((solution.alpha == solution.problem.C).sum())
+
+
+def results(folder: Path) -> Iterator[Result]:
+    """Yield each published figure beside ours."""
+    X, y = load(folder / "heart_scale")  # the LIBSVM FAQ
+    solution, bounds = fit("heart_scale", Problem(X, y, kernel=RBF(1 / 13)), "100.87729")
+    yield from bounds
+    yield "heart_scale: support vectors", "132", str(len(solution.support))
+    yield "heart_scale: at the bound", "107", str(at_bound(solution))
+
+    X, y = load(folder / "svmguide1")  # Hsu, Chang and Lin's Practical Guide
+    X_test, y_test = load(folder / "svmguide1.t")
+    scaled = MinMaxScaler((-1, 1)).fit(X).transform
+    for name, prepare, C, gamma, optimum, right in [
+        ("svmguide1, unscaled", dense, 1, 1 / 4, "1061.5290", "2677"),
+        ("svmguide1, scaled", scaled, 2, 2, "595.5957", "3875"),
+    ]:
+        solution, bounds = fit(name, Problem(prepare(X), y, C=C, kernel=RBF(gamma)), optimum)
+        yield from bounds
+        correct = (solution.predict(prepare(X_test)) == y_test).sum()
+        yield f"{name}: test rows right", right, str(correct)
+
+    X, y = load(folder / "a1a")  # Platt, 1998
+    solution, bounds = fit("a1a", Problem(X, y, kernel=RBF(0.05)), "567.7868")
+    yield from bounds
+    yield "a1a: free support vectors", "106", str(len(solution.support) - at_bound(solution))
+    yield "a1a: bound support vectors", "585", str(at_bound(solution))
+
+
+def main() -> int:
+    """Print the table, and return the exit status."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    needed = "the folder with heart_scale, svmguide1, svmguide1.t and a1a"
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help=needed)
+    try:
+        table = list(results(parser.parse_args().data))
+    except InputError as error:
+        parser.error(str(error))
+    print(f"{'':40}{'expected':>12}{'svmopt':>12}")
+    for what, expected, ours in table:
+        print(f"{what:40}{expected:>12}{ours:>12}  {'' if ours == expected else 'DIFFERS'}")
+    return int(any(expected != ours for _, expected, ours in table))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
