@@ -16,14 +16,16 @@ Rows: TypeAlias = Any  # a float64 matrix with a row per point: a NumPy array or
 EPSILON = float(np.finfo(np.float64).eps)
 # The allowance for a short computation, relative to the magnitudes that enter it: four roundings.
 ROUNDING = 2 * EPSILON
+# The same for np.sum, which adds in pairs: no term passes through more than about 40 additions.
+PAIRWISE = 20 * EPSILON
 
 
 def sum_rounding(terms: int) -> float:
-    """Return the allowance for a plain sum, relative to the sum of its terms' magnitudes.
+    """Return the allowance for a sum of products added in turn, over the sum of their magnitudes.
 
-    Rounding errors take both signs, so they grow with the square root of their number.
+    It is the worst case, because the errors of equal terms do not cancel.
     """
-    return ROUNDING * (1 + math.sqrt(terms) / 4)
+    return ROUNDING + terms * EPSILON / 2
 
 
 def dense(X: Rows) -> Matrix:

@@ -60,7 +60,8 @@ class Form:
         """Return w·centre: an intercept for centred rows exceeds the caller's by this much."""
         if w is None or not isinstance(self.gram, LinearGram):
             return 0.0
-        return float(self.gram.centre @ w)
+        terms = (self.gram.centre * w)[self.gram.centre != 0]
+        return math.fsum(terms) if np.isfinite(abs(terms).sum()) else math.nan
 
     def scores(self, alpha: Vector, w: Vector | None) -> Vector:
         """Return w·φᵢ for each multiplier."""

@@ -51,7 +51,8 @@ class Solution:
         ``"converged"``, ``"stalled"``, ``"time_limit"`` or ``"not_convex"`` from `solve`, and
         ``"supplied"`` for numbers from elsewhere.
     history : tuple
-        The solver's steps, each with ``.primal``, ``.dual`` and ``.pair``.
+        The solver's steps, each with ``.primal``, ``.dual`` and ``.pair``. These are the solver's
+        running estimates, with no allowance for rounding.
     """
 
     problem: Problem

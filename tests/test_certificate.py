@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from svmopt import (
     RBF,
@@ -16,6 +17,7 @@ from svmopt import (
     Linear,
     NotOptimalError,
     NotSeparableError,
+    Polynomial,
     Precomputed,
     Problem,
     Solution,
@@ -204,3 +206,15 @@ def test_the_check_holds_no_square_matrix_and_keeps_no_data():
 def test_a_tolerance_that_cannot_pass_or_cannot_fail_is_refused(tol):
     with pytest.raises(InputError, match="tol"):
         certify(Solution(case_problem("base"), **BASE), tol)
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
+def test_the_bounds_hold_when_equal_terms_keep_rounding_errors_from_cancelling(layout):
+    rows = Problem(layout(np.repeat([[0], [0.1]], 1000, axis=0)), np.repeat([0, 1], 1000), C=1000)
+    certificate = certify(Solution(rows, alpha=np.full(2000, 0.2)), 1e-9)
+    assert certificate.ok
+    assert certificate.dual <= 2 / Fraction(0.1) ** 2 <= certificate.primal
+    for kernel in (Linear(), Polynomial(1)):
+        wide = Problem(layout(np.repeat([[0], [0.1]], 10_000, axis=1)), [0, 1], kernel=kernel)
+        certificate = certify(solve(wide))
+        assert certificate.dual <= 2 / Fraction(0.1) ** 2 / 10_000 <= certificate.primal

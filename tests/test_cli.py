@@ -47,7 +47,8 @@ def test_solution_format_1_opens(svmopt_command):
     ("changes", "status"),
     [
         ({}, 0),
-        ({"b": None}, 0),
+        ({"b": None}, 2),
+        ({"intercept": 99}, 2),
         ({"b": -1.1}, 1),
         ({"b": 1e308}, 1),
         ({"w": [1, 1]}, 1),

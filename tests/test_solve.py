@@ -88,7 +88,9 @@ def test_a_gaussian_kernel_is_inseparable_only_for_equal_rows(method):
     with pytest.raises(NotSeparableError, match="rows 0 and 2"):
         solve(Problem([[0.0], [1], [-0.0]], [0, 0, 1], C=math.inf, kernel=RBF(1)), method)
     close = Problem(np.arange(30.0)[:, None], np.arange(30) % 2, C=math.inf, kernel=RBF(1e-3))
-    assert not certify(solve_quietly(close, method)).ok
+    certificate = certify(solve_quietly(close, method))
+    assert not certificate.ok
+    assert "rounding" in str(certificate)
 
 
 @pytest.mark.parametrize("X", [[[0, 0], [1, 0], [0, 1e-14], [1, 1e-14]], [[0], [-1e15], [1], [2]]])
@@ -141,6 +143,11 @@ def test_predictions_are_the_callers_labels():
     assert solve(problem).predict(problem.X).tolist() == labels
 
 
+def test_a_stall_never_returns_a_worse_point_than_it_started_from():
+    X, y = blobs(40, 2)
+    assert certify(solve_quietly(Problem(X * 1e3, y, kernel=Polynomial(3)))).relative_gap <= 1
+
+
 def test_an_unreachable_tolerance_ends_with_the_best_point():
     with pytest.warns(NotConvergedWarning, match="rounding"):
         solution = solve(Problem(*blobs(200), kernel=RBF(1)), tol=1e-18)
@@ -172,6 +179,7 @@ def test_other_cvxpy_solvers_can_be_named(solver):
         ({"kernel": RBF(1)}, {"method": "soft-primal"}, 'use "dual" or "smo"'),
         ({}, {"method": "newton"}, "must be one of"),
         ({}, {"method": "dual", "solver": "magic"}, "CLARABEL"),
+        ({}, {"method": "dual", "solver": "SCIPY"}, "cannot solve quadratic"),
         ({}, {"solver": "OSQP"}, "CVXPY methods"),
         ({}, {"start": [0] * 6}, "start must be a Solution"),
         ({}, {"time_limit": -1}, "time_limit"),

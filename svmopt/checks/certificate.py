@@ -154,11 +154,18 @@ def judge(form: Form, point: Point, tol: float, defect: str | None = None) -> Ce
     allowance += np.fmax(primal - bare_primal, np.sum(feasible * at.errors))
     rounding = min(1.0, ratio(allowance, scale))
 
-    if defect or not primal >= dual:  # the second: an overflow has made a bound NaN
+    if not defect and not primal >= dual:
+        defect = "overflow or rounding in float64 has spoiled the bounds"
+    if defect:
         primal, dual = math.inf, -math.inf
     gap = relative_gap(primal, dual)
     if defect:
         failures.insert(0, defect)
+    elif form.hard and math.isinf(primal):
+        failures.append(
+            "this point does not separate the classes, so there is no upper bound; if no solver "
+            "finds one that does, the margin is thinner than rounding in float64 can resolve"
+        )
     elif not gap <= tol:
         failures.append(f"the relative duality gap is {gap:.2g}")
     if failures and rounding > _NAME_ROUNDING * tol:

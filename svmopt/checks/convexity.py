@@ -12,6 +12,7 @@ _EIGENVALUE_ROWS = 2_000  # up to here, the least eigenvalue is cheap enough to 
 # With a unit diagonal, rounding each entry by this much moves an eigenvalue by at most n times it.
 _ENTRY_ROUNDING = 16 * EPSILON
 _ASYMMETRY = 1e-12  # k(x, z) and k(z, x) may be computed in different orders
+_SLIGHT = 1e-7  # a share of the greatest eigenvalue that float32, or cancellation, can lose
 _STRIP = 256  # rows compared with their columns at a time
 
 
@@ -51,7 +52,9 @@ def kernel_defect(gram: Gram, rows: Index) -> str | None:
         return None
     least = ""
     if n <= _EIGENVALUE_ROWS:
-        least = f" (least eigenvalue {eigvalsh(gram.block(rows, rows))[0]:.2g})"
+        lowest, *_, highest = eigvalsh(gram.block(rows, rows))
+        hint = ", perhaps from rounding in how it was computed" * bool(-lowest < _SLIGHT * highest)
+        least = f" (least eigenvalue {lowest:.2g}{hint})"
     return (
         f"the kernel is indefinite: its matrix is not positive semidefinite on this data{least}, "
         "so the problem is not convex and a zero gap proves nothing"

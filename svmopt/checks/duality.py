@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, ROUNDING, Vector, ratio
+from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, Vector, ratio
 from svmopt.form import Form
 
 # How far (w, b) may be stretched, so that a large C does not turn a rounded margin into a gap.
@@ -23,24 +23,30 @@ def repair(form: Form, alpha: Vector) -> Vector:
     alpha = np.clip(alpha, 0, form.u)
     for members, delta in zip(form.members, form.delta, strict=True):
         a, y, u = alpha[members], form.y[members], form.u[members]
-        excess = np.sum(y * a) - delta
+        excess = _exact_sum(y * a) - delta
         if abs(excess) <= EPSILON * np.sum(a):
             continue
         heavy = y * excess > 0
-        wanted = np.sum(a[~heavy]) + np.sign(excess) * delta  # what the heavy side should sum to
-        a[heavy] *= ratio(max(wanted, 0), np.sum(a[heavy]))
+        wanted = (
+            _exact_sum(a[~heavy]) + np.sign(excess) * delta
+        )  # what the heavy side should sum to
+        a[heavy] *= ratio(max(wanted, 0), _exact_sum(a[heavy]))
         if wanted < 0:  # lowering the heavy side to 0 is not enough
             room = np.minimum(u - a, -wanted) * ~heavy
-            a += room * min(1, ratio(-wanted, np.sum(room)))
+            a += room * min(1, ratio(-wanted, _exact_sum(room)))
         alpha[members] = np.minimum(a, u)
     return alpha
+
+
+def _exact_sum(values: Vector) -> float:
+    return math.fsum(values[values != 0].tolist()) if np.isfinite(abs(values).sum()) else math.nan
 
 
 def dual_bound(form: Form, alpha: Vector, v_squared: float) -> float:
     """Return D = −½‖v‖² − pᵀα, rounded down."""
     terms = form.p * alpha
     size = abs(v_squared) / 2 + np.sum(abs(terms))
-    return float(-v_squared / 2 - np.sum(terms) - 2 * ROUNDING * size)
+    return float(-v_squared / 2 - np.sum(terms) - PAIRWISE * size)
 
 
 def equality_allowance(form: Form, alpha: Vector, v_squared: float) -> float:
@@ -70,7 +76,7 @@ def primal_bound(form: Form, w_squared: float, margins: Vector, b: Vector) -> tu
     def value(t: float) -> float:
         positive = t * t * w_squared / 2 + np.sum(u * np.maximum(-p - t * m, 0))
         linear = t * b * form.delta
-        return float(positive + linear.sum() + 2 * ROUNDING * (abs(positive) + abs(linear).sum()))
+        return float(positive + linear.sum() + PAIRWISE * (abs(positive) + abs(linear).sum()))
 
     # P is convex in t. Its slope rises by uᵢmᵢ where a row's loss reaches 0.
     losing = m < -p

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, ROUNDING, Vector
+from svmopt.arrays import EPSILON, PAIRWISE, Vector
 from svmopt.form import Form, Point
 from svmopt.gram import KernelGram, LinearGram
 
@@ -48,14 +48,14 @@ _Parts = tuple[Vector, Vector, Rounded, Rounded, float]
 
 def _explicit(form: Form, gram: LinearGram, w: Vector, feasible: Vector) -> _Parts:
     rows, coef = form.expansion(feasible)
-    v, slip = gram.combine(rows, coef), gram.combine_error(rows, coef)
-    errors = gram.score_errors(w) + EPSILON * (abs(gram.centre) @ abs(w))
+    v, slip = gram.combine_and_error(rows, coef)
+    errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
     w_squared, v_squared = np.sum(w * w), np.sum(v * v)
     return (
         gram.scores(w),
         errors,
-        Rounded(w_squared, ROUNDING * w_squared + _UNDERFLOW * np.count_nonzero(w)),
-        Rounded(v_squared, ROUNDING * v_squared + np.sum(slip * (2 * abs(v) + slip))),
+        Rounded(w_squared, PAIRWISE * w_squared + _UNDERFLOW * np.count_nonzero(w)),
+        Rounded(v_squared, PAIRWISE * v_squared + np.sum(slip * (2 * abs(v) + slip))),
         np.sum((w - v) ** 2),
     )
 
@@ -77,5 +77,5 @@ def _implicit(form: Form, gram: KernelGram, alpha: Vector, feasible: Vector) -> 
 
 def _inner(coef: Vector, scores: Vector, errors: Vector) -> Rounded:
     terms = coef * scores
-    error = np.sum(abs(coef) * errors + ROUNDING * abs(terms) + _UNDERFLOW)
+    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + _UNDERFLOW)
     return Rounded(np.sum(terms), error)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.arrays import Index, Vector, ratio
+from svmopt.arrays import PAIRWISE, Index, Vector, ratio
 from svmopt.checks.evaluation import Evaluation
 from svmopt.form import Form
 
@@ -87,7 +87,7 @@ def _largest(values: Vector) -> Index:
 
 def _details(name: str, worst: Index, form: Form, alpha: Vector, at: Evaluation) -> Iterator[str]:
     if name == "stationarity":
-        yield f"w is {np.sqrt(at.distance_squared):.3g} away from Σ αᵢyᵢxᵢ"
+        yield f"w is {np.sqrt(at.distance_squared):.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
     for i in worst[:3]:
         row, a, margin, target = f"row {form.row[i]}", alpha[i], at.margins[i], -form.p[i]
         off, bound = f"{abs(margin - target):.3g}", f"C = {form.u[i]:.6g}"
@@ -104,4 +104,5 @@ def _details(name: str, worst: Index, form: Form, alpha: Vector, at: Evaluation)
     if name == "dual_feasibility":
         for g, delta in enumerate(form.delta):
             total = np.sum((form.y * alpha)[form.group == g])
-            yield f"Σ αᵢyᵢ is {total:.6g} and must be {delta:.6g}"
+            if abs(total - delta) > PAIRWISE * np.sum(abs(alpha)):
+                yield f"Σ αᵢyᵢ is {total:.9g} and must be {delta:.9g}"

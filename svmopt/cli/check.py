@@ -61,10 +61,10 @@ def run_check(
 
 
 def _supplied(output: Output, posed: Posed, path: Path) -> Solution:
-    solution, saved = read_solution(path, posed.problem)
-    for key, value in posed.settings.items():
-        if saved.get(key, value) != value:
-            output.say(f"Note: {path} was saved with {key} = {saved[key]}, not {value}.")
+    solution, notes = read_solution(path, posed.problem, posed.settings)
+    output.facts["notes"] = notes
+    for note in notes:
+        output.say(f"Note: {note}.")
     return solution
 
 

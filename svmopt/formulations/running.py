@@ -125,6 +125,8 @@ def _solved(program: cp.Problem, solver: str, run: Run) -> bool:
         warnings.simplefilter("ignore")
         try:
             program.solve(solver=solver, **options)
-        except cp.SolverError:
+        except cp.SolverError as error:
+            if "cannot solve" in str(error):
+                raise InputError(f"{solver} cannot solve quadratic programs") from None
             return False
     return all(variable.value is not None for variable in program.variables())

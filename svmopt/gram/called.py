@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from svmopt.arrays import ROUNDING, Index, Matrix, Rows, Vector, dense
+from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, Index, Matrix, Rows, Vector, dense
 from svmopt.errors import InputError
 from svmopt.kernels import Kernel, Precomputed
 
 _BLOCK = 2**20  # kernel values held at a time
 _DIAGONAL_BLOCK = 64  # rows per call when only the diagonal is wanted
-_SUM_ROUNDING = 2 * ROUNDING  # of the kernel's own value, a product, and NumPy's pairwise sum
+# Of the kernel's own value, a product, and a pairwise sum in the machine's longest float.
+_SUM_ROUNDING = ROUNDING + PAIRWISE * float(np.finfo(np.longdouble).eps) / EPSILON
 
 
 class CalledGram:
@@ -48,7 +49,10 @@ class CalledGram:
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
         blocks = (K * coef for K in self._row_blocks(self.X, rows, columns))
-        return np.hstack([(T.sum(axis=1), _SUM_ROUNDING * abs(T).sum(axis=1)) for T in blocks])
+        sums = [
+            (T.sum(axis=1, dtype=np.longdouble), _SUM_ROUNDING * abs(T).sum(axis=1)) for T in blocks
+        ]
+        return np.hstack(sums).astype(np.float64)
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""

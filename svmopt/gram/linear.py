@@ -1,5 +1,6 @@
 """The linear kernel, whose feature vectors are the rows themselves, less a centre."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum
 from svmopt.gram.centre import shifted
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
+_BRANCHES = 32
 
 
 class LinearGram:
@@ -48,10 +50,15 @@ class LinearGram:
         """Return Σⱼ coef[j]·φ[columns[j]]."""
         return sum((coef[part] @ phi for part, phi in self._blocks(columns)), np.zeros(self.d))
 
-    def combine_error(self, columns: Index, coef: Vector) -> Vector:
-        """Return the rounding allowance of `combine`, for each feature."""
-        sizes = (abs(coef[part]) @ abs(phi) for part, phi in self._blocks(columns))
-        return sum_rounding(len(columns)) * sum(sizes, np.zeros(self.d))
+    def combine_and_error(self, columns: Index, coef: Vector) -> tuple[Vector, Vector]:
+        """Return the same sum, added in a tree to keep its rounding small, and its allowance."""
+        sums, size = [], np.zeros(self.d)
+        for part, phi in self._blocks(columns):
+            sums.append(_tree_sum(coef[part], phi))
+            size += abs(coef[part]) @ abs(phi)
+        depth = math.log(len(columns) + 1, _BRANCHES) + 2
+        additions = min(len(columns), math.ceil(_BRANCHES * depth))
+        return _tree_sum(np.ones(len(sums)), np.array(sums)), sum_rounding(additions) * size
 
     def scores(self, w: Vector, rows: Index | None = None) -> Vector:
         """Return w·φᵢ for the given rows, or all."""
@@ -70,3 +77,12 @@ class LinearGram:
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
         return self.scores(self.combine(columns, coef), rows)
+
+
+def _tree_sum(coef: Vector, rows: Rows) -> Vector:
+    """Return Σ coef[i]·rows[i], adding _BRANCHES at a time."""
+    while len(coef) > _BRANCHES:
+        starts = np.append(np.arange(0, len(coef), _BRANCHES), len(coef))
+        rows = sparse.csr_array((coef, np.arange(len(coef)), starts)) @ rows
+        coef = np.ones(rows.shape[0])
+    return coef @ rows

@@ -41,7 +41,11 @@ class TiledGram:
             self._dense = True
             self._points = self._layout(X)
         coef0, degree = (0, 1) if isinstance(kernel, RBF) else (kernel.coef0, kernel.degree)
-        rounding = sum_rounding(np.diff(self._points.starts).max())
+        terms, run = int(np.diff(self._points.starts).max()), _tiles().RUN
+        additions = min(terms, run) + terms // run
+        if gaussian and not self._dense:  # x·z counts twice, and each norm is one long sum
+            additions += terms
+        rounding = sum_rounding(additions)
         self._formula = _tiles().Formula(
             gaussian, float(kernel.gamma), float(coef0), int(degree), self._dense, d, rounding
         )

@@ -12,6 +12,8 @@ from numba import njit
 from svmopt.arrays import ROUNDING, Index, Matrix, Vector
 from svmopt.gram.lanes import WIDTH, Lanes, exp, fill, load, store
 
+RUN = 32  # features summed before their total is added, so that rounding grows slowly
+
 
 class Points(NamedTuple):
     """Rows in CSR form. Dense rows hold every feature in order, and list no columns."""
@@ -68,21 +70,22 @@ def _release(X: Points, rows: Index, is_dense: bool, line: Index) -> None:
 @njit(forceinline=True, _nrt=False)
 def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[Lanes, Lanes]:
     """Return k(x, zⱼ) for each row x of the panel, and an allowance for its rounding."""
-    first, last = np.uint64(Z.starts[j]), np.uint64(Z.starts[j + 1])
     total = fill(0.0)
-    if not f.dense:
-        for entry in range(first, last):
-            total = (
-                total
-                + load(panel, (line[np.uint64(Z.columns[entry])] + 1) * WIDTH) * Z.values[entry]
-            )
-    elif f.gaussian:  # differences, unlike ‖x‖² + ‖z‖² − 2x·z, lose nothing to cancellation
-        for k in range(last - first):
-            difference = load(panel, (np.int64(k) + 2) * WIDTH) - Z.values[first + k]
-            total = total + difference * difference
-    else:
-        for k in range(last - first):
-            total = total + load(panel, (np.int64(k) + 2) * WIDTH) * Z.values[first + k]
+    for first in range(Z.starts[j], Z.starts[j + 1], RUN):
+        entries = range(np.uint64(first), np.uint64(min(first + RUN, Z.starts[j + 1])))
+        part, at = fill(0.0), (first - Z.starts[j] + 2) * WIDTH
+        if not f.dense:
+            for entry in entries:
+                x = load(panel, (line[np.uint64(Z.columns[entry])] + 1) * WIDTH)
+                part = part + x * Z.values[entry]
+        elif f.gaussian:  # differences, unlike ‖x‖² + ‖z‖² − 2x·z, lose nothing to cancellation
+            for entry in entries:
+                difference = load(panel, at) - Z.values[entry]
+                part, at = part + difference * difference, at + WIDTH
+        else:
+            for entry in entries:
+                part, at = part + load(panel, at) * Z.values[entry], at + WIDTH
+        total = total + part
 
     if f.gaussian:
         size = total

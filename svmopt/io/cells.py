@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from svmopt.errors import InputError
-from svmopt.io.dataset import number
+from svmopt.io.dataset import MISSING, number
 from svmopt.io.files import quoted
 
 # Commas come late, since under the earlier separators they may be decimal marks.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SAMPLE = 200  # rows that settle the separator
+_WORD = re.compile(r"[^\W\d]|#")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?(?=\n)')
 
 
@@ -91,10 +92,12 @@ def _count_titles(rows: list[Row], width: int) -> int:
     """Count the lines of prose above the table, as opposed to a header or a damaged row."""
     openings = Counter(cells[0] for _, cells in rows[:_SAMPLE])
     for count, ((_, cells), (_, below)) in enumerate(itertools.pairwise(rows)):
-        filled = sum(map(bool, cells))
-        wordy = bool(cells[0]) and not is_numeric(cells[0]) and openings[cells[0]] <= 1
-        # R heads its row names with nothing; taken as a title, they would become a feature.
-        short_header = 1 < filled == len(cells) == width - 1 and below[0] == "1"
-        if not wordy or (filled > 1 and len(cells) == width) or short_header:
+        opening, filled = cells[0], sum(map(bool, cells))
+        wordy = (
+            _WORD.search(opening) and not is_numeric(opening) and opening.casefold() not in MISSING
+        )
+        # A header that is one short leaves row names unnamed; as a title, it would make them data.
+        fits = filled > 1 and len(cells) in (width, width - 1) and any(map(is_numeric, below))
+        if not wordy or openings[opening] > 1 or fits:
             return count
     return len(rows) - 1

@@ -68,6 +68,8 @@ def _not_two(data: Dataset, keys: list, counts: Counter) -> str:
     shown = [f"{quoted(data.labels[i])} (first in row {data.lines[i]})" for i in firsts]
     found = "one class" if len(counts) == 1 else f"{len(counts)} classes"
     advice = "if the labels are in another column, name it with --label"
+    if counts[keys[0]] == 1 and len(counts) == 3:
+        advice = "if the first row is a header, name its label column with --label"
     if len({str(key).casefold() for key in counts}) == 2:
         advice = "they differ in letter case, so spell each one way"
     return (

@@ -13,12 +13,15 @@ from svmopt.inputs import MAX_FEATURES
 from svmopt.io.dataset import Dataset, complaint, number
 from svmopt.io.files import quoted
 
-_LINE = re.compile(r"^[ \t]*[^\s,;#:]+[ \t]+(qid|\d+):[^\s,;:]*(?:[ \t]|$)", re.MULTILINE)
+_PAIRS = re.compile(r"\s*[^\s,;]+\s+(qid|\d+):[^\s,;:]*(\s|$)")
+_SAMPLE = 200  # lines that settle the format
 
 
 def looks_like_libsvm(text: str) -> bool:
-    """Say whether a line near the top has a label and then a feature:value pair."""
-    return bool(_LINE.search(text, 0, 100_000))
+    """Say whether most lines near the top, other than lone labels, hold a pair like 3:0.25."""
+    lines = (line.partition("#")[0].strip() for line in text.split("\n", _SAMPLE)[:_SAMPLE])
+    telling = [line for line in lines if line and number(line) is None]
+    return 2 * sum(bool(_PAIRS.match(line)) for line in telling) > len(telling)
 
 
 def parse_libsvm(text: str) -> Dataset:

@@ -17,7 +17,7 @@ def parse_table(text: str, label: str | None) -> Dataset:
     rows, separator, notes = split_cells(text)
     first, width = rows[0].cells, len(rows[0].cells)
     target, by_name = _label_column(first, label)
-    has_header = by_name or _is_header(rows, target)
+    has_header = _is_header(rows, target, by_name)
     rows = rows[has_header:]
     if not rows:
         raise InputError("the file has a header and no rows of data")
@@ -70,32 +70,25 @@ def _label_column(first: list[str], label: str | None) -> tuple[int, bool]:
             f"no column is named {quoted(label)}; give --label a number from 1 to {len(first)} "
             f"or a name from the header. The first row is {', '.join(map(quoted, first[:12]))}"
         )
-    return matches[0], _is_header_name(first, matches[0])
+    return matches[0], True
 
 
-def _is_header_name(first: list[str], target: int) -> bool:
-    """Say whether a word names its column; beside numbers it may be a label instead."""
-    return not any(is_numeric(cell) for k, cell in enumerate(first) if k != target)
-
-
-def _is_header(rows: list[Row], target: int) -> bool:
+def _is_header(rows: list[Row], target: int, by_name: bool) -> bool:
     """Say whether the first row names the columns. In doubt it is data, so that it is checked."""
     first = rows[0].cells
     features = first[:target] + first[target + 1 :]
     later = {cells[target] for _, cells in rows[1:]}
-    numeric_labels = all(map(is_numeric, later))
     if first[target].casefold() in {label.casefold() for label in later}:
         return False
     if is_numeric(first[target]):  # a header only as pandas writes it for unnamed columns
         numbered = first in (_count(0, len(first)), ["", *_count(0, len(first) - 1)])
         return len(first) > 2 and numbered and len(later) > 1
     worded = any(cell and not is_numeric(cell) for cell in features)
-    numbered = len(features) > 1 and features in (
-        _count(0, len(features)),
-        _count(1, len(features)),
-    )
-    missing = first[target].casefold() in MISSING
-    return not missing and (worded or numeric_labels or (numbered and len(later) > 1))
+    # Numbers name columns when they count up, as positions, years and wavelengths do.
+    whole = [int(cell) for cell in features if cell.isdecimal() and len(cell) < 9]
+    counting = len(whole) == len(features) > 1 and all(np.diff(whole) > 0)
+    named = counting and len(later) > 1 and first[target].isidentifier()
+    return by_name or (first[target].casefold() not in MISSING and (worded or named))
 
 
 def _has_decimal_commas(

@@ -33,7 +33,8 @@ def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = Tru
     alpha = repair(form, np.zeros_like(form.u) if start is None else start)
     inner = hull_form(form) if form.hard else form
     state = State(inner, hull_weights(inner, alpha) if form.hard else alpha)
-    answer, best, least_gap, most_dual, idle = None, None, math.inf, -math.inf, 0
+    answer, most_dual, idle = None, -math.inf, 0
+    records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
 
     for _ in _stages(state, run):
         point, step = _estimate(form, state)
@@ -45,15 +46,24 @@ def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = Tru
                 return answer
         if convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
+        least_gap = records[-1][0] if records else math.inf
         progress = gap < 0.9 * least_gap or step.dual > most_dual + _RISE * abs(step.dual)
-        idle = 0 if progress else idle + 1
-        if best is None or not gap > least_gap:
-            best, least_gap = point, gap
-        most_dual = max(most_dual, step.dual)
-        if idle == _PATIENCE or run.expired():
+        idle, most_dual = 0 if progress else idle + 1, max(most_dual, step.dual)
+        if not gap > least_gap:
+            if len(records) > 1 and not records[-2][0] > 10 * least_gap:
+                records.pop()
+            records.append((gap, point))
+        if run.expired():
+            return Answer(records[-1][1], None)
+        if idle == _PATIENCE:
             break
-    assert best is not None
-    return better(Answer(best, None) if run.expired() else checked(form, best, run.tol), answer)
+
+    for gap, point in reversed(records):  # rounding may have flattered the later estimates
+        answer = better(checked(form, point, run.tol), answer)
+        if answer.ok or answer.shortfall <= 2 * gap:
+            break
+    assert answer is not None
+    return answer
 
 
 def _stages(state: State, run: Run) -> Iterator[None]:
