@@ -44,7 +44,7 @@ __all__ = [
 
 # Names load on first use, so that `svmopt --help` does not wait for NumPy and scikit-learn.
 _HOMES = ["kernels", "problem", "solution", "checks.certificate", "solving", "comparison"]
-_SUBPACKAGES = ["plot"]
+_SUBPACKAGES = ["claims", "plot", "symbolic"]
 
 if not TYPE_CHECKING:
 

@@ -111,7 +111,7 @@ def compare(
     problem : Problem
         What to solve.
     methods : list of str, optional
-        The methods to run, named as for `solve`; by default all.
+        The methods to run, named as for `solve`; by default all but ``"textbook-smo"``.
     tol : float
         The tolerance of the certificates, and of the agreement between methods.
 

@@ -8,13 +8,15 @@ from svmopt.errors import InputError
 from svmopt.problem import Problem, is_linear
 
 CVXPY_METHODS = ("hard-primal", "soft-primal", "dual")
-METHODS = (*CVXPY_METHODS, "smo")
+METHODS = (*CVXPY_METHODS, "smo")  # what `compare` runs unasked
+_NAMES = ("auto", *METHODS, "textbook-smo")
 
 MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
+MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
 MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
 
 
-def check_method(method: str, known: tuple[str, ...] = ("auto", *METHODS)) -> None:
+def check_method(method: str, known: tuple[str, ...] = _NAMES) -> None:
     """Refuse a name that is no method."""
     if method not in known:
         raise InputError(f"method must be one of {', '.join(known)}, not {method!r}")
@@ -26,6 +28,8 @@ def obstacle(problem: Problem, method: str) -> str | None:
     entries = problem.X.nnz if sparse.issparse(problem.X) else n * problem.X.shape[1]
     if method == "dual" and n > MAX_DUAL_ROWS:
         return f'the CVXPY dual takes up to {MAX_DUAL_ROWS:,} rows, not {n:,}; use SMO, "smo"'
+    if method == "textbook-smo" and n > MAX_TEXTBOOK_ROWS:
+        return f'it takes up to {MAX_TEXTBOOK_ROWS:,} rows, not {n:,}; use "smo"'
     if method.endswith("primal") and not is_linear(problem):
         others = '"dual" or "smo"' if n <= MAX_DUAL_ROWS else '"smo"'
         return f"a primal needs the linear kernel; use {others}"

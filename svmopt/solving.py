@@ -21,6 +21,7 @@ from svmopt.methods import CVXPY_METHODS, check_method, require_method
 from svmopt.problem import Problem, is_linear, standard_form
 from svmopt.run import Answer, Run
 from svmopt.solution import Solution, solution_at
+from svmopt.solvers.textbook import textbook_smo
 
 if TYPE_CHECKING:
     import cvxpy
@@ -44,7 +45,8 @@ def solve(
     problem : Problem
         What to solve.
     method : str
-        ``"auto"``, ``"smo"``, or in CVXPY ``"hard-primal"``, ``"soft-primal"`` and ``"dual"``.
+        ``"auto"``, ``"smo"``, ``"textbook-smo"``,
+        or in CVXPY ``"hard-primal"``, ``"soft-primal"`` and ``"dual"``.
     tol : float
         The relative duality gap to reach.
     start : Solution, optional
@@ -98,6 +100,10 @@ def attempt(
             from svmopt.formulations.running import run_formulation
 
             answer = run_formulation(form, run, method, solver)
+        elif method == "textbook-smo":
+            if form.hard and not defect:  # without a margin its α would grow until the last step
+                _seek_witness(form, run)
+            answer = textbook_smo(form, run)
         else:
             from svmopt.solvers.smo import smo
 

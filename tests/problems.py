@@ -32,7 +32,7 @@ def case_problem(name, **changes):
 
 
 def methods_for(problem):
-    return [method for method in METHODS if not obstacle(problem, method)]
+    return [method for method in (*METHODS, "textbook-smo") if not obstacle(problem, method)]
 
 
 def solve_quietly(problem, method="auto", **options):

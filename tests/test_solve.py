@@ -212,3 +212,12 @@ def test_importing_loads_no_heavy_library():
     heavy = "{'cvxpy', 'sympy', 'numba', 'matplotlib'}"
     code = f"import sys, svmopt.cli; from svmopt import *; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_textbook_smo_records_the_callers_pairs_and_runs_only_on_request():
+    problem = case_problem("zero-weight")
+    assert "textbook-smo" not in compare(problem).solutions
+    history = compare(problem, ["textbook-smo"]).solutions["textbook-smo"].history
+    assert {row for step in history for row in step.pair} <= {1, 2, 3, 4}
+    assert all(step.dual <= 0.5 <= step.primal for step in history)
+    assert history[-1].dual == pytest.approx(0.5)

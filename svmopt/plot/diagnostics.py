@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmopt.plot.style import axes, legend, scatter_classes
+from svmopt.errors import InputError
+from svmopt.plot.style import BLUE, RED, axes, legend, scatter_classes
 from svmopt.problem import costs
 from svmopt.solution import Solution
 
 _LINEAR_UP_TO = 10  # margins past this are drawn on a logarithmic scale
+_MARKED_UP_TO = 60  # more markers than this would merge
 
 
 def kkt(
@@ -46,5 +48,32 @@ def kkt(
         canvas.set_xscale("symlog", linthresh=2)
         canvas.xaxis.set_major_formatter("{x:g}")
     canvas.set(xlabel="margin  $y\\,f(x)$", ylabel="α / max α" if hard else "α / C")
+    legend(canvas)
+    return canvas
+
+
+def convergence(solution: Solution, ax: Axes | None = None) -> Axes:
+    """Draw the primal and dual values closing on each other.
+
+    Parameters
+    ----------
+    solution : Solution
+        From `solve`; ``"textbook-smo"`` records every step, and ``"smo"`` every stage.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+    """
+    if not solution.history:
+        raise InputError("this solution has no history; one from solve() does")
+    canvas, steps = axes(ax), np.arange(1, len(solution.history) + 1)
+    primal, dual = np.transpose([step[:2] for step in solution.history])
+    marker = "." if len(steps) <= _MARKED_UP_TO else ""
+    canvas.plot(steps, primal, "-", color=RED, marker=marker, label="primal P, an upper bound")
+    canvas.plot(steps, dual, "--", color=BLUE, marker=marker, label="dual D, a lower bound")
+    canvas.xaxis.get_major_locator().set_params(integer=True)
+    canvas.set(xlabel="step", ylabel="objective")
     legend(canvas)
     return canvas

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from svmopt.arrays import Matrix, dense
 from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
-from svmopt.plot.style import axes, legend, literal, scatter_classes
+from svmopt.plot.style import RED, axes, legend, literal, scatter_classes
 from svmopt.problem import Problem, costs
 from svmopt.solution import Solution
 
 _GRID = 300  # points along each axis, for smooth contours
 _PAD = 0.12  # of the data's extent, on each side
 _EQUAL_UP_TO = 8  # past this ratio of the two extents, equal axes would leave a sliver
+_NO_SLACK = 1e-6  # less is a solver's noise
 _AT_BOUND = 1 - 1e-6  # an interior-point α stops just short of C
 
 
@@ -111,6 +113,34 @@ def boundary(
             label="support vector, α = C",
             **ring,
         )
+    legend(ax)
+    return ax
+
+
+def slack(solution: Solution, ax: Axes | None = None) -> Axes:
+    """Draw `boundary`, and a segment of length ξᵢ/‖w‖ from each row with slack to its margin.
+
+    Parameters
+    ----------
+    solution : Solution
+        Of a linear problem with two features.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+    """
+    problem, w = solution.problem, solution.w
+    if w is None or not w.any():
+        raise InputError("slack is a distance only for the linear kernel, with w other than 0")
+    ax, X = boundary(solution, ax), planar(problem)
+    xi = (1 - problem.y * solution.decision_function(X)) * (problem.sample_weight > 0)
+    ends = X + np.outer(xi * problem.y, w / (w @ w))
+    segments = np.stack([X, ends], axis=1)[xi > _NO_SLACK]
+    ax.add_collection(
+        LineCollection(list(segments), colors=RED, label="slack, ξ/‖w‖"), autolim=False
+    )
     legend(ax)
     return ax
 

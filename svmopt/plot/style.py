@@ -46,11 +46,11 @@ def scatter_classes(
     names = problem.classes.tolist() if class_names is None else class_names
     if len(names) != 2:
         raise InputError("class_names must hold two names: those of −1 and of +1")
+    are_signs = [str(name).lstrip("+").removesuffix(".0") for name in names] == ["-1", "1"]
     size = 26 if len(y) < 1000 else 8
     for (sign, style), name in zip(CLASS_STYLES.items(), names, strict=True):
         signed = "+1" if sign > 0 else "−1"
-        is_sign = str(name).lstrip("+") in (f"{sign}", f"{sign}.0")
-        label = f"class {signed}" if is_sign else f"class {literal(name)} ({signed})"
+        label = f"class {signed}" if are_signs else f"class {literal(name)} ({signed})"
         ax.scatter(*points[y == sign].T, s=size, linewidths=0, label=label, zorder=3, **style)
 
 

@@ -1,0 +1,62 @@
+"""One step of SMO."""
+
+import numpy as np
+import sympy as sp
+from _instances import OVERLAPPING, overlapping
+from _notation import X, n, squared, y
+from _steps import checked, main, proved, proved_nonnegative
+
+from svmopt import Solution, solve
+
+beta, e = sp.MatrixSymbol("beta", n, 1), sp.MatrixSymbol("e", n, 1)
+t, room = sp.symbols("t r", nonnegative=True)
+g, eta = sp.symbols("g eta", positive=True)
+gain = t * g - eta * t**2 / 2
+
+
+def D(beta: sp.MatrixExpr) -> sp.MatrixExpr:
+    """Return the dual's objective in terms of βᵢ = αᵢyᵢ."""
+    return y.T * beta - squared(X.T * beta) / 2
+
+
+def the_dual_never_falls(solution: Solution) -> bool:
+    """Follow the textbook SMO's record."""
+    duals = np.array([step.dual for step in solve(solution.problem, "textbook-smo").history])
+    return bool((np.diff(duals) >= -1e-12 * duals[1:]).all())
+
+
+STEPS = [
+    proved(
+        "Write βᵢ = αᵢyᵢ. Raising βᵢ and lowering βⱼ by t keeps Σ βᵢ = 0; call that move te. The "
+        "dual gains tg − ½ηt², with the slope g = (yᵢ − w·xᵢ) − (yⱼ − w·xⱼ) and the curvature "
+        "η = ‖xᵢ − xⱼ‖².",
+        D(beta + t * e) - D(beta),
+        t * e.T * (y - X * X.T * beta) - t**2 * squared(X.T * e) / 2,
+    ),
+    proved(
+        "Take a pair with g > 0. For η > 0 the gain is greatest at t = g/η.",
+        gain,
+        g**2 / (2 * eta) - eta * (t - g / eta) ** 2 / 2,
+    ),
+    proved_nonnegative(
+        "Short of that, at t = g/η − r, the gain still rises. So if the box ends first, the best "
+        "step is clipped to its edge. The gain's slope there is",
+        sp.expand(sp.diff(gain, t).subs(t, g / eta - room)),
+    ),
+    proved_nonnegative(
+        "For η = 0, as with equal rows, it rises all the way to the edge, at the rate",
+        sp.diff(gain, t).subs(eta, 0),
+    ),
+    proved_nonnegative(
+        "In each case g = ηt + r with r ≥ 0, so the dual never falls: it gains",
+        sp.expand(gain.subs(g, eta * t + room)),
+    ),
+    checked(
+        "The dual never falls along the steps of the textbook SMO.",
+        OVERLAPPING,
+        lambda: map(the_dual_never_falls, overlapping()),
+    ),
+]
+
+if __name__ == "__main__":
+    main(__doc__, STEPS)

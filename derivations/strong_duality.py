@@ -1,0 +1,77 @@
+"""The duality gap is the KKT conditions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import sympy as sp
+from _instances import OVERLAPPING, overlapping
+from _notation import C, alpha, b, margins, one, squared, v, w, xi, y
+from _steps import checked, cited, main, proved, proved_nonnegative
+
+from svmopt import RBF, Linear, Polynomial, Solution, certify, compare
+
+P = squared(w) / 2 + C * one.T * xi
+D = one.T * alpha - squared(v) / 2
+m = sp.Symbol("m", real=True)
+a, room = sp.symbols("alpha_i mu_i", nonnegative=True)
+distance, r, s = sp.symbols("delta r s", nonnegative=True)
+
+
+def gap_is_zero() -> Iterator[bool]:
+    """Solve by every method, over kernels and C."""
+    for kernel in [Linear(), Polynomial(2, 1, 1), RBF(0.5)]:
+        for cost in [0.01, 1, 100]:
+            yield compare(next(overlapping(C=cost, kernel=kernel)).problem, tol=1e-8).ok
+
+
+def w_is_within_the_bound(best: Solution) -> bool:
+    """Move w, and compare the distance with the gap that results."""
+    moved = Solution(best.problem, alpha=best.alpha, w=best.w + np.array([0.1, -0.2]))
+    return bool(np.linalg.norm(moved.w - best.w) <= np.sqrt(2 * certify(moved).gap))
+
+
+STEPS = [
+    proved(
+        "For any w, b, ξ and α, the primal's objective less the dual's is",
+        P - D,
+        squared(w - v) / 2
+        + alpha.T * (margins - one + xi)
+        + xi.T * (C * one - alpha)
+        - b * y.T * alpha,
+    ),
+    proved(
+        "With the best slack ξᵢ = (1 − mᵢ)₊, the factor of αᵢ is (mᵢ − 1)₊.",
+        m - 1 + sp.Max(1 - m, 0),
+        sp.Max(m - 1, 0),
+    ),
+    proved_nonnegative(
+        "For feasible α the term in b is 0, and with μᵢ = C − αᵢ no row's share is negative. So "
+        "P ≥ D, which is weak duality. The gap is 0 exactly when every term is: w = Σ αᵢyᵢxᵢ and "
+        "complementarity, which with feasibility are the KKT conditions.",
+        a * sp.Max(m - 1, 0) + room * sp.Max(1 - m, 0),
+    ),
+    cited(
+        "The constraints are affine and the optimum is finite, so some α has a gap of 0, and "
+        "min–max equals max–min.",
+        "the strong duality theorem for convex programs with affine constraints",
+    ),
+    checked(
+        "The gap is below 1e-8, by every method.",
+        "overlapping blobs with linear, quadratic and Gaussian kernels at C = 0.01, 1 and 100",
+        gap_is_zero,
+    ),
+    proved_nonnegative(
+        "At that α, Σ αᵢyᵢxᵢ is the optimal w*. By the first identity, P − optimum is ½‖w − w*‖² "
+        "plus the rows' shares r. A gap is P − optimum plus some s ≥ 0, so ‖w − w*‖ ≤ √(2·gap): "
+        "with δ for that distance, 2·gap − δ² is",
+        sp.expand(2 * (distance**2 / 2 + r + s) - distance**2),
+    ),
+    checked(
+        "A w that is moved keeps within that bound.",
+        OVERLAPPING,
+        lambda: map(w_is_within_the_bound, overlapping()),
+    ),
+]
+
+if __name__ == "__main__":
+    main(__doc__, STEPS)

@@ -1,0 +1,85 @@
+"""Test that a function is a kernel, and that a feature map reproduces it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from svmopt.arrays import Matrix, dense
+from svmopt.claims.search import Case, Inconclusive, cases, search
+from svmopt.claims.verdict import Verdict
+from svmopt.errors import InputError
+from svmopt.gram.called import kernel_matrix
+
+_NOISE = 1e-9  # of √(k(x, x)·k(z, z)): far above rounding, and below any real fault
+_MOST_FEATURES = 8  # that a feature map may insist on
+
+
+def check_kernel(
+    k: Callable[[Matrix, Matrix], Any],
+    feature_map: Callable[[Matrix], Any] | None = None,
+    *,
+    features: int | None = None,
+) -> Verdict:
+    """Search for points on which a function is not a valid kernel, or differs from a feature map.
+
+    Parameters
+    ----------
+    k : callable
+        ``k(X, Z)`` returns the matrix of values. It must be symmetric and positive semidefinite.
+    feature_map : callable, optional
+        Takes X and returns a row of features per point, whose inner products should equal k.
+    features : int, optional
+        The number of columns of X. By default 1 to 3; but if the functions fail on one column,
+        the least number that they accept.
+
+    Returns
+    -------
+    Verdict
+        A counterexample's ``.values`` hold the kernel's matrix and what contradicts it.
+    """
+
+    def matrices(X: Matrix) -> tuple[Matrix, Matrix | None]:
+        K = kernel_matrix(k, X.copy(), X.copy())
+        if feature_map is None:
+            return K, None
+        Phi = dense(feature_map(X.copy())).astype(float)
+        if Phi.ndim != 2 or len(Phi) != len(X):
+            raise InputError(
+                f"the feature map must return a row per point, not the shape {Phi.shape}"
+            )
+        return K, Phi @ Phi.T
+
+    def test(case: Case) -> dict[str, Any] | None:
+        X = case.X
+        with np.errstate(all="ignore"):
+            if not np.isfinite(dense(k(X.copy(), X.copy()))).all():
+                raise Inconclusive("the kernel is NaN or infinite on some points")
+            K, products = matrices(X)
+            by_row = np.vstack([kernel_matrix(k, x[None].copy(), X.copy()) for x in X])
+        lengths = np.sqrt(np.where(K.diagonal() != 0, abs(K.diagonal()), abs(K).max() or 1))
+        unit = np.outer(lengths, lengths)
+        rivals = {"its transpose": K.T, "one row at a time": by_row, "feature map": products}
+        for name, rival in rivals.items():
+            if rival is not None and not (abs(K - rival) <= _NOISE * unit).all():
+                return {"kernel": K, name: rival}
+        if np.linalg.eigvalsh(K / unit)[0] < -_NOISE:
+            return {"kernel": K, "least eigenvalue": np.linalg.eigvalsh(K)[0]}
+        return None
+
+    width = features or _least_width(matrices)
+    fixed = features is not None or width > 1
+    return search(test, cases(features=[width]) if fixed else cases(), labelled=False, fixed=fixed)
+
+
+def _least_width(matrices: Callable[[Matrix], Any]) -> int:
+    """Return the least number of columns that does not break the user's functions."""
+    for width in range(1, _MOST_FEATURES):
+        try:
+            matrices(np.arange(1.0, 3 * width + 1).reshape(3, width))
+        except InputError:
+            return width
+        except (IndexError, ValueError):
+            continue
+        return width
+    return _MOST_FEATURES

@@ -1,0 +1,78 @@
+"""The outcome of a search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmopt.arrays import Matrix, Vector
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Counterexample:
+    """A small problem on which a statement fails.
+
+    Attributes
+    ----------
+    X, y, C
+        The problem, with y as ±1. A kernel's counterexample has None for y and C.
+    values : mapping of str
+        What was found on it, such as the two sides.
+    """
+
+    X: Matrix
+    y: Vector | None
+    C: float | None
+    values: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        facts = {"X": self.X, "y": self.y, "C": self.C, **self.values}
+        return "\n".join(f"  {name} = {_shown(x)}" for name, x in facts.items() if x is not None)
+
+
+def _shown(value: Any) -> str:
+    if np.ndim(value):
+        return "[" + ", ".join(map(_shown, value)) + "]"
+    return (
+        f"{round(value, 9) + 0.0 if abs(value) > 1e-3 else value + 0.0:.6g}"
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """What a search found. A pass is evidence, not a proof.
+
+    Attributes
+    ----------
+    tried : int
+        The problems tried, up to the first counterexample.
+    inconclusive : int
+        Those among them that settled nothing, as when a solver was inaccurate.
+    counterexample : Counterexample or None
+        With ``.X``, ``.y``, ``.C`` and ``.values``.
+    """
+
+    tried: int
+    inconclusive: int
+    counterexample: Counterexample | None
+    _doubt: str = ""  # why the last inconclusive problem was so
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no counterexample, and most problems were conclusive."""
+        return self.counterexample is None and 2 * self.inconclusive < self.tried
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        if self.counterexample is not None:
+            return f"Refuted by this counterexample:\n{self.counterexample}"
+        if not self.ok:
+            return f"Inconclusive on {self.inconclusive} of {self.tried} problems: {self._doubt}"
+        rest = f"; {self.inconclusive} more were inconclusive ({self._doubt})"
+        found = f"no counterexample in {self.tried - self.inconclusive} problems"
+        return f"Passed: {found}{rest * bool(self.inconclusive)}."
