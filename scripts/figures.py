@@ -1,0 +1,308 @@
+"""Draw the classical SVM figures. Every solution is certified before it is drawn."""
+
+import argparse
+import math
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.spatial import ConvexHull
+from sklearn.datasets import make_blobs, make_circles
+from sklearn.linear_model import LogisticRegression, Perceptron
+
+from svmopt import (
+    RBF,
+    NotConvergedWarning,
+    NotSeparableError,
+    Problem,
+    Solution,
+    certify,
+    plot,
+    solve,
+)
+from svmopt.checks.kkt import residuals
+from svmopt.plot.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, legend
+
+SIX = [[-1, -2], [-2, -1], [-3, -2], [1, 3], [2, 1], [3, 2]], [-1, -1, -1, 1, 1, 1]
+TIGHT = make_blobs(60, centers=2, random_state=0, cluster_std=0.4)
+WIDE = make_blobs(60, centers=2, random_state=0, cluster_std=0.9)
+CIRCLES = make_circles(100, factor=0.1, noise=0.1, random_state=2019)
+# Two separating lines x₂ = slope·x₁ + height, each with its label and style.
+LINES = [(1, 0.8, "$x_2 = x_1 + 0.8$", GREEN, "-"), (-0.3, 3, "$x_2 = -0.3x_1 + 3$", PURPLE, "-.")]
+
+Numbers = dict[str, Any]  # what a figure shows, for the tests to hold
+
+
+def optimum(
+    data: tuple[Any, Any], method: str = "auto", **options: Any
+) -> tuple[Solution, Numbers]:
+    """Return a certified solution, and its numbers."""
+    solution = solve(Problem(*data, **options), method)
+    certificate = certify(solution, 1e-9)
+    certificate.require()
+    numbers = {"w": solution.w, "b": solution.b, "support": solution.support}
+    return solution, numbers | {"objective": certificate.primal, "interval": certificate.b_interval}
+
+
+def line(ax: Any, w: Any, b: float, **style: Any) -> None:
+    """Draw w·x + b = 0."""
+    foot = -b * np.asarray(w) / np.dot(w, w)
+    ax.axline(foot, foot + np.array([-w[1], w[0]]), **style)
+
+
+def six_points(ax: Any) -> Numbers:
+    """The SVM beside logistic regression."""
+    solution, numbers = optimum(SIX)
+    plot.boundary(solution, ax)
+    rival = LogisticRegression().fit(*SIX)
+    line(ax, rival.coef_[0], rival.intercept_[0], color=GREEN, ls="-.", label="logistic regression")
+    return numbers
+
+
+def tight_blobs(ax: Any) -> Numbers:
+    """Two tight blobs."""
+    plot.points(Problem(*TIGHT), ax)
+    return {}
+
+
+def two_lines(ax: Any, count: int = 2) -> Numbers:
+    """Two lines that both separate them."""
+    tight_blobs(ax)
+    for slope, height, label, color, style in LINES[:count]:
+        line(ax, [slope, -1], height, color=color, ls=style, label=label)
+    return {}
+
+
+def new_point(ax: Any) -> Numbers:
+    """The two lines disagree on a new point."""
+    two_lines(ax)
+    ax.scatter(3, 2.8, marker="X", s=110, color="black", label="new point (3, 2.8)")
+    return {"sides": [np.sign(slope * 3 + height - 2.8) for slope, height, *_ in LINES]}
+
+
+def two_bands(ax: Any, count: int = 2) -> Numbers:
+    """Their margins: the second is the wider."""
+    two_lines(ax, count)
+    x, distances = np.array(ax.get_xlim()), []
+    for (slope, height, _, color, _), name in zip(LINES[:count], ["first", "second"], strict=False):
+        rise = abs(TIGHT[0] @ [slope, -1] + height).min()
+        distances.append(rise / math.hypot(slope, 1))
+        low, high = slope * x + height - rise, slope * x + height + rise
+        label = f"{name} band, ±{distances[-1]:.4f}"
+        ax.fill_between(x, low, high, color=color, alpha=0.2, lw=0, label=label)
+    return {"distances": distances}
+
+
+def first_band(ax: Any) -> Numbers:
+    """The first line and its band."""
+    return two_bands(ax, 1)
+
+
+def drawn(ax: Any, data: tuple[Any, Any], **options: Any) -> Numbers:
+    """Solve and draw the boundary."""
+    solution, numbers = optimum(data, **options)
+    plot.boundary(solution, ax)
+    return numbers
+
+
+def widest_band(ax: Any) -> Numbers:
+    """The widest band rests on three rows."""
+    return drawn(ax, TIGHT, C=math.inf)
+
+
+def wide_blobs(ax: Any) -> Numbers:
+    """Two wide blobs, only just separable."""
+    plot.points(Problem(*WIDE), ax)
+    return optimum(WIDE, C=math.inf)[1]
+
+
+def soft_margin(ax: Any) -> Numbers:
+    """A soft margin, C = 1."""
+    return drawn(ax, WIDE, C=1)
+
+
+def softer_margin(ax: Any) -> Numbers:
+    """A softer margin, C = 0.2."""
+    return drawn(ax, WIDE, C=0.2)
+
+
+def circles_linear(ax: Any) -> Numbers:
+    """No line separates circles, C = 1."""
+    return drawn(ax, CIRCLES, C=1)
+
+
+def circles_lifted(ax: Any) -> Numbers:
+    """Lifted to three dimensions, a plane does."""
+    X, y = CIRCLES
+    solution, numbers = optimum((np.column_stack([X, np.exp(-(X**2).sum(axis=1))]), y), C=math.inf)
+    plot.lift(solution, ax).set(zlabel=r"$r = \exp(-\|x\|^2)$")
+    return numbers
+
+
+def circles_gaussian(ax: Any) -> Numbers:
+    """A Gaussian kernel, C = 1, γ = 1.968."""
+    return drawn(ax, CIRCLES, C=1, kernel=RBF(1.9680108670213698))
+
+
+def many_lines(ax: Any) -> Numbers:
+    """Many separating lines, and the one widest."""
+    numbers, (X, y), scores = widest_band(ax), TIGHT, []
+    for seed in range(12):
+        run = Perceptron(random_state=seed, tol=None, max_iter=200).fit(X, y)
+        scores.append(run.score(X, y))
+        label = None if seed else "perceptron, by row order"
+        line(ax, run.coef_[0], run.intercept_[0], color=GREEN, lw=0.7, label=label)
+    return numbers | {"accuracy": min(scores)}
+
+
+def margin_scaling(ax: Any) -> Numbers:
+    """Scaling (w, b) moves only the functional margin."""
+    solution, _ = optimum(TIGHT, C=math.inf)
+    assert solution.w is not None
+    scales, (X, y) = np.linspace(0.25, 3, 12), (TIGHT[0], solution.problem.y)
+    functional = np.array([min(y * (X @ (c * solution.w) + c * solution.b)) for c in scales])
+    geometric = functional / (scales * np.linalg.norm(solution.w))
+    ax.plot(scales, functional, "o-", color=RED, label="functional, min y·f(x)")
+    ax.plot(scales, geometric, "s--", color=BLUE, label="geometric, that over ‖w‖")
+    ax.set(xlabel="factor c in (cw, cb)", ylabel="margin", ylim=(0, None))
+    return {"functional over c": functional / scales, "spread": np.ptp(geometric)}
+
+
+def slack(ax: Any) -> Numbers:
+    """Slack, and the three kinds of point, C = 0.2."""
+    solution, numbers = optimum(WIDE, C=0.2)
+    plot.slack(solution, ax)
+    return numbers
+
+
+def losses(ax: Any) -> Numbers:
+    """Four losses."""
+    m = np.linspace(-2, 3, 501)
+    ax.plot(m, np.maximum(1 - m, 0), color=RED, lw=2.5, label="hinge")
+    ax.plot(m, np.log2(1 + np.exp(-m)), "--", color=BLUE, label="logistic, in bits")
+    ax.plot(m, np.maximum(-m, 0), "-.", color=GREEN, label="perceptron")
+    ax.plot([-2, 0, 0, 3], [1, 1, 0, 0], ":", color="black", label="0–1")
+    ax.set(xlabel=r"margin  $y\,f(x)$", ylabel="loss")
+    return {}
+
+
+def convergence(ax: Any) -> Numbers:
+    """SMO closes the gap: wide blobs, C = 1."""
+    solution, numbers = optimum(WIDE, "textbook-smo", C=1)
+    plot.convergence(solution, ax)
+    return numbers
+
+
+def smo_step(ax: Any) -> Numbers:
+    """One SMO step: x = 0−, 1+, 3+ with C = 3, from α = (2, 1, 1)."""
+    x, y, alpha, move = np.array([[0, 1, 3], [-1, 1, 1], [2, 1, 1], [0, 1, -1]], float)
+    t = (alpha * y) @ x * (x[2] - x[1]) / (x[1] - x[2]) ** 2
+    unclipped, clipped = alpha + t * move, alpha + min(t, alpha[2]) * move
+    certify(Solution(Problem(x[:, None], y, C=3), alpha=clipped)).require()
+    a2, a3 = np.meshgrid(np.linspace(-0.7, 3.8, 200), np.linspace(-1.6, 3.4, 200))
+    dual = alpha[0] + a2 + a3 - (a2 * x[1] + a3 * x[2]) ** 2 / 2
+    levels = ax.contour(
+        a2, a3, dual, [-40, -20, -4, 2, 4], colors="0.6", linewidths=0.6, linestyles="-"
+    )
+    ax.clabel(levels, fmt="D = %g", fontsize=8, colors="0.3")
+    ax.fill([0, 3, 3, 0], [0, 0, 3, 3], fc=(SKY, 0.25), ec=BLUE, label="the box, 0 ≤ α ≤ C")
+    ax.axline(
+        alpha[1:], slope=-1, color="black", lw=1, label=r"the line $\Sigma\,\alpha_i y_i = 0$"
+    )
+    for point, marker, color, label in [
+        (alpha, "o", BLUE, "start"),
+        (unclipped, "X", RED, "best on the line"),
+        (clipped, "D", GREEN, "clipped to the box"),
+    ]:
+        ax.scatter(*point[1:], marker=marker, s=80, color=color, label=label, zorder=3)
+    ax.set(xlabel=r"$\alpha_2$", ylabel=r"$\alpha_3$", aspect="equal")
+    return {"unclipped": unclipped, "clipped": clipped}
+
+
+def accuracy_over_C(ax: Any) -> Numbers:
+    """Each method's accuracy on the wide blobs."""
+    costs, worst = np.logspace(-3, 6, 10), 0.0
+    styles = {"soft-primal": (BLUE, "o"), "dual": (ORANGE, "^"), "smo": (GREEN, "s")}
+    for method, (color, marker) in styles.items():
+        with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
+            certificates = [certify(solve(Problem(*WIDE, C=C), method)) for C in costs]
+        for certificate in certificates:
+            certificate.require()
+        gaps = [certificate.relative_gap for certificate in certificates]
+        kkt = [max(1e-17, *residuals(certificate.kkt).values()) for certificate in certificates]
+        ax.loglog(costs, gaps, "-", color=color, marker=marker, label=f"{method}: relative gap")
+        ax.loglog(
+            costs, kkt, ":", color=color, marker=marker, mfc="none", label=f"{method}: worst KKT"
+        )
+        worst = max(worst, *gaps, *kkt)
+    ax.axhline(1e-6, color="black", lw=0.8, ls="--", label="tolerance")
+    ax.set(xlabel="C", ylabel="gap or residual (0 is drawn at 1e-17)")
+    return {"worst": worst}
+
+
+def crossing_hulls(ax: Any) -> Numbers:
+    """Hulls that cross: the witness lies in both."""
+    X, y = make_blobs(24, centers=[[0, 0], [2.2, 1]], random_state=3)
+    problem = Problem(X, y, C=math.inf)
+    try:
+        solve(problem)
+    except NotSeparableError as error:
+        means = [error.witness[y == label] @ X[y == label] for label in (0, 1)]
+    plot.points(problem, ax)
+    for label, color in enumerate([BLUE, ORANGE]):
+        ax.fill(*X[y == label][ConvexHull(X[y == label]).vertices].T, fc=(color, 0.15), ec=color)
+    ax.scatter(*means[0], marker="*", s=200, color="black", label="witness", zorder=4)
+    return {"apart": np.linalg.norm(means[0] - means[1])}
+
+
+FIGURES: list[Callable[[Any], Numbers]] = [
+    six_points, tight_blobs, two_lines, new_point, two_bands, first_band, widest_band, wide_blobs,
+    soft_margin, softer_margin, circles_linear, circles_lifted, circles_gaussian, many_lines,
+    margin_scaling, slack, losses, convergence, smo_step, accuracy_over_C, crossing_hulls,
+]  # fmt: skip
+
+
+def draw(folder: Path, formats: list[str], dpi: int) -> dict[str, Numbers]:
+    """Save every figure, titled by its docstring, and return each one's numbers by name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = {}
+    for make in FIGURES:
+        figure = Figure(figsize=(7.5, 4.6), layout="constrained")
+        ax = figure.add_subplot(projection="3d" if make is circles_lifted else None)
+        numbers[make.__name__] = make(ax)
+        ax.set_title(str(make.__doc__).rstrip("."))
+        legend(ax)
+        for suffix in formats:
+            figure.savefig(
+                folder / f"{make.__name__}.{suffix}", dpi=dpi, bbox_inches="tight", pad_inches=0.25
+            )
+    return numbers
+
+
+def main() -> None:
+    """Read the options and draw."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--format",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=str.lower,
+        choices=["png", "pdf", "svg"],
+        help="as well as PNG",
+    )
+    parser.add_argument("--dpi", type=int, default=200)
+    options = parser.parse_args()
+    try:
+        drawn = draw(options.out, sorted({"png", *options.format}), options.dpi)
+    except OSError as error:
+        parser.error(str(error))
+    print(f"Drew {len(drawn)} figures in {options.out}")
+
+
+if __name__ == "__main__":
+    main()

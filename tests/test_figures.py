@@ -1,0 +1,78 @@
+import math
+
+import figures
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from svmopt import RBF, InputError, Problem, plot, solve
+from tests.problems import blobs
+
+RIGHT = {
+    "six_points": {"w": [1 / 3, 1 / 3], "b": 0, "objective": 1 / 9},
+    "new_point": {"sides": [1, -1]},
+    "widest_band": {
+        "w": [0.1669538432, -1.0013918383],
+        "b": 2.4126517924,
+        "objective": 0.5153295998,
+        "support": [1, 45, 50],
+    },
+    "wide_blobs": {"objective": 16313.09034},
+    "soft_margin": {
+        "w": [0.5511489701, -1.6761707838],
+        "b": 3.4937058666,
+        "objective": 6.4433431582,
+    },
+    "softer_margin": {
+        "w": [0.4369262867, -1.1650935270],
+        "b": 2.5506302454,
+        "objective": 2.0027933231,
+    },
+    "circles_linear": {"objective": 99.8227219551, "interval": [-0.3679067318, 0.7996255502]},
+    "circles_lifted": {"objective": 16.7286162953},
+    "circles_gaussian": {"objective": 4.4690469956, "b": -1.0152597478},
+    "many_lines": {"accuracy": 1},
+    "margin_scaling": {"functional over c": [1] * 12, "spread": 0},
+    "convergence": {"objective": 6.4433431582},
+    "smo_step": {"unclipped": [2, 3, -1], "clipped": [2, 2, 0]},
+    "crossing_hulls": {"apart": 0},
+}
+
+
+def test_every_figure_is_drawn_with_the_right_numbers(tmp_path):
+    numbers = figures.draw(tmp_path, ["png"], dpi=30)
+    assert len(list(tmp_path.glob("*.png"))) == 21
+    for name, right in RIGHT.items():
+        for key, value in right.items():
+            assert numbers[name][key] == pytest.approx(value, rel=1e-8, abs=1e-8), (name, key)
+    assert numbers["two_bands"]["distances"] == pytest.approx([0.5027, 0.5257], abs=5e-5)
+    assert numbers["accuracy_over_C"]["worst"] < 1e-8
+
+
+@pytest.mark.parametrize("name", plot.__all__)
+def test_a_plot_returns_labelled_axes_and_leaves_the_settings_alone(name):
+    solution, settings = (
+        solve(Problem(*blobs(30, 3 if name == "lift" else 2))),
+        dict(matplotlib.rcParams),
+    )
+    ax = getattr(plot, name)(solution.problem if name == "points" else solution)
+    assert ax.get_xlabel()
+    assert ax.get_legend()
+    assert getattr(plot, name)(solution.problem if name == "points" else solution, ax=ax) is ax
+    assert dict(matplotlib.rcParams) == settings
+    pyplot.close("all")
+
+
+def test_slack_segments_end_on_the_margin():
+    solution = solve(Problem(*blobs(30, 2)))
+    segments = np.array(plot.slack(solution).collections[-1].get_segments())
+    assert abs(solution.decision_function(segments[:, 1])) == pytest.approx(1)
+    assert len(segments) == (solution.alpha == 1).sum()
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("draw", [plot.boundary, plot.slack, plot.lift])
+def test_a_plot_that_does_not_apply_says_why(draw):
+    with pytest.raises(InputError):
+        draw(solve(Problem(*blobs(10, 4), C=math.inf, kernel=RBF(1))))
