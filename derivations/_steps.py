@@ -41,21 +41,22 @@ class Step(NamedTuple):
 
 def proved(text: str, left: Expr, right: Expr) -> Step:
     """Claim that two expressions are equal for all sizes and values."""
-
-    def holds() -> bool:
-        return (
-            equal(left, right)
-            if left.is_Matrix
-            else sp.simplify((left - right).rewrite(sp.Abs)) == 0
-        )
-
-    return Step("proved", text, formula=(left, "=", right), holds=holds)
+    return Step("proved", text, formula=(left, "=", right), holds=lambda: _same(left, right))
 
 
-def proved_nonnegative(text: str, expr: Expr) -> Step:
-    """Claim that an expression is at least 0, given the signs of its symbols."""
+def proved_nonnegative(text: str, left: Expr, right: Expr) -> Step:
+    """Claim that one expression equals another, which the signs of its symbols keep at least 0."""
     return Step(
-        "proved", text, formula=(expr, "≥", sp.S.Zero), holds=lambda: expr.is_nonnegative is True
+        "proved",
+        text,
+        formula=(left, "≥", right),
+        holds=lambda: _same(left, right) and bool(right.is_nonnegative),
+    )
+
+
+def _same(left: Expr, right: Expr) -> bool:
+    return (
+        equal(left, right) if left.is_Matrix else sp.simplify((left - right).rewrite(sp.Abs)) == 0
     )
 
 
@@ -78,9 +79,9 @@ def formula(step: Step, *, latex: bool = False) -> str:
     """Return a proved step's formula."""
     assert step.formula is not None
     left, relation, right = step.formula
-    relation = _SYMBOLS.get(relation, relation) if latex else relation
+    # A derived side that reads as the stated one is shown once.
     sides = dict.fromkeys([written(left, latex=latex), written(right, latex=latex)])
-    return f" {relation} ".join(sides)  # a derived side that reads as the stated one is shown once
+    return " = ".join(sides) + (r" \ge 0" if latex else " ≥ 0") * (relation == "≥")
 
 
 def _as_text(number: int, mark: str, step: Step) -> str:

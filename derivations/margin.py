@@ -30,7 +30,7 @@ STEPS = [
         w.T * x + b - t * squared(w),
     ),
     proved(
-        "It is the plane's nearest point to x: for z on the plane the last term here is 0.",
+        "It is the plane's nearest point to x: for z on the plane wᵀ(x − z − tw) is 0.",
         squared(x - z),
         t**2 * squared(w) + squared(foot - z) + 2 * t * w.T * (foot - z),
     ),
@@ -53,7 +53,8 @@ STEPS = [
         "So a separating (w, b) can be scaled until its least yf is 1. The least distance is then "
         "1/√(2h) with h = ½‖w‖², which falls as h grows: maximising it is minimising ½‖w‖² subject "
         "to yᵢ(w·xᵢ + b) ≥ 1. The rate of that fall is",
-        -sp.diff(1 / sp.sqrt(2 * h), h),
+        -sp.diff(1 / sp.sqrt(2 * h), h).subs(h, N**2 / 2),
+        1 / N**3,
     ),
     proved(
         "From f = −1 to f = 1 is a step of t = 2/N² along w, so the band is this wide.",

@@ -42,14 +42,17 @@ STEPS = [
         "Short of that, at t = g/η − r, the gain still rises. So if the box ends first, the best "
         "step is clipped to its edge. The gain's slope there is",
         sp.expand(sp.diff(gain, t).subs(t, g / eta - room)),
+        eta * room,
     ),
     proved_nonnegative(
         "For η = 0, as with equal rows, it rises all the way to the edge, at the rate",
         sp.diff(gain, t).subs(eta, 0),
+        g,
     ),
     proved_nonnegative(
         "In each case g = ηt + r with r ≥ 0, so the dual never falls: it gains",
-        sp.expand(gain.subs(g, eta * t + room)),
+        gain.subs(g, eta * t + room),
+        eta * t**2 / 2 + room * t,
     ),
     checked(
         "The dual never falls along the steps of the textbook SMO.",

@@ -13,7 +13,7 @@ dual = dualize(
     squared(w) / 2 + C * one.T * xi, [w, b, xi], nonnegative={"alpha": margins - one + xi, "mu": xi}
 )
 D = one.T * alpha - squared(v) / 2
-s = sp.Symbol("s", nonnegative=True)
+m, s = sp.Symbol("m", real=True), sp.Symbol("s", nonnegative=True)
 
 
 def three_kinds(solution: Solution) -> bool:
@@ -57,6 +57,7 @@ STEPS = [
     proved_nonnegative(
         "A row's constraints say ξᵢ = (1 − mᵢ)₊ + s with s ≥ 0. The best s is 0, which leaves the "
         "hinge-loss form ½‖w‖² + C Σ (1 − mᵢ)₊, since s only adds the cost",
+        C * (sp.Max(1 - m, 0) + s) - C * sp.Max(1 - m, 0),
         C * s,
     ),
     cited(

@@ -48,6 +48,7 @@ STEPS = [
         "For feasible α the term in b is 0, and with μᵢ = C − αᵢ no row's share is negative. So "
         "P ≥ D, which is weak duality. The gap is 0 exactly when every term is: w = Σ αᵢyᵢxᵢ and "
         "complementarity, which with feasibility are the KKT conditions.",
+        a * (m - 1 + sp.Max(1 - m, 0)) + room * sp.Max(1 - m, 0),
         a * sp.Max(m - 1, 0) + room * sp.Max(1 - m, 0),
     ),
     cited(
@@ -64,7 +65,8 @@ STEPS = [
         "At that α, Σ αᵢyᵢxᵢ is the optimal w*. By the first identity, P − optimum is ½‖w − w*‖² "
         "plus the rows' shares r. A gap is P − optimum plus some s ≥ 0, so ‖w − w*‖ ≤ √(2·gap): "
         "with δ for that distance, 2·gap − δ² is",
-        sp.expand(2 * (distance**2 / 2 + r + s) - distance**2),
+        sp.Add(sp.Mul(2, distance**2 / 2 + r + s, evaluate=False), -(distance**2), evaluate=False),
+        2 * r + 2 * s,
     ),
     checked(
         "A w that is moved keeps within that bound.",

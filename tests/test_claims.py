@@ -3,6 +3,7 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import rbf_kernel
 
 from svmopt import InputError, Polynomial, Sigmoid
@@ -85,7 +86,15 @@ def test_a_function_of_the_wrong_kind_is_refused(call):
         call()
 
 
-@pytest.mark.parametrize("k", [rbf_kernel, Polynomial(7, 1, 1), lambda X, Z: 0 * X @ Z.T])
+@pytest.mark.parametrize(
+    "k",
+    [
+        rbf_kernel,
+        lambda X, Z: np.float32(rbf_kernel(X, Z, 0.01)),
+        Polynomial(7, 1, 1),
+        lambda X, Z: 0 * X @ Z.T,
+    ],
+)
 def test_valid_kernels_pass(k):
     assert check_kernel(k).ok
 
@@ -94,6 +103,7 @@ def test_valid_kernels_pass(k):
     "k",
     [
         Sigmoid(0.01, 1),
+        lambda X, Z: np.exp(-(cdist(X, Z) ** 4)),
         Polynomial(2, 1, -1),
         lambda X, Z: X @ Z.T + X[:, :1],
         lambda X, Z: 1e-30 * abs(X[:, :1] - Z[:, 0]),
@@ -101,7 +111,7 @@ def test_valid_kernels_pass(k):
     ],
 )
 def test_invalid_kernels_are_refuted_by_a_few_points(k):
-    assert len(check_kernel(k).counterexample.X) <= 3
+    assert len(check_kernel(k).counterexample.X) <= 4
 
 
 def test_a_feature_map_for_two_columns_is_tried_on_two():

@@ -39,8 +39,7 @@ def test_a_flipped_sign_or_a_dropped_factor_in_any_term_fails_a_proved_step(name
             continue
         left, relation, right = step.formula
         if relation == "≥":
-            assert not _steps.proved_nonnegative("", -left).holds()
-            continue
+            assert not _steps.proved_nonnegative("", -left, -right).holds()
         for term in right.args if isinstance(right, sp.Add) else [right]:
             assert not _steps.proved("", left, right - 2 * term).holds()
             assert not _steps.proved("", left, right + term).holds()
@@ -51,6 +50,8 @@ def test_a_flipped_sign_or_a_dropped_factor_in_any_term_fails_a_proved_step(name
     [
         ("hard_margin_dual", "one.T * alpha - squared(v) / 2", "one.T * alpha - squared(v)"),
         ("hard_margin_dual", "(y - X @ w)", "(y + X @ w)"),
+        ("margin", "sp.sqrt(2 * h)", "sp.sqrt(h)"),
+        ("strong_duality", "distance**2 / 2", "distance**2"),
         ("margin", "widths[0], 2 / length", "widths[0], 1 / length"),
     ],
 )

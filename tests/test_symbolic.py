@@ -80,7 +80,9 @@ VARIANTS = {
 @pytest.mark.parametrize("name", VARIANTS)
 def test_the_derived_dual_has_the_primals_value_and_w(name):
     objective, constraints, primal = VARIANTS[name]
-    dual = dualize(objective, [w, b, xi, zeta], **constraints)
+    parts = [objective, *(g for group in constraints.values() for g in group.values())]
+    variables = [x for x in (w, b, xi, zeta) if any(part.has(x) for part in parts)]
+    dual = dualize(objective, variables, **constraints)
     program, optimum = dual.to_cvxpy(**DATA), cp.Problem(cp.Minimize(primal)).solve("CLARABEL")
     assert program.solve("CLARABEL") == pytest.approx(optimum, rel=1e-6)
     found = {name: variable.value for name, variable in program.var_dict.items()}
@@ -113,6 +115,9 @@ def test_the_hard_margin_dual_is_the_textbooks():
         (half + one.T * sp.DiagMatrix(xi) * xi, [w, xi], {}, "inside"),
         (half, [w], {"y": X * w - y}, "already in use"),
         (half, [w, sp.Symbol("b")], {}, "MatrixSymbol"),
+        (half, [w, b], {"alpha": X * w + sp.Symbol("b") * y}, "already in use"),
+        (half, [w, b], {}, "nowhere"),
+        (xi.T * sp.OneMatrix(n, n) * xi, [xi], {}, "singular"),
         (sp.Trace(half), [w], {}, "1 × 1"),
     ],
 )
@@ -128,3 +133,9 @@ def test_an_assumption_is_stated_and_tested_on_the_data():
         dual.to_cvxpy(X=POINTS, Q=-np.eye(2))
     with pytest.raises(InputError, match="shape"):
         dual.to_cvxpy(X=POINTS, Q=np.eye(3))
+
+
+def test_signs_constants_and_superscripts_print_unambiguously():
+    dual = dualize(half, [w, b], nonnegative={"alpha^*": -w, "mu": b - 3 * sp.Identity(1)})
+    assert "½ wᵀ w + (alpha^*)ᵀ w − μᵀ (b − 3)\n" in str(dual)
+    assert r"\left(\alpha^{*}\right)^\top" in dual.latex()

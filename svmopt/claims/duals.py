@@ -78,10 +78,10 @@ def _value(program: cp.Problem, options: dict[str, Any], name: str) -> float:
         warnings.simplefilter("ignore")
         try:
             program.solve(**options)
-        except (cp.DCPError, ArpackError):
+        except (cp.DCPError, ArpackError, ValueError):  # the last two from its eigenvalue test
             raise Inconclusive(
-                f"CVXPY cannot see that the {name} is convex; check its signs, and write a Gram "
-                "matrix's quad_form with cp.psd_wrap or as cp.sum_squares"
+                f"CVXPY cannot see that the {name} is convex: a sign is wrong, or quad_form "
+                "was given a singular Gram matrix without cp.psd_wrap"
             ) from None
         except cp.SolverError:
             raise Inconclusive(f"the solver failed on the {name}") from None

@@ -1,5 +1,6 @@
 """Test that a function is a kernel, and that a feature map reproduces it."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from svmopt.errors import InputError
 from svmopt.gram.called import kernel_matrix
 
 _NOISE = 1e-9  # of √(k(x, x)·k(z, z)): far above rounding, and below any real fault
+_SINGLE_NOISE = 1e-5  # the same for a kernel that answers in float32
+_SPACINGS = (1, 1, 1 / 2, 1 / 4, 1 / 16)  # on whole numbers alone, a narrow kernel looks valid
 _MOST_FEATURES = 8  # that a feature map may insist on
 
 
@@ -53,7 +56,9 @@ def check_kernel(
     def test(case: Case) -> dict[str, Any] | None:
         X = case.X
         with np.errstate(all="ignore"):
-            if not np.isfinite(dense(k(X.copy(), X.copy()))).all():
+            raw = dense(k(X.copy(), X.copy()))
+            noise = _SINGLE_NOISE if raw.dtype == np.float32 else _NOISE
+            if not np.isfinite(raw).all():
                 raise Inconclusive("the kernel is NaN or infinite on some points")
             K, products = matrices(X)
             by_row = np.vstack([kernel_matrix(k, x[None].copy(), X.copy()) for x in X])
@@ -61,15 +66,17 @@ def check_kernel(
         unit = np.outer(lengths, lengths)
         rivals = {"its transpose": K.T, "one row at a time": by_row, "feature map": products}
         for name, rival in rivals.items():
-            if rival is not None and not (abs(K - rival) <= _NOISE * unit).all():
+            if rival is not None and not (abs(K - rival) <= noise * unit).all():
                 return {"kernel": K, name: rival}
-        if np.linalg.eigvalsh(K / unit)[0] < -_NOISE:
+        if np.linalg.eigvalsh(K / unit)[0] < -noise:
             return {"kernel": K, "least eigenvalue": np.linalg.eigvalsh(K)[0]}
         return None
 
     width = features or _least_width(matrices)
     fixed = features is not None or width > 1
-    return search(test, cases(features=[width]) if fixed else cases(), labelled=False, fixed=fixed)
+    whole = zip(cases(features=[width]) if fixed else cases(), itertools.cycle(_SPACINGS))
+    spaced = (case._replace(X=case.X * spacing) for case, spacing in whole)
+    return search(test, spaced, labelled=False, fixed=fixed)
 
 
 def _least_width(matrices: Callable[[Matrix], Any]) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from svmopt.errors import InputError
-from svmopt.plot.style import BLUE, RED, axes, legend, scatter_classes
+from svmopt.plot.style import BLUE, RED, axes, legend, problem_of, scatter_classes
 from svmopt.problem import costs
 from svmopt.solution import Solution
 
@@ -33,7 +33,7 @@ def kkt(
     -------
     Axes
     """
-    problem, canvas = solution.problem, axes(ax)
+    problem, canvas = problem_of(solution), axes(ax)
     present, hard = problem.sample_weight > 0, math.isinf(problem.C)
     margins = (problem.y * solution.decision_function(problem.X))[present]
     alpha = solution.alpha[present]
@@ -66,6 +66,7 @@ def convergence(solution: Solution, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
+    problem_of(solution)
     if not solution.history:
         raise InputError("this solution has no history; one from solve() does")
     canvas, steps = axes(ax), np.arange(1, len(solution.history) + 1)

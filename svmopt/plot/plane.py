@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from svmopt.arrays import Matrix, dense
 from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
-from svmopt.plot.style import RED, axes, legend, literal, scatter_classes
+from svmopt.plot.style import RED, axes, legend, problem_of, literal, scatter_classes
 from svmopt.problem import Problem, costs
 from svmopt.solution import Solution
 
@@ -50,6 +50,7 @@ def points(
     -------
     Axes
     """
+    problem = problem if isinstance(problem, Problem) else problem_of(problem)
     present = problem.sample_weight > 0
     X, canvas = planar(problem)[present], axes(ax)
     scatter_classes(canvas, X, problem.y[present], problem, class_names)
@@ -58,7 +59,7 @@ def points(
     equal = extent.max() <= _EQUAL_UP_TO * extent.min()
     pad = _PAD * (extent.max() if equal else extent)
     xlim, ylim = np.transpose([X.min(axis=0) - pad, X.max(axis=0) + pad])
-    names = feature_names or problem._columns
+    names = problem._columns if feature_names is None else feature_names
     xlabel, ylabel = ("$x_1$", "$x_2$") if names is None else map(literal, names)
     canvas.set(
         xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel, aspect="equal" if equal else "auto"
@@ -89,7 +90,7 @@ def boundary(
     -------
     Axes
     """
-    problem, support = solution.problem, solution.support
+    problem, support = problem_of(solution), solution.support
     ax = points(problem, ax, class_names=class_names, feature_names=feature_names)
     _contours(ax, solution)
     X, bound = planar(problem)[support], (solution.alpha >= _AT_BOUND * costs(problem))[support]
@@ -131,7 +132,7 @@ def slack(solution: Solution, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    problem, w = solution.problem, solution.w
+    problem, w = problem_of(solution), solution.w
     if w is None or not w.any():
         raise InputError("slack is a distance only for the linear kernel, with w other than 0")
     ax, X = boundary(solution, ax), planar(problem)

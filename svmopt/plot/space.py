@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from svmopt.arrays import dense
 from svmopt.errors import InputError
-from svmopt.plot.style import axes, legend, literal, scatter_classes
+from svmopt.plot.style import axes, legend, problem_of, literal, scatter_classes
 from svmopt.solution import Solution
 
 
@@ -33,7 +33,7 @@ def lift(
     -------
     Axes
     """
-    problem, w = solution.problem, solution.w
+    problem, w = problem_of(solution), solution.w
     if w is None or len(w) != 3:
         raise InputError("lift needs a linear problem with three features; add the third to X")
     if ax is not None and ax.name != "3d":
@@ -47,7 +47,7 @@ def lift(
         corners = np.array(np.meshgrid(*sides)).reshape(3, 2, 2)
         corners[k] = -(np.tensordot(w, corners, 1) + solution.b) / w[k]
         canvas.plot_surface(*corners, color="0.5", alpha=0.3, shade=False, label="plane, f = 0")
-    names = feature_names or problem._columns
+    names = problem._columns if feature_names is None else feature_names
     labels = ["$x_1$", "$x_2$", "$x_3$"] if names is None else map(literal, names)
     canvas.set(**dict(zip(["xlabel", "ylabel", "zlabel"], labels, strict=True)))
     canvas.set_box_aspect(None, zoom=0.9)

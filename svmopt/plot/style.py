@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from svmopt.arrays import Matrix, Vector
 from svmopt.errors import InputError
 from svmopt.problem import Problem
+from svmopt.solution import Solution
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
@@ -29,6 +30,15 @@ def axes(ax: Axes | None, **kind: Any) -> Any:
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=(7.5, 5), layout="constrained").add_subplot(**kind)
+
+
+def problem_of(solution: Solution) -> Problem:
+    """Return a solution's problem, refusing what is no solution."""
+    if not isinstance(solution, Solution):
+        raise InputError(
+            f"this picture needs a Solution, not {type(solution).__name__}; solve first"
+        )
+    return solution.problem
 
 
 def literal(name: object) -> str:

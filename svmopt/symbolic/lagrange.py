@@ -52,14 +52,10 @@ def dualize(
         If the program is not of this kind, naming the term that is in the way.
     """
     variables = _checked_variables(objective, variables)
-    taken = {symbol.name for symbol in objective.free_symbols | set(variables)}
     inequalities, equalities = (_multipliers(group, variables) for group in (nonnegative, zero))
     constraints = [*inequalities.items(), *equalities.items()]
-    taken |= {symbol.name for _, g in constraints for symbol in g.free_symbols}
-    for multiplier, _ in constraints:
-        if multiplier.name in taken:
-            raise InputError(f"the multiplier's name {multiplier.name!r} is already in use")
-        taken.add(multiplier.name)
+    symbols = objective.free_symbols.union(*(g.free_symbols for _, g in constraints))
+    _check_names(symbols, variables, [multiplier for multiplier, _ in constraints])
 
     lagrangian = sp.MatAdd(objective, *(sp.MatMul(-1, m.T, g) for m, g in constraints))
     constant, gradients, hessians = _by_variable(normal(expand(lagrangian)), variables)
@@ -100,6 +96,15 @@ def _checked_variables(objective: Expr, variables: Sequence[Expr]) -> list[Expr]
                 'a scalar is MatrixSymbol("b", 1, 1)'
             )
     return listed
+
+
+def _check_names(symbols: set[Expr], variables: list[Expr], multipliers: list[Expr]) -> None:
+    """Refuse a name with two meanings: SymPy would silently take a variable's twin as data."""
+    names = [symbol.name for symbol in [*symbols.union(variables), *multipliers]]
+    for name in sorted(name for name in names if names.count(name) > 1):
+        raise InputError(f"the name {name!r} is already in use for another symbol")
+    for x in set(variables) - symbols:
+        raise InputError(f"the variable {x} occurs nowhere in the program")
 
 
 def _multipliers(constraints: Mapping[str, Expr] | None, variables: list[Expr]) -> dict[Expr, Expr]:
@@ -144,7 +149,7 @@ def _by_variable(
             gradients[x] = add([gradients[x], {flip(ending[0]): c}])
         elif len(found) > 2:
             raise InputError(f"the term {term} is not quadratic")
-        elif found[1] != x or not middles or any(f.cols == 1 != x.rows for f in middles[0]):
+        elif found[1] != x or not middles or (x.rows != 1 and any(map(_has_rank_one, middles[0]))):
             raise InputError(
                 f"cannot handle the term {term}, which couples two variables or is singular; "
                 "give the squared quantity a variable of its own, and tie it with zero={…}"
@@ -152,6 +157,10 @@ def _by_variable(
         else:
             hessians[x] = add([hessians[x], {middles[0]: c}, {flip(middles[0]): c}])
     return constant, gradients, hessians
+
+
+def _has_rank_one(factor: Expr) -> bool:
+    return factor.cols == 1 or isinstance(factor, sp.OneMatrix)
 
 
 def _inverse(H: Terms, x: Expr) -> Terms:

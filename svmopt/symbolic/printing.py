@@ -1,5 +1,7 @@
 """Write expressions as a mathematician would, in text or in LaTeX."""
 
+import re
+
 import sympy as sp
 from sympy.printing.pretty.pretty_symbology import greek_unicode, sub
 
@@ -15,7 +17,12 @@ def written(expr: Expr, *, latex: bool = False) -> str:
             return text
         return rf"\left({text}\right)" if latex else f"({text})"
 
-    compound = (sp.MatAdd, sp.MatMul, sp.MatPow, sp.Transpose)
+    def base(part: Expr) -> str:
+        plain = isinstance(part, sp.MatrixSymbol | sp.DiagMatrix) and "^" not in written(
+            part, latex=latex
+        )
+        return factor(part, () if plain else (sp.Basic,))
+
     if not getattr(expr, "is_Matrix", False):
         return sp.latex(expr) if latex else _scalar(sp.sympify(expr, strict=True))
     if isinstance(expr, sp.MatAdd):
@@ -24,7 +31,7 @@ def written(expr: Expr, *, latex: bool = False) -> str:
         )
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
-        coefficient, matrices = expr.as_coeff_matrices()
+        coefficient, matrices = _flattened(expr)
         negative = coefficient.could_extract_minus_sign()
         size = -coefficient if negative else coefficient
         loose = (sp.Add,) if latex or sp.denom(size) == 1 or size == sp.S.Half else (sp.Expr,)
@@ -33,12 +40,12 @@ def written(expr: Expr, *, latex: bool = False) -> str:
             inside = written(matrices[1], latex=latex)
             parts = [rf"\left\|{inside}\right\|^2" if latex else f"‖{inside}‖²"]
         parts = [factor(size, loose)] * (size != 1) + parts
-        return ("-" if latex else "−") * negative + " ".join(parts)
+        return ("-" if latex else "−") * negative + (" ".join(parts) or "1")
     if isinstance(expr, sp.Transpose):
-        return factor(expr.arg, compound) + (r"^\top" if latex else "ᵀ")
+        return base(expr.arg) + (r"^\top" if latex else "ᵀ")
     if isinstance(expr, sp.MatPow):
         power = f"^{{{expr.exp}}}" if latex else {-1: "⁻¹", 2: "²"}.get(expr.exp, f"^{expr.exp}")
-        return factor(expr.base, compound) + power
+        return base(expr.base) + power
     if isinstance(expr, sp.DiagMatrix):
         return (r"\mathrm{diag}" if latex else "diag") + factor(expr.args[0], (sp.Basic,))
     if isinstance(expr, sp.OneMatrix):
@@ -49,6 +56,20 @@ def written(expr: Expr, *, latex: bool = False) -> str:
     if isinstance(expr, sp.ZeroMatrix):
         return "0"
     return sp.latex(sp.Symbol(expr.name)) if latex else _name(expr.name)
+
+
+def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
+    """Return a product's scalar and its matrices, without nesting or factors of 1."""
+    coefficient, matrices = sp.S.One, []
+    for part in product.args:
+        if isinstance(part, sp.MatMul):
+            inner, parts = _flattened(part)
+            coefficient, matrices = coefficient * inner, matrices + parts
+        elif not part.is_Matrix:
+            coefficient *= part
+        elif part not in (sp.Identity(1), sp.OneMatrix(1, 1)):
+            matrices.append(part)
+    return coefficient, matrices
 
 
 def _is_squared_sum(left: Expr, right: Expr) -> bool:
@@ -65,9 +86,8 @@ def _scalar(expr: Expr) -> str:
     if expr == sp.S.Half:
         return "½"
     names = {symbol: sp.Symbol(_name(symbol.name)) for symbol in expr.free_symbols}
-    text = sp.sstr(expr.xreplace(names))
+    text = re.sub(r"\*\*2(?![\d.])", "²", sp.sstr(expr.xreplace(names)))
     for code, sign in [
-        ("**2", "²"),
         ("**", "^"),
         ("*", "·"),
         ("-", "−"),
