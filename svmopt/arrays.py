@@ -14,6 +14,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = Any  # a float64 matrix with a row per point: a NumPy array or a SciPy CSR array
 
 EPSILON = float(np.finfo(np.float64).eps)
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+SINGLE_RANGE = 1e15  # magnitudes whose products float32 holds with room to spare
 # The allowance for a short computation, relative to the magnitudes that enter it: four roundings.
 ROUNDING = 2 * EPSILON
 # The same for np.sum, which adds in pairs: no term passes through more than about 40 additions.

@@ -12,6 +12,7 @@ from svmopt.checks.kkt import residuals
 from svmopt.errors import InputError, NotConvexError
 from svmopt.methods import METHODS, check_method, obstacle
 from svmopt.problem import Problem
+from svmopt.progress import shown
 from svmopt.run import Run
 from svmopt.solution import Solution
 from svmopt.solving import attempt
@@ -125,9 +126,17 @@ def compare(
     NotSeparableError
         If the margin is hard and the classes overlap.
     """
+    return compare_showing(problem, methods, tol, progress=False)
+
+
+def compare_showing(
+    problem: Problem, methods: Iterable[str] | None, tol: float, *, progress: bool
+) -> Comparison:
+    """Run `compare`, showing each method's closing gap if asked."""
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
     tol = as_tolerance(tol)
+    aim = min(tol, _SOLVE_TOL)
     names = METHODS if methods is None else [methods] if isinstance(methods, str) else list(methods)
     for name in names:
         check_method(name)
@@ -138,7 +147,8 @@ def compare(
             continue
         began = time.perf_counter()
         try:
-            solutions[name], _ = attempt(problem, name, Run(min(tol, _SOLVE_TOL)))
+            with shown(name, aim, enabled=progress, keep=False) as report:
+                solutions[name], _ = attempt(problem, name, Run(aim, report=report))
             seconds[name] = time.perf_counter() - began
         except NotConvexError as error:
             skipped[name] = str(error)

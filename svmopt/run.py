@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from svmopt.arrays import Vector
 from svmopt.checks.certificate import Certificate, judge, shortfall
-from svmopt.checks.evaluation import evaluate
 from svmopt.form import Form, Point
 from svmopt.solution import Step
 
+DEFAULT_CACHE_SIZE = 1000.0  # MB, of which a solve touches only what it uses
+_WIDEN_BELOW = 0.5  # C is large, in the sense below, if no multiplier reaches this share of it
 _WIDEN_UP_TO = 1e-3  # a margin that falls shorter than this is not a matter of rounding
 
 
@@ -20,6 +22,7 @@ class Run:
 
     tol: float
     deadline: float = math.inf
+    cache_size: float = DEFAULT_CACHE_SIZE
     report: Callable[[Step], None] = lambda _: None
     history: list[Step] = field(default_factory=list)
 
@@ -37,11 +40,19 @@ class Run:
         self.report(step)
 
 
+class Start(NamedTuple):
+    """Multipliers to start from, which need not be feasible, and w·φᵢ at them if that is known."""
+
+    alpha: Vector
+    scores: Vector | None = None
+
+
 class Answer(NamedTuple):
     """A solver's point, and the checker's view of it if there was time for one."""
 
     point: Point
     certificate: Certificate | None
+    scores: Vector | None = None  # w·φᵢ, as the checker computed them
 
     @property
     def ok(self) -> bool:
@@ -59,24 +70,17 @@ def checked(form: Form, point: Point, tol: float) -> Answer:
 
     The kernel's validity is taken as tested elsewhere.
     """
-    answer = Answer(point, judge(form, point, tol))
-    if answer.ok or form.hard:
+    certificate, at = judge(form, point, tol)
+    answer = Answer(point, certificate, at and at.scores)
+    if at is None or answer.ok or form.hard or point.alpha.max() > _WIDEN_BELOW * form.u.max():
         return answer
-    wider = _widened(form, point)
-    return better(Answer(wider, judge(form, wider, tol)), answer)
-
-
-def _widened(form: Form, point: Point) -> Point:
-    """Stretch (w, b) until the rows on the margin clear it by their rounding allowance.
-
-    Under a large C, a margin that is short by one rounding error costs more than the stretch.
-    """
-    at = evaluate(form, point, point.alpha)
-    margins = (at.margins - 2 * at.errors)[point.alpha < form.u]
+    # Under a large C, a margin that is short by one rounding error costs more than stretching
+    # (w, b) until the rows on the margin clear it by their allowance.
+    margins = (at.margins - 2 * at.errors)[(point.alpha < form.u) & (form.p == -1)]
     t = 1 / margins[margins > 1 - _WIDEN_UP_TO].min(initial=1)
-    if point.w is None:
-        return Point(t * point.alpha, t * point.b, None)
-    return Point(point.alpha, t * point.b, t * point.w)
+    alpha, w = (t * point.alpha, None) if point.w is None else (point.alpha, t * point.w)
+    wider = Point(alpha, t * point.b, w)
+    return better(Answer(wider, judge(form, wider, tol)[0]), answer)
 
 
 def better(new: Answer, old: Answer | None) -> Answer:

@@ -61,6 +61,7 @@ class Solution:
     w: Vector | None
     status: str
     history: tuple[Step, ...]
+    _scores: Vector | None = None  # w·φᵢ, which spares a warm start one pass; never used to certify
 
     def __init__(
         self, problem: Problem, *, alpha: Any, b: float | None = None, w: Any = None
@@ -154,10 +155,12 @@ def _weights(form: Form, alpha: Vector) -> Vector:
     return read_only(w)
 
 
-def solution_at(problem: Problem, point: Point, status: str, history: Sequence[Step]) -> Solution:
+def solution_at(
+    problem: Problem, point: Point, status: str, history: Sequence[Step], scores: Vector | None
+) -> Solution:
     """Return a solver's point as a Solution."""
     solution = Solution(problem, alpha=point.alpha, b=point.b[0], w=point.w)
-    vars(solution).update(status=status, history=tuple(history))
+    vars(solution).update(status=status, history=tuple(history), _scores=scores)
     return solution
 
 

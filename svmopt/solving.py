@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Vector
 from svmopt.checks.certificate import as_tolerance
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
@@ -19,9 +18,11 @@ from svmopt.gram import LinearGram
 from svmopt.inputs import as_positive
 from svmopt.methods import CVXPY_METHODS, check_method, require_method
 from svmopt.problem import Problem, is_linear, standard_form
-from svmopt.run import Answer, Run
+from svmopt.progress import shown
+from svmopt.run import DEFAULT_CACHE_SIZE, Answer, Run
 from svmopt.solution import Solution, solution_at
 from svmopt.solvers.textbook import textbook_smo
+from svmopt.warm import warm_start
 
 if TYPE_CHECKING:
     import cvxpy
@@ -36,7 +37,9 @@ def solve(
     tol: float = 1e-9,
     start: Solution | None = None,
     time_limit: float | None = None,
+    progress: bool = False,
     solver: str | None = None,
+    cache_size: float = DEFAULT_CACHE_SIZE,
 ) -> Solution:
     """Solve a problem until its measured duality gap is within `tol`.
 
@@ -50,11 +53,15 @@ def solve(
     tol : float
         The relative duality gap to reach.
     start : Solution, optional
-        An earlier solution on the same rows, for SMO to start from.
+        An earlier solution on the same rows, also for another C, for SMO to start from.
     time_limit : float, optional
         Seconds after which the best point so far is returned.
+    progress : bool
+        Show the closing gap on standard error.
     solver : str, optional
         CVXPY's solver, for its three methods; by default Clarabel.
+    cache_size : float
+        The most that SMO keeps of kernel rows, in MB.
 
     Returns
     -------
@@ -73,8 +80,10 @@ def solve(
     seconds = (
         math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
     )
-    run = Run(as_tolerance(tol), time.monotonic() + seconds)
-    solution, complaint = attempt(problem, method, run, start=start, solver=solver)
+    tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
+    with shown(str(method), tol, enabled=progress) as report:
+        run = Run(tol, time.monotonic() + seconds, cache_size, report)
+        solution, complaint = attempt(problem, method, run, start=start, solver=solver)
     if complaint:
         warnings.warn(complaint, NotConvergedWarning, stacklevel=2)
     return solution
@@ -107,12 +116,14 @@ def attempt(
         else:
             from svmopt.solvers.smo import smo
 
-            answer = smo(form, run, _start(problem, start), convex=not defect)
+            answer = smo(
+                form, run, None if start is None else warm_start(problem, start), convex=not defect
+            )
         if form.hard and answer.shortfall >= 1 and not defect and not run.expired():
             _seek_witness(form, run)
 
     status, complaint = outcome(answer, run, defect)
-    solution = solution_at(problem, answer.point, status, run.history)
+    solution = solution_at(problem, answer.point, status, run.history, answer.scores)
     return solution, complaint and f"{method} {complaint}"
 
 
@@ -161,16 +172,6 @@ def _prepared(problem: Problem, method: str) -> tuple[Form, str | None]:
     if defect and method == "dual":
         raise NotConvexError(f'{defect}; "smo" finds a KKT point, which cannot be certified')
     return form, defect
-
-
-def _start(problem: Problem, start: Solution | None) -> Vector | None:
-    if start is None:
-        return None
-    if not isinstance(start, Solution) or len(start.alpha) != len(problem.y):
-        raise InputError(f"start must be a Solution with the problem's {len(problem.y)} rows")
-    if not np.isfinite(start.alpha).all():
-        raise InputError("start holds multipliers that are NaN or infinite")
-    return start.alpha
 
 
 def _seek_witness(form: Form, run: Run) -> None:

@@ -14,7 +14,7 @@ from svmopt.checks.duality import (
     relative_gap,
     repair,
 )
-from svmopt.checks.evaluation import evaluate
+from svmopt.checks.evaluation import Evaluation, evaluate
 from svmopt.checks.kkt import KKT, measure, residuals
 from svmopt.errors import InputError, NotOptimalError
 from svmopt.form import Form, Point
@@ -132,15 +132,17 @@ def as_tolerance(tol: float) -> float:
 def certify_point(form: Form, point: Point, tol: float) -> Certificate:
     """Test the kernel, then the point."""
     rows = np.unique(form.row[form.present | (point.alpha != 0)])
-    return judge(form, point, tol, kernel_defect(form.gram, rows))
+    return judge(form, point, tol, kernel_defect(form.gram, rows))[0]
 
 
 @np.errstate(all="ignore")  # an overflow ends as an infinite bound
-def judge(form: Form, point: Point, tol: float, defect: str | None = None) -> Certificate:
-    """Certify a point, given what `kernel_defect` found."""
+def judge(
+    form: Form, point: Point, tol: float, defect: str | None = None
+) -> tuple[Certificate, Evaluation | None]:
+    """Certify a point, given what `kernel_defect` found; return also what was computed for it."""
     for name, values in point._asdict().items():
         if values is not None and not np.isfinite(values).all():
-            return _unreadable(name, int(np.argmin(np.isfinite(values))), tol)
+            return _unreadable(name, int(np.argmin(np.isfinite(values))), tol), None
     feasible = repair(form, point.alpha)
     at = evaluate(form, point, feasible)
     w_squared, v_squared = sum(at.w_squared), sum(at.v_squared)
@@ -178,7 +180,7 @@ def judge(form: Form, point: Point, tol: float, defect: str | None = None) -> Ce
     interval = (float(low), float(high))
     return Certificate(
         primal, dual, interval, float(np.fmin(w_error, np.inf)), kkt, tol, tuple(failures), rounding
-    )
+    ), at
 
 
 def _unreadable(name: str, index: int, tol: float) -> Certificate:

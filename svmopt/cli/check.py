@@ -9,7 +9,7 @@ from svmopt.checks.certificate import Certificate, as_tolerance, certify, shortf
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output
 from svmopt.cli.posing import Posed, check_outputs, pose
-from svmopt.comparison import Comparison, compare
+from svmopt.comparison import Comparison, compare_showing
 from svmopt.errors import InputError
 from svmopt.io.files import replacing
 from svmopt.io.solutions import read_solution, write_solution
@@ -39,7 +39,9 @@ def run_check(
         require_method(posed.problem, name)
 
     given = _supplied(output, posed, supplied) if supplied else None
-    result = compare(posed.problem, methods or ([] if given else None), tol)
+    result = compare_showing(
+        posed.problem, methods or ([] if given else None), tol, progress=output.is_watched
+    )
     if given:
         result = _with_supplied(result, given, tol)
     output.say(str(result.certificates["supplied"] if given and not methods else result))

@@ -25,6 +25,11 @@ class Output:
     ok: bool = False
     facts: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether a person at a terminal is waiting."""
+        return sys.stderr.isatty() and not self.as_json
+
     def say(self, text: str = "", style: str | None = None, *, error: bool = False) -> None:
         """Print text as it stands, unless JSON was asked for."""
         if not self.as_json:

@@ -1,15 +1,28 @@
 """Kernels known by their values alone: a callable, or a precomputed matrix."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, Index, Matrix, Rows, Vector, dense
+from svmopt.arrays import (
+    EPSILON,
+    PAIRWISE,
+    ROUNDING,
+    SINGLE_EPSILON,
+    SINGLE_RANGE,
+    Index,
+    Matrix,
+    Rows,
+    Vector,
+    dense,
+)
 from svmopt.errors import InputError
 from svmopt.kernels import Kernel, Precomputed
 
 _BLOCK = 2**20  # kernel values held at a time
+_VALUE_WORK = 200  # multiplications that take as long as one value from NumPy code
 _DIAGONAL_BLOCK = 64  # rows per call when only the diagonal is wanted
 # Of the kernel's own value, a product, and a pairwise sum in the machine's longest float.
 _SUM_ROUNDING = ROUNDING + PAIRWISE * float(np.finfo(np.longdouble).eps) / EPSILON
@@ -42,9 +55,26 @@ class CalledGram:
         """Return K[rows, columns]."""
         return self._values(self.X, rows, columns)
 
+    @cached_property
+    def roughness(self) -> float:
+        """About how wrong a kernel value is in float32; infinite if that cannot hold it."""
+        largest = float(abs(self.diagonal).max())
+        return SINGLE_EPSILON * largest if 1 / SINGLE_RANGE < largest < SINGLE_RANGE else math.inf
+
+    def fill_roughly(self, rows: Index, columns: Index, out: Rows) -> None:
+        """Write K[rows, columns] into a float32 array."""
+        for part in np.array_split(np.arange(len(rows)), out.size // _BLOCK + 1):
+            out[part] = self.block(rows[part], columns)
+
+    def product_work(self, rows: int, columns: int) -> float:
+        """Return a guess at the multiplications in a product of this shape."""
+        return _VALUE_WORK * rows * columns
+
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
         return np.concatenate([K @ coef for K in self._row_blocks(self.X, rows, columns)])
+
+    rough_product = product  # float32 would gain nothing here
 
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""

@@ -1,8 +1,8 @@
 """A Numba type for WIDTH floats that live in vector registers and are computed together.
 
 Numba vectorises a loop only when its sums go through memory, and has no vector `exp`. With this
-type a kernel's formula is written once, as for one number, and LLVM picks the machine's vector
-instructions.
+type a kernel's formula is written once, as for one number and for either precision, and LLVM picks
+the machine's vector instructions.
 """
 
 import math
@@ -10,49 +10,49 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 64  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
-_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 Lanes = Any  # in annotations
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        self.dtype = dtype
+        self.vector = ir.VectorType(
+            ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType(), WIDTH
+        )
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    """Copy a single float to every lane."""
-    if value.type == _FLOATS:
-        return value
-    first = builder.insert_element(_FLOATS(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
-
-def _unary(emit: Callable[..., Any]) -> Any:
-    def define(_: Any, a: Any) -> Any:
-        return _lanes(a), lambda _, builder, __, args: emit(builder, _spread(builder, args[0]))
-
-    return intrinsic(define)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _binary(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    """Make `function` work lane by lane, on lanes and floats."""
+    """Make `function` work lane by lane. A plain number is copied to every lane."""
 
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return emit(builder, *(_spread(builder, value) for value in args))
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, index = signature.return_type, ir.IntType(32)
 
-    lanewise = intrinsic(lambda _, a, b: (_lanes(a, b), generate))
-    overload(function)(lambda a, b: (lambda a, b: lanewise(a, b)) if _lanes in (a, b) else None)
+        def spread(value: Any, kind: Any) -> Any:
+            if kind == lanes:
+                return value
+            number = context.cast(builder, value, kind, lanes.dtype)
+            first = builder.insert_element(lanes.vector(ir.Undefined), number, index(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)(None))
+
+        return emit(builder, *map(spread, args, signature.args))
+
+    lanewise = intrinsic(lambda _, a, b: ((a if isinstance(a, _LanesType) else b)(a, b), generate))
+
+    @overload(function)
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
+        return (lambda a, b: lanewise(a, b)) if _LanesType in (type(a), type(b)) else None
 
 
 _FUSE = ("contract",)  # a·b + c may round once; sums are never reordered
@@ -61,18 +61,12 @@ _binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
-fill = _unary(lambda builder, a: a)
-_low_bits_to_exponent = _unary(
-    lambda builder, a: builder.bitcast(
-        builder.shl(builder.bitcast(a, _INTEGERS), _INTEGERS([52] * WIDTH)), _FLOATS
-    )
-)
-
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     offset = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(cgutils.gep(builder, data, offset), _FLOATS.as_pointer())
+    vector = _LanesType(signature.args[0].dtype).vector
+    return builder.bitcast(cgutils.gep(builder, data, offset), vector.as_pointer())
 
 
 @intrinsic
@@ -80,9 +74,9 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """Read array[start : start + WIDTH]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8)
+        return builder.load(_address(context, builder, signature, args), align=4)
 
-    return _lanes(array, start), generate
+    return _LanesType(array.dtype)(array, start), generate
 
 
 @intrinsic
@@ -90,25 +84,48 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """Write array[start : start + WIDTH]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
 
     return types.void(array, start, value), generate
 
 
-_LN2_HIGH = 0.693147180369123816490  # ends in zero bits, so that k·_LN2_HIGH is exact
-_LN2_LOW = 1.90821492927058770002e-10
-_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole k, with k + 1023 in the low bits
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))  # next term: 4e-18
+@intrinsic
+def _low_bits_to_exponent(_: Any, lanes: Any) -> Any:
+    integers = ir.VectorType(ir.IntType(lanes.dtype.bitwidth), WIDTH)
+    shift = integers([np.finfo(lanes.dtype.name).nmant] * WIDTH)
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.bitcast(args[0], integers), shift), lanes.vector)
+
+    return lanes(lanes), generate
 
 
-@njit(forceinline=True)
+_LN2_HIGH = 355 / 512  # so few bits that k·_LN2_HIGH is exact
+_LN2_LOW = -2.121944400546905827679e-4
+_TAYLOR_DEGREE = {"float64": 13, "float32": 7}  # the next terms are 4e-18 and 5e-9
+
+
 def exp(x: Lanes) -> Lanes:
     """Return eˣ for x ≤ 0 as 2ᵏ·eʳ with |r| ≤ ½ ln 2, to one unit in the last place."""
-    x = max(x, -1023 * math.log(2))  # here the bits of 2ᵏ are those of 0
-    rounded = x * (1 / math.log(2)) + _ROUNDER
-    k = rounded - _ROUNDER
-    r = x - k * _LN2_HIGH - k * _LN2_LOW
-    series = fill(0.0)
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
-    return series * _low_bits_to_exponent(rounded)
+    return np.exp(x)
+
+
+@overload(exp, jit_options={"forceinline": True})
+def _compiled_exp(x):  # type: ignore[no-untyped-def]
+    kind = np.finfo(x.dtype.name)
+    bias = kind.maxexp - 1
+    rounder = 1.5 * 2.0**kind.nmant + bias  # adding it leaves a whole k + bias in the low bits
+    top, *taylor = (1 / math.factorial(k) for k in range(_TAYLOR_DEGREE[x.dtype.name], -1, -1))
+    second, rest = taylor[0], tuple(taylor[1:])
+
+    def evaluate(x):  # type: ignore[no-untyped-def]
+        x = max(x, -bias * math.log(2))  # here the bits of 2ᵏ are those of 0
+        rounded = x * (1 / math.log(2)) + rounder
+        k = rounded - rounder
+        r = x - k * _LN2_HIGH - k * _LN2_LOW
+        series = r * top + second
+        for coefficient in rest:
+            series = series * r + coefficient
+        return series * _low_bits_to_exponent(rounded)
+
+    return evaluate

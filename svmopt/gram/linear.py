@@ -9,9 +9,11 @@ from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
 from svmopt.gram.centre import shifted
+from svmopt.gram.threads import blas_for
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
 _BRANCHES = 32
+_GATHER_WORK = 50  # multiplications that take as long as fetching and centring one entry
 
 
 class LinearGram:
@@ -72,7 +74,13 @@ class LinearGram:
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
-        return np.ascontiguousarray(dense(self.features(rows) @ self.features(columns).T))
+        with blas_for(len(rows) * len(columns) * self.d):
+            return np.ascontiguousarray(dense(self.features(rows) @ self.features(columns).T))
+
+    def product_work(self, rows: int, columns: int) -> float:
+        """Return the multiplications that take as long as a product of this shape."""
+        entries = self.d if self._sparse is None else self._sparse.nnz / self.n
+        return _GATHER_WORK * entries * (rows + columns)
 
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""

@@ -1,12 +1,25 @@
 """Gaussian and polynomial kernels: lay the rows out for the compiled tiles, and run those."""
 
 import importlib
+import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Matrix, Rows, Vector, dense, read_only, squared_norms, sum_rounding
+from svmopt.arrays import (
+    SINGLE_EPSILON,
+    SINGLE_RANGE,
+    Index,
+    Matrix,
+    Rows,
+    Vector,
+    dense,
+    read_only,
+    squared_norms,
+    sum_rounding,
+)
 from svmopt.errors import InputError
 from svmopt.gram.centre import median, sample, shifted
 from svmopt.gram.threads import in_parts
@@ -41,7 +54,7 @@ class TiledGram:
             self._dense = True
             self._points = self._layout(X)
         coef0, degree = (0, 1) if isinstance(kernel, RBF) else (kernel.coef0, kernel.degree)
-        terms, run = int(np.diff(self._points.starts).max()), _tiles().RUN
+        terms, run = self._points.longest, _tiles().RUN
         additions = min(terms, run) + terms // run
         if gaussian and not self._dense:  # x·z counts twice, and each norm is one long sum
             additions += terms
@@ -66,18 +79,69 @@ class TiledGram:
             X = shifted(sparse.csr_array(X), self._centre)
             values, columns, starts = np.ascontiguousarray(X.data), X.indices, X.indptr
         return _tiles().Points(
-            read_only(values), columns.astype(np.int32), starts.astype(np.intp), squared_norms(X)
+            read_only(values),
+            columns.astype(np.int32),
+            starts.astype(np.intp),
+            squared_norms(X),
+            int(np.diff(starts).max()),
         )
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
-        K, X = np.empty((len(rows), len(columns))), self._points
+        K = np.empty((len(rows), len(columns)))
+        self._fill(self._points, rows, columns, K)
+        return K
+
+    def _fill(self, X: Any, rows: Index, columns: Index, out: Matrix) -> None:
         in_parts(
-            lambda part: _tiles().block(self._formula, X, columns, X, rows[part], K[part]),
+            lambda part: _tiles().block(self._formula, X, columns, X, rows[part], out[part]),
             len(rows),
             self.work * len(columns),
         )
-        return K
+
+    @cached_property
+    def roughness(self) -> float:
+        """About how wrong a kernel value is in float32; infinite if that cannot hold the data."""
+        f, longest = self._formula, self._single.norms.max()
+        if not all(
+            1 / SINGLE_RANGE < abs(x) < SINGLE_RANGE
+            for x in (f.gamma, longest, abs(self.diagonal).max(), 1 + abs(f.coef0))
+        ):
+            return math.inf
+        if not f.gaussian:
+            return float(SINGLE_EPSILON * f.degree * abs(self.diagonal).max())
+        spread = f.gamma * self._single.norms.mean()  # differences feel its root, x·z all of it
+        return float(SINGLE_EPSILON * (1 + (math.sqrt(spread) if f.dense else spread)))
+
+    @cached_property
+    def _single(self) -> Any:
+        values, norms = self._points.values, self._points.norms
+        if self._dense:
+            X = np.subtract(
+                values.reshape(self.n, -1),
+                self._centre,
+                out=np.empty((self.n, len(self._centre)), np.float32),
+                casting="same_kind",
+            )
+            values, norms = X.ravel(), squared_norms(X).astype(np.float64)
+        return self._points._replace(
+            values=read_only(values.astype(np.float32, copy=False)), norms=norms
+        )
+
+    def fill_roughly(self, rows: Index, columns: Index, out: Rows) -> None:
+        """Write K[rows, columns] into a float32 array."""
+        self._fill(self._single, rows, columns, out)
+
+    def rough_product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
+        """Return K[rows, columns] @ coef, computed in float32 at more than twice the speed."""
+        unit = abs(coef).max() or 1.0
+        return unit * self._expand(self._single, rows, self._single, columns, coef / unit)[
+            0
+        ].astype(float)
+
+    def product_work(self, rows: int, columns: int) -> float:
+        """Return the multiplications in a product of this shape."""
+        return self.work * rows * columns
 
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
@@ -85,17 +149,15 @@ class TiledGram:
 
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
-        return self._expand(self._points, rows, columns, coef)
+        return self._expand(self._points, rows, self._points, columns, coef)
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""
-        return self._expand(self._layout(X), np.arange(X.shape[0]), columns, coef)[0]
+        return self._expand(self._layout(X), np.arange(X.shape[0]), self._points, columns, coef)[0]
 
-    def _expand(self, X: Any, rows: Index, columns: Index, coef: Vector) -> Matrix:
+    def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:
         parts = in_parts(
-            lambda part: _tiles().product(
-                self._formula, X, rows[part], self._points, columns, coef
-            ),
+            lambda part: _tiles().product(self._formula, X, rows[part], Z, columns, coef),
             len(rows),
             self.work * len(columns),
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from svmopt.arrays import ROUNDING, Index, Matrix, Vector
-from svmopt.gram.lanes import WIDTH, Lanes, exp, fill, load, store
+from svmopt.gram.lanes import WIDTH, Lanes, exp, load, store
 
 RUN = 32  # features summed before their total is added, so that rounding grows slowly
 
@@ -22,6 +22,7 @@ class Points(NamedTuple):
     columns: Any
     starts: Index
     norms: Vector  # ‖x‖²
+    longest: int  # the most entries in one row
 
 
 class Formula(NamedTuple):
@@ -37,43 +38,51 @@ class Formula(NamedTuple):
 
 
 @njit
-def _panel(X: Points, rows: Index, is_dense: bool, line: Index) -> Vector:
-    """Transpose the rows. Line 0 holds their norms, line 1 zeros, and line[k] + 1 feature k."""
+def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
+    """Return a panel of zeros that starts a cache line, and a map of features to its lines."""
+    memory = np.zeros((min(f.features, WIDTH * X.longest) + 3) * WIDTH, X.values.dtype)
+    skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[skip:], np.zeros(0 if f.dense else f.features, np.int64)
+
+
+@njit(_nrt=False)
+def _transpose(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
+    """Fill a panel. Line 0 holds the rows' norms, line 1 zeros, and line[k] + 1 feature k."""
+    values, columns, starts, norms, _ = X
     lines = 0
-    if is_dense:
-        lines = len(line)
-    else:
-        for i in rows:
-            for entry in range(X.starts[i], X.starts[i + 1]):
-                if line[X.columns[entry]] == 0:
-                    lines += 1
-                    line[X.columns[entry]] = lines
-    memory = np.zeros((lines + 2) * WIDTH + 8)
-    panel = memory[8 - np.int64(memory.ctypes.data) // 8 % 8 :]  # starts on a cache line
-    for lane, i in enumerate(rows):
-        panel[lane] = X.norms[i]
-        for entry in range(X.starts[i], X.starts[i + 1]):
-            k = entry - X.starts[i] + 1 if is_dense else line[X.columns[entry]]
-            panel[(k + 1) * WIDTH + lane] = X.values[entry]
-    return panel
+    for lane in range(len(rows)):
+        i = np.uint64(rows[lane])
+        panel[lane] = norms[i]
+        at = 2 * WIDTH + lane
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + np.uint64(1)])):
+            if not f.dense:
+                k = np.uint64(columns[entry])
+                lines += line[k] == 0
+                line[k] = line[k] if line[k] else lines
+                at = (line[k] + 1) * WIDTH + lane
+            panel[np.uint64(at)] = values[entry]
+            at += WIDTH
 
 
-@njit
-def _release(X: Points, rows: Index, is_dense: bool, line: Index) -> None:
-    """Undo what `_panel` wrote to `line`, in less time than clearing all of it."""
-    if not is_dense:
-        for i in rows:
-            for entry in range(X.starts[i], X.starts[i + 1]):
-                line[X.columns[entry]] = 0
+@njit(_nrt=False)
+def _erase(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
+    """Undo `_transpose` for sparse rows, in less time than clearing everything."""
+    _, columns, starts, _, _ = X
+    for i in rows[: 0 if f.dense else len(rows)]:
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            k = np.uint64(columns[entry])
+            if line[k]:
+                store(panel, (line[k] + 1) * WIDTH, load(panel, WIDTH))
+                line[k] = 0
 
 
 @njit(forceinline=True, _nrt=False)
 def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[Lanes, Lanes]:
     """Return k(x, zⱼ) for each row x of the panel, and an allowance for its rounding."""
-    total = fill(0.0)
+    total = zero = load(panel, WIDTH)
     for first in range(Z.starts[j], Z.starts[j + 1], RUN):
         entries = range(np.uint64(first), np.uint64(min(first + RUN, Z.starts[j + 1])))
-        part, at = fill(0.0), (first - Z.starts[j] + 2) * WIDTH
+        part, at = zero, (first - Z.starts[j] + 2) * WIDTH
         if not f.dense:
             for entry in entries:
                 x = load(panel, (line[np.uint64(Z.columns[entry])] + 1) * WIDTH)
@@ -95,7 +104,7 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
         value = exp(total * -f.gamma)
         return value, value * (size * (f.gamma * f.rounding) + ROUNDING)
 
-    base, power = total * f.gamma + f.coef0, fill(1.0)
+    base, power = total * f.gamma + f.coef0, zero + 1.0
     for _ in range(f.degree - 1):
         power = power * base
     size = (load(panel, 0) + Z.norms[j]) * (abs(f.gamma) / 2) + abs(f.coef0)  # at least |base|
@@ -105,16 +114,16 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
 @njit(cache=True, nogil=True)
 def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix) -> None:
     """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]]."""
-    line, spare = np.zeros(f.features, np.int64), np.empty(WIDTH)
+    (panel, line), spare = _scratch(f, X), np.empty(WIDTH, X.values.dtype)
     for start in range(0, len(rows), WIDTH):
         these = rows[start : start + WIDTH]
-        panel = _panel(X, these, f.dense, line)
+        _transpose(f, X, these, panel, line)
         for j in range(len(columns)):
             store(spare, 0, _kernel(f, panel, line, Z, columns[j])[0])
             target = out[j, start:]
             for lane in range(len(these)):
                 target[lane] = spare[lane]
-        _release(X, these, f.dense, line)
+        _erase(f, X, these, panel, line)
 
 
 @njit(cache=True, nogil=True)
@@ -122,12 +131,15 @@ def product(
     f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Vector
 ) -> tuple[Vector, Vector]:
     """Return Σⱼ coef[j]·k(X[i], Z[columns[j]]) for each i in rows, and its rounding allowance."""
-    line = np.zeros(f.features, np.int64)
-    sums, errors = np.empty(len(rows) + WIDTH), np.empty(len(rows) + WIDTH)
+    panel, line = _scratch(f, X)
+    sums, errors = (
+        np.empty(len(rows) + WIDTH, X.values.dtype),
+        np.empty(len(rows) + WIDTH, X.values.dtype),
+    )
     for start in range(0, len(rows), WIDTH):
         these = rows[start : start + WIDTH]
-        panel = _panel(X, these, f.dense, line)
-        total, lost, error = fill(0.0), fill(0.0), fill(0.0)
+        _transpose(f, X, these, panel, line)
+        total = lost = error = load(panel, WIDTH)
         for j in range(len(columns)):
             value, allowance = _kernel(f, panel, line, Z, columns[j])
             term = value * coef[j] - lost  # Kahan's sum: its error does not grow with the terms
@@ -136,5 +148,5 @@ def product(
             error = error + allowance * abs(coef[j])
         store(sums, start, total)
         store(errors, start, error)
-        _release(X, these, f.dense, line)
+        _erase(f, X, these, panel, line)
     return sums[: len(rows)], errors[: len(rows)]

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from svmopt.arrays import Matrix, dense
 from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
-from svmopt.plot.style import RED, axes, legend, problem_of, literal, scatter_classes
+from svmopt.plot.style import RED, axes, legend, literal, problem_of, scatter_classes
 from svmopt.problem import Problem, costs
 from svmopt.solution import Solution
 

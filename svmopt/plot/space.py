@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from svmopt.arrays import dense
 from svmopt.errors import InputError
-from svmopt.plot.style import axes, legend, problem_of, literal, scatter_classes
+from svmopt.plot.style import axes, legend, literal, problem_of, scatter_classes
 from svmopt.solution import Solution
 
 

@@ -1,63 +1,121 @@
 """Two-level SMO: optimise a small working set on its dense block, then update everyone's pull."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from svmopt.arrays import Index, Vector
 from svmopt.run import Run
+from svmopt.solvers.cache import RowCache
 from svmopt.solvers.pairs import pair_steps
 from svmopt.solvers.state import State
 
 _WORKING_SET = 512  # rows whose block, 2 MB, stays near the processor
 _WHOLE = 1024  # up to this many active rows are one working set
-_REDUCTION = 0.1  # of the worst urge, by a sweep and within a working set
+_INNER = 0.2  # of the worst urge: how far a working set is optimised
+_SHALLOW, _DEEP = 0.1, 1e-3  # the least of the worst urge that a sweep leaves
 _STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the finish cures
 _VISITS = 20  # times that a sweep may go through its active rows
+_MARGIN = 0.3  # times the worst urge: a row this far inside its bound is left out
+_RESERVE = 200  # further rows kept active, since a sweep pushes some across their margins
+_SPARE = 1.3  # a cache is kept while it covers no more than this many times the active rows
+_PAUSE_WORK = 1e11  # a few seconds, after which a sweep stops to have the gap measured
+_STEP_WORK = 40  # multiplications that take as long as one row's part in a pair step
+_ROUND_WORK = 1e7  # the same for choosing a working set
 
 
-def sweep(state: State, run: Run) -> bool:
-    """Cut the worst urge to a tenth, or try for a bounded time; return whether that succeeded."""
-    everyone = np.arange(len(state.beta))
-    urge = np.maximum(*state.urges(everyone))
-    worst, before = urge.max(), state.beta.copy()
-    if not worst > 0:
-        return True
-    is_active = urge > -worst  # the others sit firmly at a bound, and are left out
-    active, chosen, reached = everyone[is_active], everyone[:0], False
-    for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
-        up, down = state.urges(active)
-        now = max(up.max(), down.max())
-        reached = now <= _REDUCTION * worst
-        if reached or run.expired():
-            break
-        chosen = _working_set(up, down, chosen)
-        if not _optimise(state, active[chosen], active, _REDUCTION * now) and len(active) <= _WHOLE:
-            break
-    moved = np.flatnonzero(state.beta != before)
-    state.spread(moved, (state.beta - before)[moved], everyone[~is_active])
-    return reached
+class Sweep(NamedTuple):
+    """How a sweep went."""
+
+    stuck: bool  # whether it ran out of steps before reaching its target
+    price: float  # the multiplications that it took to cut the worst urge by a factor of e
+
+
+class Decomposition:
+    """Sweeps of SMO over the rows that are not settled at a bound."""
+
+    def __init__(self, state: State, run: Run) -> None:
+        self.state, self.run = state, run
+        self.cache: RowCache | None = None
+        size = min(run.cache_size * 2**20 / 4, len(state.beta) ** 2)
+        self._memory = np.empty(int(size), np.float32)  # pages are taken as they are first written
+
+    def sweep(self, wanted: float, *, settled: bool) -> Sweep:
+        """Cut the worst urge towards `wanted` times itself, in a bounded number of steps.
+
+        Until the free set has `settled`, a large sweep stops early, so that more rows can be left
+        out.
+        """
+        state, everyone = self.state, np.arange(len(self.state.beta))
+        urge = np.maximum(*state.urges(everyone))
+        if not urge.max() > 0:
+            return Sweep(False, math.inf)
+        cache, before = self._shrink(urge), state.beta.copy()
+        deep = settled or len(cache.active) <= _WHOLE
+        reduction = max(wanted, _DEEP if deep else _SHALLOW)
+        target = reduction * urge.max()
+        state.sharpen(target)
+        cache.work = 0
+        stuck = not self._descend(cache, target)
+        if not self.run.expired():
+            moved, left_out = (
+                np.flatnonzero(state.beta != before),
+                np.delete(everyone, cache.active),
+            )
+            state.spread(moved, (state.beta - before)[moved], left_out, target)
+        return Sweep(stuck, cache.work / -math.log(reduction))
+
+    def _shrink(self, urge: Vector) -> RowCache:
+        """Choose the active rows, keeping the last choice and its cache if they will do."""
+        near = np.count_nonzero(urge > -_MARGIN * urge.max())
+        count = min(near + _RESERVE, np.count_nonzero(urge > -np.inf))
+        active = np.sort(np.argpartition(urge, -count)[-count:])
+        last = self.cache
+        if (
+            last is None
+            or len(last.active) > _SPARE * len(active)
+            or np.delete(urge, last.active).max(initial=0) > 0
+        ):
+            last = self.cache = RowCache(self.state, active, self._memory)
+        return last
+
+    def _descend(self, cache: RowCache, target: float) -> bool:
+        """Optimise working sets in turn; return False if the steps run out."""
+        active, chosen = cache.active, cache.active[:0]
+        if len(active) <= _WHOLE:
+            return self._optimise(cache, np.arange(len(active)), target)
+        for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
+            up, down = self.state.urges(active)
+            worst = max(up.max(), down.max())
+            if worst <= target or cache.work > _PAUSE_WORK or self.run.expired():
+                return True
+            chosen = _working_set(up, down, chosen)
+            self._optimise(cache, chosen, max(_INNER * worst, target / 2))
+        return False
+
+    def _optimise(self, cache: RowCache, chosen: Index, target: float) -> bool:
+        """Run SMO on some of the active rows, and update the pulls of all of them."""
+        state, form = self.state, self.state.form
+        chosen = chosen[np.argsort(form.group[cache.active[chosen]], kind="stable")]
+        these = cache.active[chosen]
+        edges = np.searchsorted(form.group[these], np.arange(len(form.delta) + 1))
+        beta, pull, budget = state.beta[these], state.pull[these], _STEPS_PER_ROW * len(these)
+        bounds = state.lower[these], state.upper[these]
+        steps = pair_steps(state.block(these), pull, beta, *bounds, edges, target, budget)
+        step = beta - state.beta[these]
+        state.beta[these] = beta
+        state.pull[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)
+        cache.work += _ROUND_WORK + _STEP_WORK * steps * len(these)
+        return steps < budget
 
 
 def _working_set(up: Vector, down: Vector, last: Index) -> Index:
     """Take the strongest urges each way, and keep the newer half of the last set."""
-    if len(up) <= _WHOLE:
-        return np.arange(len(up))
     kept = last[: _WORKING_SET // 2]
     up[kept] = down[kept] = -np.inf
-    each = (_WORKING_SET - len(kept)) // 2
-    new = np.union1d(np.argpartition(-up, each)[:each], np.argpartition(-down, each)[:each])
-    return np.concatenate([np.setdiff1d(new, kept, assume_unique=True), kept])
-
-
-def _optimise(state: State, chosen: Index, active: Index, target: float) -> bool:
-    """Run SMO on one working set and update the active pulls; return whether it met its target."""
-    form = state.form
-    chosen = chosen[np.argsort(form.group[chosen], kind="stable")]
-    edges = np.searchsorted(form.group[chosen], np.arange(len(form.delta) + 1))
-    beta, budget = state.beta[chosen], _STEPS_PER_ROW * len(chosen)
-    bounds = state.lower[chosen], state.upper[chosen]
-    pull = state.pull[chosen]
-    steps = pair_steps(state.block(chosen), pull, beta, *bounds, edges, target, budget)
-    step = beta - state.beta[chosen]
-    state.beta[chosen] = beta
-    state.pull[active] -= state.effect(chosen[step != 0], step[step != 0], active)
-    return steps < budget
+    each, is_new = (_WORKING_SET - len(kept)) // 2, np.zeros(len(up), bool)
+    for urges in (up, down):
+        is_new[np.argpartition(urges, -each)[-each:]] = True
+    is_new[kept] = False
+    return np.concatenate([np.flatnonzero(is_new), kept])

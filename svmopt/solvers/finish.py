@@ -9,15 +9,21 @@ import math
 
 import numpy as np
 from numba import njit
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from svmopt.arrays import EPSILON, Index, Matrix, Vector
+from svmopt.gram.threads import blas_for
 from svmopt.run import Run
 from svmopt.solvers.state import State
 
-MAX_FREE = 5000  # rows whose factor takes 200 MB and under a second
+MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
 _RIDGES = (4, 400, 40_000)  # times ε·√rows of the diagonal: the least that rounding lets through
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
+
+
+def finish_work(free: int) -> float:
+    """Return the multiplications that take as long as a finish."""
+    return free**3 / 3 + 600 * free**2  # the factor, and the rows that are fixed after it
 
 
 def finish(state: State, run: Run) -> None:
@@ -27,12 +33,14 @@ def finish(state: State, run: Run) -> None:
     if len(free) <= len(groups):
         return
     A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
-    R = _factor(state, free, A)
-    if R is None:
-        return
+    state.sharpen()
     pull = state.pull[free]
     pull -= (A @ pull / A.sum(axis=1))[group]  # a multiple of A changes nothing but the rounding
-    Z = solve_triangular(R, np.vstack([A, pull]).T, trans="T", check_finite=False).T.copy()
+    K = state.block(free)
+    with blas_for(len(free) ** 3 / 6):
+        if (R := _factor(K, A)) is None:
+            return
+        Z = solve_triangular(R, np.vstack([A, pull]).T, trans="T", check_finite=False).T.copy()
     beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
     step, fixed = np.zeros(len(free)), np.zeros(len(free), bool)
     fixes = int(_WORK_PER_CALL / R.size) + 1
@@ -46,18 +54,19 @@ def finish(state: State, run: Run) -> None:
         state.spread(free, step, np.arange(len(state.beta)))
 
 
-def _factor(state: State, free: Index, A: Matrix) -> Matrix | None:
-    """Return R with RᵀR = K + ρAᵀA + ridge in its upper triangle, or None if K is indefinite."""
+def _factor(K: Matrix, A: Matrix) -> Matrix | None:
+    """Put R in K's upper triangle, with RᵀR = K + ρAᵀA + ridge; None if K is indefinite."""
+    diagonal, positive = K.diagonal(), K.diagonal()[K.diagonal() > 0]
+    rho = np.median(positive) if len(positive) else 1.0
+    diagonal = diagonal + rho
     for ridge in _RIDGES:
-        H = state.block(free)
-        lengths = H.diagonal()[H.diagonal() > 0]
-        rho = np.median(lengths) if len(lengths) else 1.0
         for members in A:  # no step that keeps the equalities feels this, but it fills their rank
-            np.add(H, rho * members, out=H, where=members[:, None] > 0)
-        H[np.diag_indices_from(H)] *= 1 + ridge * EPSILON * math.sqrt(len(free))
-        factor, failed = lapack.dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
-        if not failed:
-            return factor.T
+            blas.dsyr(rho, members, lower=True, a=K.T, overwrite_a=True)
+        np.fill_diagonal(K, diagonal * (1 + ridge * EPSILON * math.sqrt(len(K))))
+        if lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
+            return K
+        for i in range(len(K)):  # the other triangle still holds K
+            K[i, i:] = K[i:, i]
     return None
 
 

@@ -5,24 +5,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmopt.arrays import Vector
+from svmopt.arrays import EPSILON
 from svmopt.checks.duality import dual_bound, primal_bound, relative_gap, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
-from svmopt.run import Answer, Run, better, checked
+from svmopt.run import Answer, Run, Start, better, checked
 from svmopt.solution import Step
-from svmopt.solvers.decomposition import sweep
-from svmopt.solvers.finish import MAX_FREE, finish
+from svmopt.solvers.decomposition import Decomposition
+from svmopt.solvers.finish import MOST_FREE, finish, finish_work
 from svmopt.solvers.hulls import hull_form, hull_weights, margin_scale
 from svmopt.solvers.state import State
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
 _RISE = 1e-12  # a relative rise of the dual that is more than rounding
-_CHURN = 0.1  # the finish waits until a sweep changes less than this share of the free set
+_AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
+_CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
-def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = True) -> Answer:
+def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True) -> Answer:
     """Solve a standard form, or return the best point found.
 
     Raises
@@ -30,20 +31,27 @@ def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = Tru
     NotSeparableError
         If the margin is hard, the kernel `convex`, and the class hulls meet.
     """
-    alpha = repair(form, np.zeros_like(form.u) if start is None else start)
-    inner = hull_form(form) if form.hard else form
-    state = State(inner, hull_weights(inner, alpha) if form.hard else alpha)
+    alpha = repair(form, np.zeros_like(form.u) if start is None else start.alpha)
+    if form.hard:
+        hulls = hull_form(form)
+        state = State(hulls, hull_weights(hulls, alpha))
+    else:
+        state = State(form, alpha, start)
     answer, most_dual, idle = None, -math.inf, 0
     records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
 
-    for _ in _stages(state, run):
+    for _ in _stages(state, run, warm=start is not None):
         point, step = _estimate(form, state)
+        if run.expired():  # a sweep that was cut short has left some pulls stale
+            return Answer(point, None)
         run.record(step)
         gap = abs(relative_gap(step.primal, step.dual))
         if gap <= run.tol:  # by the running pulls; only the checker's own pass can confirm it
             answer = better(checked(form, point, run.tol), answer)
             if answer.ok:
                 return answer
+            if state.w is None:
+                state.recompute()
         if convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
         least_gap = records[-1][0] if records else math.inf
@@ -53,8 +61,6 @@ def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = Tru
             if len(records) > 1 and not records[-2][0] > 10 * least_gap:
                 records.pop()
             records.append((gap, point))
-        if run.expired():
-            return Answer(records[-1][1], None)
         if idle == _PATIENCE:
             break
 
@@ -66,16 +72,27 @@ def smo(form: Form, run: Run, start: Vector | None = None, *, convex: bool = Tru
     return answer
 
 
-def _stages(state: State, run: Run) -> Iterator[None]:
+def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
     """Alternate sweeps of SMO with the finish, pausing wherever all pulls are up to date."""
+
+    def wanted() -> float:
+        """Return the factor by which the gap, and so roughly the worst urge, has yet to fall."""
+        return _AIM * run.tol / max(relative_gap(*run.history[-1][:2]), run.tol)
+
     yield
+    if warm and len(state.free) <= MOST_FREE:  # the old free set is the best guess at the new one
+        finish(state, run)
+        yield
+    decomposition, settled = Decomposition(state, run), False
     for _ in range(_MOST_STAGES):
         before = state.free
-        reached = sweep(state, run)
+        stuck, price = decomposition.sweep(wanted(), settled=settled)
         yield
         free = state.free
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
-        if len(free) <= MAX_FREE and (settled or not reached):
+        chance = 1 if settled else _CHURN  # that a finish now is the last
+        worthwhile = finish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
+        if len(free) <= MOST_FREE and (stuck or worthwhile):
             finish(state, run)
             yield
 
@@ -87,6 +104,6 @@ def _estimate(form: Form, state: State) -> tuple[Point, Step]:
     w = None if state.w is None else scale * state.w
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
-    w_squared = float((form.y * alpha) @ scores if w is None else w @ w)
+    w_squared = float(np.sum(form.y * alpha * scores if w is None else w * w))
     primal, _ = primal_bound(form, w_squared, form.y * (scores + b[form.group]), b)
     return point, Step(primal, dual_bound(form, alpha, w_squared))

@@ -4,23 +4,36 @@ In them the dual is: maximise −½βᵀKβ − Σ yᵢpᵢβᵢ with lower ≤ 
 gradient, the *pull* −yᵢpᵢ − w·φᵢ, is the intercept that would put row i on its margin.
 """
 
+import math
+
 import numpy as np
 
-from svmopt.arrays import Index, Matrix, Vector
+from svmopt.arrays import ROUNDING, Index, Matrix, Vector
 from svmopt.form import Form
 from svmopt.gram import LinearGram
+from svmopt.run import Start
+
+_EXACT_UP_TO = 1024  # rows, for which float32 would save less than compiling it costs
+_FUZZ = 0.5  # the share of a target that float32 may use up; the checker catches any excess
 
 
 class State:
     """Feasible multipliers with their pulls, and for the linear kernel w."""
 
-    def __init__(self, form: Form, alpha: Vector) -> None:
-        self.form = form
+    def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
+        self.form, self.beta = form, form.y * alpha
         self.lower, self.upper = np.where(form.y > 0, 0, -form.u), np.where(form.y > 0, form.u, 0)
-        self.beta, self.pull = form.y * alpha, -form.y * form.p
         self.w = np.zeros(form.gram.d) if isinstance(form.gram, LinearGram) else None
-        moved = np.flatnonzero(alpha)
-        self.spread(moved, self.beta[moved], np.arange(len(alpha)))
+        self.recompute(known if self.w is None else None)
+
+    def recompute(self, known: Start | None = None) -> None:
+        """Compute the pulls anew, or from the scores at other multipliers."""
+        self.pull, step = -self.form.y * self.form.p, self.beta
+        if known is not None and known.scores is not None:
+            self.pull, step = self.pull - known.scores, step - self.form.y * known.alpha
+        self._fuzz = 0.0  # the error that float32 has left in the pulls since `_sharp` was saved
+        moved = np.flatnonzero(abs(step) > ROUNDING * abs(self.beta))
+        self.spread(moved, step[moved], np.arange(len(step)))
 
     @property
     def alpha(self) -> Vector:
@@ -42,11 +55,25 @@ class State:
         rows = self.form.row[indices]
         return self.form.gram.block(rows, rows)
 
-    def effect(self, moved: Index, step: Vector, on: Index) -> Vector:
-        """Return how much a step of some multipliers lowers the pulls of others."""
-        return self.form.gram.product(self.form.row[on], self.form.row[moved], step)
+    def is_rough_enough(self, step: Vector, accuracy: float) -> bool:
+        """Say whether float32 gives a step's effect to within `accuracy`; if so, note its error."""
+        gram = self.form.gram
+        if isinstance(gram, LinearGram) or not accuracy or gram.n <= _EXACT_UP_TO:
+            return False
+        error = gram.roughness * math.sqrt(np.sum(step * step))
+        if rough := error < _FUZZ * accuracy:
+            self._fuzz = math.hypot(self._fuzz, error)
+        return rough
 
-    def spread(self, moved: Index, step: Vector, stale: Index) -> None:
+    def effect(self, moved: Index, step: Vector, on: Index, *, rough: bool) -> Vector:
+        """Return how much a step of some multipliers lowers the pulls of others."""
+        gram, row = self.form.gram, self.form.row
+        if not len(moved) or not len(on):
+            return np.zeros(len(on))
+        product = gram.rough_product if rough and not isinstance(gram, LinearGram) else gram.product
+        return product(row[on], row[moved], step)
+
+    def spread(self, moved: Index, step: Vector, stale: Index, accuracy: float = 0) -> None:
         """Bring w, and the pulls that have not seen it yet, up to date with a step of β.
 
         w is stepped rather than rebuilt from β. It can then be refined past the last digit of β,
@@ -56,8 +83,19 @@ class State:
         if isinstance(form.gram, LinearGram) and self.w is not None:
             self.w = self.w + form.gram.combine(form.row[moved], step)
             self.pull = -form.y * form.p - form.gram.scores(self.w)[form.row]
-        elif len(moved) and len(stale):
-            self.pull[stale] -= self.effect(moved, step, stale)
+        else:
+            self.pull[stale] -= self.effect(
+                moved, step, stale, rough=self.is_rough_enough(step, accuracy)
+            )
+        if not self._fuzz:
+            self._sharp = self.beta.copy(), self.pull.copy()
+
+    def sharpen(self, accuracy: float = 0) -> None:
+        """Redo in float64 what was done in float32, unless the pulls are within `accuracy`."""
+        if self._fuzz > _FUZZ * accuracy:
+            (before, self.pull), self._fuzz = self._sharp, 0.0
+            moved = np.flatnonzero(self.beta != before)
+            self.spread(moved, (self.beta - before)[moved], np.arange(len(before)))
 
     def urges(self, indices: Index) -> tuple[Vector, Vector]:
         """Return how strongly each multiplier is drawn up, and down, against its group's intercept.

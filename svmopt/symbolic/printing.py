@@ -60,7 +60,8 @@ def written(expr: Expr, *, latex: bool = False) -> str:
 
 def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
     """Return a product's scalar and its matrices, without nesting or factors of 1."""
-    coefficient, matrices = sp.S.One, []
+    coefficient = sp.S.One
+    matrices: list[Expr] = []
     for part in product.args:
         if isinstance(part, sp.MatMul):
             inner, parts = _flattened(part)
