@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import ROUNDING
+from svmopt.arrays import ROUNDING, ratio
 from svmopt.errors import InputError
 from svmopt.problem import Problem, costs
 from svmopt.run import Start
@@ -24,14 +24,19 @@ def warm_start(problem: Problem, start: Solution) -> Start:
     bound = (start.alpha >= old) & (old > 0)
     if not bound.any() or not 0 < growth < math.inf:
         growth = 1
+    scores = (
+        start._scores if start._scores is not None and _same_data(problem, start.problem) else None
+    )
+    if scores is not None and growth > 1:  # but no further than the dual rises along that ray
+        growth = min(
+            growth, max(1, ratio(start.alpha.sum(), np.sum(start.alpha * problem.y * scores)))
+        )
     alpha = growth * start.alpha
     if math.isfinite(problem.C):
         alpha = np.where(
             bound & np.isclose(alpha, costs(problem), ROUNDING, 0), costs(problem), alpha
         )
-    if start._scores is None or not _same_data(problem, start.problem):
-        return Start(alpha)
-    return Start(alpha, growth * start._scores)
+    return Start(alpha, None if scores is None else growth * scores)
 
 
 def _same_data(one: Problem, other: Problem) -> bool:

@@ -50,7 +50,7 @@ def kernel_task(name: str, folder: Path | None) -> Task:
     folder = folder or Path()
     if name == "letter":
         X, y = libsvm(folder / "letter.scale")
-        return Task(X, 1.0 * (y <= 13), 10, 2)
+        return Task(X, np.where(y <= 13, 1.0, 0.0), 10, 2)
     if name == "magic04":
         table = pd.read_csv(folder / "magic04.data", header=None)
         return Task(scale(table.iloc[:, :-1]), (table.iloc[:, -1] == "g").to_numpy(float), 10, 0.1)

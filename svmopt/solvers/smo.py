@@ -19,6 +19,7 @@ from svmopt.solvers.state import State
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
 _RISE = 1e-12  # a relative rise of the dual that is more than rounding
+_PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
@@ -80,7 +81,7 @@ def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
         return _AIM * run.tol / max(relative_gap(*run.history[-1][:2]), run.tol)
 
     yield
-    if warm and len(state.free) <= MOST_FREE:  # the old free set is the best guess at the new one
+    if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
         finish(state, run)
         yield
     decomposition, settled = Decomposition(state, run), False
