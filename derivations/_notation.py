@@ -5,7 +5,8 @@ import sympy as sp
 from svmopt.symbolic.algebra import Expr
 
 n, d = sp.symbols("n d", integer=True, positive=True)
-C = sp.Symbol("C", positive=True)
+C, nu = sp.symbols("C nu", positive=True)
+rho, unit = sp.MatrixSymbol("rho", 1, 1), sp.Identity(1)
 X, w, b = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("w", d, 1), sp.MatrixSymbol("b", 1, 1)
 y, alpha, mu, xi = (sp.MatrixSymbol(name, n, 1) for name in ["y", "alpha", "mu", "xi"])
 Y, one = sp.DiagMatrix(y), sp.OneMatrix(n, 1)

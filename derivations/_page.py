@@ -13,6 +13,9 @@ NAMES = [
     "kernel_trick",
     "smo_step",
     "support_vectors",
+    "nu_classification",
+    "regression",
+    "one_class",
     "common_mistakes",
 ]
 _INTRODUCTION = """\

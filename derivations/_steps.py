@@ -19,7 +19,7 @@ from svmopt.symbolic.printing import written
 _SYMBOLS = {
     "α": r"\alpha", "β": r"\beta", "δ": r"\delta", "γ": r"\gamma", "ε": r"\varepsilon",
     "η": r"\eta", "μ": r"\mu", "ν": r"\nu",
-    "ξ": r"\xi", "ρ": r"\rho", "σ": r"\sigma", "φ": r"\phi", "Φ": r"\Phi", "Σ": r"\sum",
+    "ξ": r"\xi", "ζ": r"\zeta", "ρ": r"\rho", "σ": r"\sigma", "φ": r"\phi", "Σ": r"\sum",
     "ᵢ": "{}_i", "ⱼ": "{}_j", "₊": "{}_+", "²": "{}^2", "ᵀ": r"{}^\top", "½": r"\frac12",
     "‖": r"\|", "|": "|", "·": r"\cdot", "−": "-", "≤": r"\le", "≥": r"\ge", "<": "<", ">": ">",
     "≠": r"\ne", "±": r"\pm", "√": r"\surd", "∞": r"\infty", "×": r"\times", "*": "{}^*",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import sympy as sp
 from _instances import OVERLAPPING, close, margins_of, optimum, overlapping
-from _notation import X, Y, alpha, d, n, squared, v
+from _notation import X, Y, alpha, d, n, squared, unit, v
 from _steps import checked, cited, main, proved
 
 from svmopt import RBF, Polynomial, Precomputed, Solution
@@ -14,7 +14,7 @@ from svmopt.arrays import Matrix
 from svmopt.claims import check_kernel
 
 x, z, c = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("z", d, 1), sp.MatrixSymbol("c", n, 1)
-K, unit = sp.MatMul(X, X.T), sp.Identity(1)
+K = sp.MatMul(X, X.T)
 
 
 def quadratic_features(X: Matrix) -> Matrix:

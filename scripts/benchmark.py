@@ -3,14 +3,21 @@
 import argparse
 from pathlib import Path
 
-from bench import kernel
+from bench import family, kernel
 from bench.running import Settings
 
 from svmopt.gram.threads import thread_count
 
 PARTS = {
     part.__name__: part
-    for part in [kernel.training, kernel.small, kernel.prediction, kernel.sweep, kernel.large]
+    for part in [
+        kernel.training,
+        kernel.small,
+        kernel.prediction,
+        kernel.sweep,
+        kernel.large,
+        family.estimators,
+    ]
 }
 FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a"]
 

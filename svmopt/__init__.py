@@ -13,6 +13,7 @@ from svmopt.errors import (
 )
 
 if TYPE_CHECKING:
+    from svmopt.auditing import Audit, audit
     from svmopt.checks.certificate import Certificate, certify
     from svmopt.comparison import Comparison, compare
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "RBF",
+    "Audit",
     "Certificate",
     "Comparison",
     "InputError",
@@ -36,6 +38,7 @@ __all__ = [
     "Sigmoid",
     "Solution",
     "SvmoptError",
+    "audit",
     "certify",
     "compare",
     "formulate",
@@ -43,8 +46,16 @@ __all__ = [
 ]
 
 # Names load on first use, so that `svmopt --help` does not wait for NumPy and scikit-learn.
-_HOMES = ["kernels", "problem", "solution", "checks.certificate", "solving", "comparison"]
-_SUBPACKAGES = ["claims", "plot", "symbolic"]
+_HOMES = [
+    "kernels",
+    "problem",
+    "solution",
+    "checks.certificate",
+    "solving",
+    "comparison",
+    "auditing",
+]
+_SUBPACKAGES = ["claims", "estimators", "plot", "symbolic", "testing"]
 
 if not TYPE_CHECKING:
 

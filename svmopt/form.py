@@ -2,6 +2,9 @@
 
 maximise  D(α) = −½‖v‖² − pᵀα,  v = Σ αᵢyᵢφᵢ,  0 ≤ α ≤ u,  Σ_{i in g} yᵢαᵢ = Δ_g for each group g
 minimise  P(w, b) = ½‖w‖² + Σ uᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i)))₊ + Σ b_g Δ_g
+
+With a squared loss a row costs uᵢ(·)₊² in P, D loses αᵢ²/4uᵢ, and α has no upper bound. With no
+intercept there is no group.
 """
 
 import math
@@ -11,8 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, Index, Mask, Vector
+from svmopt.arrays import ROUNDING, Index, Mask, Vector
 from svmopt.gram import Gram, LinearGram
+from svmopt.intercept import hard_interval, hinge_interval, squared_interval
 
 
 class Point(NamedTuple):
@@ -34,6 +38,28 @@ class Form:
     u: Vector  # 0 for an absent row, infinite for a hard margin
     group: Index
     delta: Vector
+    squared: bool = False
+    origin: float = 0.0  # what was taken off a regression's targets, and so off b
+    names: Index | None = None  # the caller's number for each row, if these rows are a selection
+
+    @cached_property
+    def upper(self) -> Vector:
+        """The upper bound on α."""
+        return np.where(self.present, np.inf, 0.0) if self.squared else self.u
+
+    @cached_property
+    def ridge(self) -> Vector:
+        """What a squared loss adds to the dual's curvature: 1/2uᵢ."""
+        return np.divide(0.5, self.u, out=np.zeros_like(self.u), where=self.present & self.squared)
+
+    def spread(self, b: Vector) -> Vector:
+        """Return each multiplier's intercept."""
+        return b[self.group] if len(b) else np.zeros_like(self.p)
+
+    def named(self, multipliers: Index) -> list[int]:
+        """Return the caller's row numbers."""
+        rows = self.row[multipliers]
+        return (rows if self.names is None else self.names[rows]).tolist()
 
     @cached_property
     def hard(self) -> bool:
@@ -57,11 +83,22 @@ class Form:
         return rows, coef[rows].astype(np.float64)
 
     def offset(self, w: Vector | None) -> float:
-        """Return w·centre: an intercept for centred rows exceeds the caller's by this much."""
+        """Return how much an intercept for the centred rows and targets exceeds the caller's."""
         if w is None or not isinstance(self.gram, LinearGram):
-            return 0.0
-        terms = (self.gram.centre * w)[self.gram.centre != 0]
+            return -self.origin
+        terms = np.append((self.gram.centre * w)[self.gram.centre != 0], -self.origin)
         return math.fsum(terms) if np.isfinite(abs(terms).sum()) else math.nan
+
+    def weights(self, alpha: Vector) -> Vector | None:
+        """Return Σ αᵢyᵢxᵢ for the linear kernel.
+
+        A Σ αᵢyᵢ that is only rounding is taken as 0, since a far centre would magnify it.
+        """
+        if not isinstance(self.gram, LinearGram):
+            return None
+        rows, coef = self.expansion(alpha)
+        total = coef.sum() if abs(coef.sum()) > ROUNDING * abs(coef).sum() else 0.0
+        return self.gram.combine(rows, coef) + total * self.gram.centre
 
     def scores(self, alpha: Vector, w: Vector | None) -> Vector:
         """Return w·φᵢ for each multiplier."""
@@ -73,25 +110,14 @@ class Form:
         """Return, for each group, the least and the greatest b that minimise P given w·φᵢ."""
         kinks = -self.y * self.p - scores  # the b that puts a row exactly on its margin
         groups = zip(self.members, self.delta, strict=True)
-        intervals = [_best_interval(kinks[i], self.y[i], self.u[i], delta) for i, delta in groups]
+        intervals = [self._interval(kinks[i], self.y[i], self.u[i], delta) for i, delta in groups]
         return np.array(intervals).reshape(-1, 2)
+
+    def _interval(self, kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
+        if self.hard:
+            return hard_interval(kinks, y)
+        return squared_interval(kinks, y, u) if self.squared else hinge_interval(kinks, y, u, delta)
 
     def completed(self, alpha: Vector, w: Vector | None, scores: Vector) -> Point:
         """Return the point with each b in the middle of its best interval."""
         return Point(alpha, self.intercepts(scores).mean(axis=1) - self.offset(w), w)
-
-
-def _best_interval(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
-    """Minimise Σ uᵢ(yᵢ(kinkᵢ − b))₊ + bΔ over b."""
-    if np.isinf(u[0]):
-        low, high = kinks[y > 0].max(), kinks[y < 0].min()
-        return (low, high) if low <= high else ((low + high) / 2,) * 2  # the least shortfall
-    order, unit = np.argsort(kinks), u.max()
-    u, positive = u[order] / unit, y[order] > 0  # equal costs now add exactly
-    # Just right of each kink, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
-    passed = np.cumsum(u * ~positive)
-    to_come = np.append(np.cumsum((u * positive)[:0:-1])[::-1], 0)
-    slope = delta / unit + passed - to_come
-    flat = EPSILON * math.sqrt(len(u)) * (passed + to_come)
-    low, high = np.count_nonzero(slope[:-1] < -flat[:-1]), np.count_nonzero(slope[:-1] <= flat[:-1])
-    return kinks[order[low]], kinks[order[high]]

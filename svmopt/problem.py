@@ -13,6 +13,7 @@ from svmopt.form import Form
 from svmopt.gram import gram_of
 from svmopt.inputs import as_positive, as_rows, as_signs, as_weights
 from svmopt.kernels import Kernel, Linear, Precomputed
+from svmopt.models import classification
 
 __all__ = ["Problem"]
 
@@ -115,6 +116,5 @@ def standard_form(problem: Problem) -> Form:
 
     It is built anew each time: X is a view, and a check must see what the caller's array holds now.
     """
-    n, u = len(problem.y), costs(problem)
-    gram = gram_of(problem.kernel, problem.X, np.flatnonzero(u))
-    return Form(gram, np.arange(n), problem.y, -np.ones(n), u, np.zeros(n, np.intp), np.zeros(1))
+    u = costs(problem)
+    return classification(gram_of(problem.kernel, problem.X, np.flatnonzero(u)), problem.y, u)

@@ -24,6 +24,7 @@ class Run:
     deadline: float = math.inf
     cache_size: float = DEFAULT_CACHE_SIZE
     report: Callable[[Step], None] = lambda _: None
+    most_steps: float = math.inf
     history: list[Step] = field(default_factory=list)
 
     def remaining(self) -> float:
@@ -31,8 +32,8 @@ class Run:
         return self.deadline - time.monotonic()
 
     def expired(self) -> bool:
-        """Say whether the time is up."""
-        return self.remaining() <= 0
+        """Say whether the time, or the steps, are used up."""
+        return self.remaining() <= 0 or len(self.history) > self.most_steps
 
     def record(self, step: Step) -> None:
         """Add a step to the history, and show it."""
@@ -72,7 +73,13 @@ def checked(form: Form, point: Point, tol: float) -> Answer:
     """
     certificate, at = judge(form, point, tol)
     answer = Answer(point, certificate, at and at.scores)
-    if at is None or answer.ok or form.hard or point.alpha.max() > _WIDEN_BELOW * form.u.max():
+    if (
+        at is None
+        or answer.ok
+        or form.hard
+        or form.squared
+        or point.alpha.max() > _WIDEN_BELOW * form.u.max()
+    ):
         return answer
     # Under a large C, a margin that is short by one rounding error costs more than stretching
     # (w, b) until the rows on the margin clear it by their allowance.

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svmopt.arrays import ROUNDING, Index, Rows, Vector, read_only
+from svmopt.arrays import Index, Rows, Vector, read_only
 from svmopt.errors import InputError
-from svmopt.form import Form, Point
+from svmopt.form import Point
 from svmopt.gram import LinearGram, gram_of
 from svmopt.inputs import as_rows, as_vector
 from svmopt.problem import Problem, is_linear, standard_form
@@ -76,7 +76,7 @@ class Solution:
             w = as_vector("w", w, d, "feature")
         with np.errstate(all="ignore"):  # numbers that are not finite are for `certify` to refuse
             if w is None and is_linear(problem):
-                w = _weights(standard_form(problem), alpha)
+                w = as_vector("w", standard_form(problem).weights(alpha), d)
             if b is None:
                 form = standard_form(problem)
                 b = form.completed(alpha, w, form.scores(alpha, w)).b[0]
@@ -143,16 +143,6 @@ class Solution:
 
     def __repr__(self) -> str:
         return f"Solution({self.status}, {len(self.support)} support vectors, b={self.b:.9g})"
-
-
-def _weights(form: Form, alpha: Vector) -> Vector:
-    """Return Σ αᵢyᵢxᵢ, taking as 0 a Σ αᵢyᵢ that is rounding: a far centre would magnify it."""
-    assert isinstance(form.gram, LinearGram)
-    rows, coef = form.expansion(alpha)
-    w = form.gram.combine(rows, coef)
-    if abs(coef.sum()) > ROUNDING * abs(coef).sum():
-        w += coef.sum() * form.gram.centre
-    return read_only(w)
 
 
 def solution_at(

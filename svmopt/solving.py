@@ -19,7 +19,7 @@ from svmopt.inputs import as_positive
 from svmopt.methods import CVXPY_METHODS, check_method, require_method
 from svmopt.problem import Problem, is_linear, standard_form
 from svmopt.progress import shown
-from svmopt.run import DEFAULT_CACHE_SIZE, Answer, Run
+from svmopt.run import DEFAULT_CACHE_SIZE, Answer, Run, Start
 from svmopt.solution import Solution, solution_at
 from svmopt.solvers.textbook import textbook_smo
 from svmopt.warm import warm_start
@@ -97,37 +97,52 @@ def attempt(
     solver: str | None = None,
 ) -> tuple[Solution, str | None]:
     """Return a method's solution and, if it stopped short, why."""
-    method = "smo" if method == "auto" else method
     if solver is not None and method not in CVXPY_METHODS:
         raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(CVXPY_METHODS)}")
     form, defect = _prepared(problem, method)
     if form.hard:
         refuse_equal_rows(problem.X, form)
 
-    with np.errstate(all="ignore"):  # whatever overflows is for the checker to refuse
-        if method in CVXPY_METHODS:
-            from svmopt.formulations.running import run_formulation
-
-            answer = run_formulation(form, run, method, solver)
-        elif method == "textbook-smo":
-            if form.hard and not defect:  # without a margin its α would grow until the last step
-                _seek_witness(form, run)
-            answer = textbook_smo(form, run)
-        else:
-            from svmopt.solvers.smo import smo
-
-            answer = smo(
-                form, run, None if start is None else warm_start(problem, start), convex=not defect
-            )
-        if form.hard and answer.shortfall >= 1 and not defect and not run.expired():
-            _seek_witness(form, run)
-
-    status, complaint = outcome(answer, run, defect)
+    warm = None if start is None else warm_start(problem, start)
+    answer = solve_form(form, run, method, convex=not defect, start=warm, solver=solver)
+    status, complaint = _outcome(answer, run, defect)
     solution = solution_at(problem, answer.point, status, run.history, answer.scores)
-    return solution, complaint and f"{method} {complaint}"
+    return solution, complaint and f"the solver {complaint}"
 
 
-def outcome(answer: Answer, run: Run, defect: str | None) -> tuple[str, str | None]:
+@np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
+def solve_form(
+    form: Form,
+    run: Run,
+    method: str,
+    *,
+    convex: bool = True,
+    start: Start | None = None,
+    solver: str | None = None,
+) -> Answer:
+    """Run a method on a standard form. "l1" solves it with the penalty ‖w‖₁ instead."""
+    if method in CVXPY_METHODS:
+        from svmopt.formulations.running import run_formulation
+
+        answer = run_formulation(form, run, method, solver)
+    elif method == "l1":
+        from svmopt.formulations.l1_primal import solve_l1
+
+        answer = solve_l1(form, run)
+    elif method == "textbook-smo":
+        if form.hard and convex:  # without a margin its α would grow until the last step
+            _seek_witness(form, run)
+        answer = textbook_smo(form, run)
+    else:
+        from svmopt.solvers.smo import smo
+
+        answer = smo(form, run, start, convex=convex)
+    if form.hard and answer.shortfall >= 1 and convex and not run.expired():
+        _seek_witness(form, run)
+    return answer
+
+
+def _outcome(answer: Answer, run: Run, defect: str | None) -> tuple[str, str | None]:
     """Return a run's status, and what to warn of."""
     if answer.certificate is None or (run.expired() and not answer.ok):
         return "time_limit", "ran out of time; certify the solution to see how good it is"

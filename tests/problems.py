@@ -1,34 +1,14 @@
 """Problems for the tests, and the objectives in exact arithmetic."""
 
-import json
 import math
 import warnings
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
 
-from svmopt import RBF, Linear, NotConvergedWarning, Polynomial, Problem, Sigmoid, solve
+from svmopt import RBF, Linear, NotConvergedWarning, Polynomial, Problem, solve
 from svmopt.methods import METHODS, obstacle
-
-CASES = {
-    case["name"]: case for case in json.loads(Path(__file__).with_name("cases.json").read_text())
-}
-KERNELS = {"linear": Linear, "rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
-
-
-def case_problem(name, **changes):
-    case = CASES[name]
-    kernel = dict(case["kernel"])
-    arguments = {
-        "X": np.array(case["X"], float),
-        "y": case["y"],
-        "C": float(case["C"]),
-        "kernel": KERNELS[kernel.pop("name")](**kernel),
-        "sample_weight": case.get("sample_weight"),
-    }
-    return Problem(**arguments | changes)
 
 
 def methods_for(problem):

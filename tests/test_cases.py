@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from svmopt import RBF, NotConvergedWarning, NotConvexError, NotSeparableError, certify, solve
-from tests.problems import CASES, case_problem, methods_for, solve_quietly
+from svmopt.testing.cases import CASES, case_problem
+from tests.problems import methods_for, solve_quietly
 
 SOLVABLE = [name for name, case in CASES.items() if "b" in case["expect"]]
 

@@ -25,14 +25,8 @@ from svmopt import (
     solve,
 )
 from svmopt.checks.convexity import MAX_TESTED_ROWS
-from tests.problems import (
-    blobs,
-    case_problem,
-    exact_dual,
-    exact_primal,
-    small_problems,
-    solve_quietly,
-)
+from svmopt.testing.cases import case_problem
+from tests.problems import blobs, exact_dual, exact_primal, small_problems, solve_quietly
 
 BASE = {"alpha": np.array([8, 2, 0, 10, 0, 0]) / 49, "w": np.array([4, 2]) / 7, "b": -1.0}
 SPOILERS = ["scale", "negative", "past C", "unbalance", "b", "w", "noise"]

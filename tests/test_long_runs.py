@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from svmopt import RBF, NotConvergedWarning, Polynomial, Problem, certify, solve
 from svmopt.gram import gram_of
 from svmopt.gram.threads import thread_count
-from tests.problems import blobs, case_problem
+from svmopt.testing.cases import case_problem
+from tests.problems import blobs
 
 X, Y = blobs(3000, 12)
 PROBLEM = Problem(X, Y, C=10, kernel=RBF(0.3))

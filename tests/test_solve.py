@@ -30,7 +30,8 @@ from svmopt import (
     formulate,
     solve,
 )
-from tests.problems import blobs, case_problem, methods_for, small_problems, solve_quietly
+from svmopt.testing.cases import case_problem
+from tests.problems import blobs, methods_for, small_problems, solve_quietly
 
 TUMOURS, BENIGN = load_breast_cancer(return_X_y=True)
 

@@ -1,7 +1,7 @@
 """The certificate: bounds, KKT residuals and a verdict."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from svmopt.checks.duality import (
     repair,
 )
 from svmopt.checks.evaluation import Evaluation, evaluate
-from svmopt.checks.kkt import KKT, measure, residuals
+from svmopt.checks.kkt import CONDITIONS, KKT, measure, residuals
 from svmopt.errors import InputError, NotOptimalError
 from svmopt.form import Form, Point
 from svmopt.inputs import as_positive, as_rows
@@ -24,6 +24,7 @@ from svmopt.solution import Solution, point_of
 
 __all__ = ["Certificate", "certify"]
 
+_VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
 _NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance
 
 
@@ -55,7 +56,8 @@ class Certificate:
     kkt: KKT
     tol: float
     failures: tuple[str, ...]
-    _rounding: float = field(default=0.0)  # the part of the relative gap that is allowance
+    _rounding: float = 0.0  # the part of the relative gap that is allowance
+    _degenerate: bool = False
 
     @property
     def gap(self) -> float:
@@ -140,9 +142,8 @@ def judge(
     form: Form, point: Point, tol: float, defect: str | None = None
 ) -> tuple[Certificate, Evaluation | None]:
     """Certify a point, given what `kernel_defect` found; return also what was computed for it."""
-    for name, values in point._asdict().items():
-        if values is not None and not np.isfinite(values).all():
-            return _unreadable(name, int(np.argmin(np.isfinite(values))), tol), None
+    if refusal := unreadable(point, tol):
+        return refusal, None
     feasible = repair(form, point.alpha)
     at = evaluate(form, point, feasible)
     w_squared, v_squared = sum(at.w_squared), sum(at.v_squared)
@@ -150,12 +151,45 @@ def judge(
     dual = dual_bound(form, feasible, v_squared) - equality_allowance(form, feasible, v_squared)
 
     scale = max(abs(primal if math.isfinite(primal) else w_squared / 2), abs(dual))
-    kkt, failures = measure(form, point.alpha, feasible, at, 1.0 if form.hard else t, scale, tol)
+    apart = f"w is {math.sqrt(at.distance_squared):.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
+    stationarity = at.distance_squared / 2, apart
+    kkt, failures = measure(
+        form, point.alpha, feasible, at, 1.0 if form.hard else t, stationarity, scale, tol
+    )
     bare_primal = primal_bound(form, at.w_squared.value, at.margins, at.b)[0]
     allowance = dual_bound(form, feasible, at.v_squared.value) - dual
     allowance += np.fmax(primal - bare_primal, np.sum(feasible * at.errors))
-    rounding = min(1.0, ratio(allowance, scale))
+    certificate = conclude(
+        form, point, at, (primal, dual), kkt, failures, ratio(allowance, scale), tol, defect
+    )
+    w_error = np.sqrt(2 * certificate.gap) + abs(t - 1) * np.sqrt(abs(w_squared))
+    certificate = replace(certificate, w_error=float(np.fmin(w_error, np.inf)))
 
+    # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
+    vanishes = at.v_squared.value <= _VANISHES * at.v_squared.error
+    if vanishes and not form.p.any() and form.row.size == form.gram.n and not certificate.ok:
+        reason = (
+            "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; raise nu"
+        )
+        certificate = replace(
+            certificate, failures=(reason, *certificate.failures), _degenerate=True
+        )
+    return certificate, at
+
+
+def conclude(
+    form: Form,
+    point: Point,
+    at: Evaluation,
+    bounds: tuple[float, float],
+    kkt: KKT,
+    failures: list[str],
+    rounding: float,
+    tol: float,
+    defect: str | None = None,
+) -> Certificate:
+    """Add the verdict on the bounds to that on the KKT conditions."""
+    (primal, dual), rounding = bounds, min(1.0, rounding)
     if not defect and not primal >= dual:
         defect = "overflow or rounding in float64 has spoiled the bounds"
     if defect:
@@ -175,20 +209,24 @@ def judge(
             f"rounding in float64 accounts for a relative gap of {rounding:.2g} at this point; "
             "centre and scale the data, lower C, or raise tol"
         )
-    low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
-    w_error = math.sqrt(2 * (primal - dual)) + abs(t - 1) * math.sqrt(abs(w_squared))
-    interval = (float(low), float(high))
-    return Certificate(
-        primal, dual, interval, float(np.fmin(w_error, np.inf)), kkt, tol, tuple(failures), rounding
-    ), at
+    interval = None
+    if len(form.delta) == 1:
+        low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
+        interval = float(low), float(high)
+    return Certificate(primal, dual, interval, None, kkt, tol, tuple(failures), rounding)
 
 
-def _unreadable(name: str, index: int, tol: float) -> Certificate:
-    names = ["stationarity", "primal_feasibility", "dual_feasibility", "complementarity"]
-    kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(names, ()))
-    place = {"alpha": f" on row {index}", "w": f" for feature {index}", "b": ""}[name]
-    failure = f"{name} is NaN or infinite{place}"
-    return Certificate(math.inf, -math.inf, None, math.inf, kkt, tol, (failure,))
+def unreadable(point: Point, tol: float) -> Certificate | None:
+    """Return a failed certificate if any of the point's numbers is not finite."""
+    places = {"alpha": " on row {}", "w": " for feature {}", "b": ""}
+    for name, values in point._asdict().items():
+        if values is not None and not np.isfinite(values).all():
+            failure = f"{name} is NaN or infinite" + places[name].format(
+                np.argmin(np.isfinite(values))
+            )
+            kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
+            return Certificate(math.inf, -math.inf, None, math.inf, kkt, tol, (failure,))
+    return None
 
 
 def shortfall(certificate: Certificate) -> float:

@@ -20,9 +20,9 @@ def relative_gap(primal: float, dual: float) -> float:
 
 def repair(form: Form, alpha: Vector) -> Vector:
     """Clip α to its box, then move it within the box until each group's equality holds."""
-    alpha = np.clip(alpha, 0, form.u)
+    alpha = np.clip(alpha, 0, form.upper)
     for members, delta in zip(form.members, form.delta, strict=True):
-        a, y, u = alpha[members], form.y[members], form.u[members]
+        a, y, u = alpha[members], form.y[members], form.upper[members]
         excess = _exact_sum(y * a) - delta
         if abs(excess) <= EPSILON * np.sum(a):
             continue
@@ -43,21 +43,21 @@ def _exact_sum(values: Vector) -> float:
 
 
 def dual_bound(form: Form, alpha: Vector, v_squared: float) -> float:
-    """Return D = −½‖v‖² − pᵀα, rounded down."""
-    terms = form.p * alpha
-    size = abs(v_squared) / 2 + np.sum(abs(terms))
-    return float(-v_squared / 2 - np.sum(terms) - PAIRWISE * size)
+    """Return D = −½‖v‖² − pᵀα, less Σ αᵢ²/4uᵢ for a squared loss, rounded down."""
+    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
+    size = abs(v_squared) / 2 + np.sum(abs(terms)) + ridge
+    return float(-v_squared / 2 - np.sum(terms) - ridge - PAIRWISE * size)
 
 
 def equality_allowance(form: Form, alpha: Vector, v_squared: float) -> float:
     """Bound what D could lose if the equalities, which hold to rounding, were made exact.
 
     That would rescale the multipliers of one side by a few ε, and D's slope in αᵢ is at most
-    |pᵢ| + ‖v‖·‖φᵢ‖.
+    |pᵢ| + ‖v‖·‖φᵢ‖, and αᵢ/2uᵢ more for a squared loss.
     """
     used = np.flatnonzero(alpha)
     lengths = np.sqrt(abs(form.gram.diagonal[form.row[used]]))
-    slopes = abs(form.p[used]) + math.sqrt(abs(v_squared)) * lengths
+    slopes = abs(form.p[used]) + (form.ridge * alpha)[used] + math.sqrt(abs(v_squared)) * lengths
     return float(ROUNDING * np.sum(alpha[used] * slopes)) if len(form.delta) else 0.0
 
 
@@ -74,13 +74,19 @@ def primal_bound(form: Form, w_squared: float, margins: Vector, b: Vector) -> tu
         return float(t * (t * w_squared) / 2 * (1 + 2 * ROUNDING)), float(t)
 
     def value(t: float) -> float:
-        positive = t * t * w_squared / 2 + np.sum(u * np.maximum(-p - t * m, 0))
+        positive = t * t * w_squared / 2 + np.sum(
+            u * np.maximum(-p - t * m, 0) ** (1 + form.squared)
+        )
         linear = t * b * form.delta
         return float(positive + linear.sum() + PAIRWISE * (abs(positive) + abs(linear).sum()))
 
+    if form.squared:  # a rounded margin costs only its square
+        return value(1.0), 1.0
     # P is convex in t. Its slope rises by uᵢmᵢ where a row's loss reaches 0.
     losing = m < -p
     slope = w_squared + b @ form.delta - np.sum(u[losing] * m[losing])
+    if slope >= 0:
+        return value(1.0), 1.0
     near = np.flatnonzero(losing & ((1 + STRETCH) * m >= -p))
     near = near[np.argsort(-p[near] / m[near])]
     kinks = np.concatenate([[1], -p[near] / m[near] * (1 + EPSILON), [1 + STRETCH]])

@@ -38,8 +38,10 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
     else:
         scores, errors, *norms = _implicit(form, form.gram, point.alpha, feasible)
     b = point.b + form.offset(point.w)
-    scores, intercept = scores[form.row], b[form.group]
-    errors = errors[form.row] + EPSILON * (abs(scores) + abs(intercept))
+    scores, intercept = scores[form.row], form.spread(b)
+    errors = errors[form.row]
+    if errors.any() or scores.any():  # with w = 0 a margin is ±b, exactly
+        errors += EPSILON * (abs(scores) + abs(intercept) + abs(form.origin) * np.any(point.w))
     return Evaluation(scores, b, form.y * (scores + intercept), errors, *norms)  # type: ignore[arg-type]
 
 

@@ -3,6 +3,8 @@
 With slacks sᵢ = mᵢ + pᵢ (that is, mᵢ − 1 for a classifier) and feasible α,
 
     P − D = ½‖w − v‖² + Σ αᵢ(sᵢ)₊ + Σ (uᵢ − αᵢ)(−sᵢ)₊.
+
+With a squared loss the last sum is Σ uᵢ((−sᵢ)₊ − αᵢ/2uᵢ)².
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,6 +16,7 @@ from svmopt.arrays import PAIRWISE, Index, Vector, ratio
 from svmopt.checks.evaluation import Evaluation
 from svmopt.form import Form
 
+CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
 _WORST = 5  # rows named for each condition
 
 
@@ -44,20 +47,32 @@ class KKT:
 
 def residuals(kkt: KKT) -> dict[str, float]:
     """Return the four residuals by name."""
-    return {name: getattr(kkt, name) for name in kkt.worst_rows}
+    return {name: getattr(kkt, name) for name in CONDITIONS}
 
 
 def measure(
-    form: Form, alpha: Vector, feasible: Vector, at: Evaluation, t: float, scale: float, tol: float
+    form: Form,
+    alpha: Vector,
+    feasible: Vector,
+    at: Evaluation,
+    t: float,
+    stationarity: tuple[float, str],
+    scale: float,
+    tol: float,
 ) -> tuple[KKT, list[str]]:
-    """Return the residuals at t·(w, b), and a sentence for each that exceeds tol."""
+    """Return the residuals at t·(w, b), and a sentence for each that exceeds tol.
+
+    `stationarity` is the gap's first term, and what it means.
+    """
     slack = np.where(form.present, t * at.margins + form.p, 0)
     shortfall = np.maximum(-slack, 0)
     costs = feasible * np.maximum(slack, 0)
-    if not form.hard:
+    if form.squared:
+        costs += form.u * (shortfall - form.ridge * feasible) ** 2
+    elif not form.hard:
         costs += (form.u - feasible) * shortfall
-        shortfall = np.zeros_like(shortfall)
-    outside, moved = abs(alpha - np.clip(alpha, 0, form.u)), abs(alpha - feasible)
+    shortfall *= form.hard
+    outside, moved = abs(alpha - np.clip(alpha, 0, form.upper)), abs(alpha - feasible)
     worst = {
         "stationarity": np.empty(0, np.intp),
         "primal_feasibility": _largest(shortfall),
@@ -65,15 +80,19 @@ def measure(
         "complementarity": _largest(costs),
     }
     kkt = KKT(
-        stationarity=ratio(at.distance_squared / 2, scale),
+        stationarity=ratio(stationarity[0], scale),
         primal_feasibility=float(shortfall.max()),
         dual_feasibility=ratio(np.sum(moved), np.sum(abs(alpha))),
         complementarity=ratio(np.sum(costs), scale),
-        worst_rows={name: tuple(form.row[i].tolist()) for name, i in worst.items()},
+        worst_rows={name: tuple(form.named(i)) for name, i in worst.items()},
     )
     failures = [
         f"{name.replace('_', ' ')} fails by {value:.2g}: "
-        + "; ".join(_details(name, worst[name], form, alpha, at))
+        + (
+            stationarity[1]
+            if name == "stationarity"
+            else "; ".join(_details(name, worst[name], form, alpha, at))
+        )
         for name, value in residuals(kkt).items()
         if not value <= tol
     ]
@@ -86,20 +105,20 @@ def _largest(values: Vector) -> Index:
 
 
 def _details(name: str, worst: Index, form: Form, alpha: Vector, at: Evaluation) -> Iterator[str]:
-    if name == "stationarity":
-        yield f"w is {np.sqrt(at.distance_squared):.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
-    for i in worst[:3]:
-        row, a, margin, target = f"row {form.row[i]}", alpha[i], at.margins[i], -form.p[i]
+    for i, number in zip(worst[:3], form.named(worst), strict=False):
+        row, a, margin, target = f"row {number}", alpha[i], at.margins[i], -form.p[i]
         off, bound = f"{abs(margin - target):.3g}", f"C = {form.u[i]:.6g}"
         if name == "primal_feasibility":
             yield f"{row} is {off} short of the hard margin"
         elif name == "complementarity" and margin > target:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
+        elif name == "complementarity" and form.squared:
+            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is not 2C times that"
         elif name == "complementarity":
             yield f"{row} is {off} short of the margin, yet α = {a:.6g} is below {bound}"
         elif a < 0:
             yield f"{row} has a negative α = {a:.6g}"
-        elif a > form.u[i]:
+        elif a > form.upper[i]:
             yield f"{row} has α = {a:.6g}, {a - form.u[i]:.3g} above its bound {bound}"
     if name == "dual_feasibility":
         for g, delta in enumerate(form.delta):

@@ -93,3 +93,21 @@ def check(
 
         options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize)
         run_check(output, options, method or [], tol, solution, save, plot)
+
+
+@app.command()
+def audit(
+    model: Annotated[Path, typer.Argument(help="A model file from LIBSVM.", readable=False)],
+    data: Data,
+    C: Annotated[float, typer.Option("--C", "-C", help="The -c that it was trained with.")] = 1.0,
+    nu: Annotated[float, typer.Option(help="Its -n, for the ν and one-class models.")] = 0.5,
+    epsilon: Annotated[float, typer.Option(help="Its -p, for ε-regression.")] = 0.1,
+    label: Label = None,
+    tol: Tol = 1e-6,
+    as_json: Json = False,
+) -> None:
+    """Certify a LIBSVM model against the data that it was trained on."""
+    with command(as_json) as output:
+        from svmopt.cli.audit import run_audit
+
+        run_audit(output, model, data, label, tol, C, nu, epsilon)

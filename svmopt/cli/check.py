@@ -1,13 +1,12 @@
 """``svmopt check``."""
 
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from svmopt.checks.certificate import Certificate, as_tolerance, certify, shortfall
 from svmopt.cli.options import ProblemOptions
-from svmopt.cli.output import Output
+from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, pose
 from svmopt.comparison import Comparison, compare_showing
 from svmopt.errors import InputError
@@ -84,22 +83,6 @@ def _rank(result: Comparison, name: str) -> tuple[bool, bool, float]:
     """Prefer a certified SMO solution, whose α has exact zeros, and then the least gap."""
     certificate = result.certificates[name]
     return not certificate.ok, not (certificate.ok and name == "smo"), shortfall(certificate)
-
-
-def certificate_facts(certificate: Certificate) -> dict[str, Any]:
-    """Return a certificate as plain values for JSON."""
-    names = [
-        "ok",
-        "primal",
-        "dual",
-        "gap",
-        "relative_gap",
-        "b_interval",
-        "w_error",
-        "tol",
-        "failures",
-    ]
-    return {name: getattr(certificate, name) for name in names} | {"kkt": asdict(certificate.kkt)}
 
 
 def _facts(result: Comparison, name: str) -> dict[str, Any]:

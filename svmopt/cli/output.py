@@ -6,13 +6,16 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
 
 from svmopt.errors import NotOptimalError, NotSeparableError, SvmoptError
+
+if TYPE_CHECKING:
+    from svmopt.checks.certificate import Certificate
 
 CERTIFIED, NOT_CERTIFIED, BAD_INPUT, NOT_SEPARABLE = range(4)
 
@@ -57,6 +60,22 @@ def command(as_json: bool) -> Iterator[Output]:
     if as_json:
         print(json.dumps(_finite({"ok": status == CERTIFIED} | output.facts), allow_nan=False))
     raise typer.Exit(status)
+
+
+def certificate_facts(certificate: "Certificate") -> dict[str, Any]:
+    """Return a certificate as plain values for JSON."""
+    names = [
+        "ok",
+        "primal",
+        "dual",
+        "gap",
+        "relative_gap",
+        "b_interval",
+        "w_error",
+        "tol",
+        "failures",
+    ]
+    return {name: getattr(certificate, name) for name in names} | {"kkt": asdict(certificate.kkt)}
 
 
 def _finite(value: Any) -> Any:

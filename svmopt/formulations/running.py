@@ -74,7 +74,7 @@ def run_formulation(form: Form, run: Run, method: str, solver: str | None) -> An
 
     def attempt(r: float, cap: float) -> Point | None:
         formulation = FORMULATIONS[method](Phi / r, y, np.minimum(C * r * r, cap))
-        if not _solved(formulation.program, solver, run):
+        if not solved(formulation.program, solver, run):
             return None
         multipliers, b, v = formulation.read()
         alpha, v = np.zeros_like(form.u), v / r
@@ -116,7 +116,7 @@ def _installed(solver: str) -> str:
     return solver.upper()
 
 
-def _solved(program: cp.Problem, solver: str, run: Run) -> bool:
+def solved(program: cp.Problem, solver: str, run: Run) -> bool:
     """Run the solver, and say whether it left numbers. Its own verdict on them is only a claim."""
     options = dict(_OPTIONS.get(solver, {}))
     if solver in _TIME_LIMIT and math.isfinite(run.deadline):

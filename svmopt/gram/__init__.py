@@ -9,7 +9,7 @@ from svmopt.gram.called import CalledGram
 from svmopt.gram.centre import median, sample
 from svmopt.gram.linear import LinearGram
 from svmopt.gram.tiled import TiledGram
-from svmopt.kernels import RBF, Kernel, Linear, Polynomial
+from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 
 __all__: list[str] = []
 
@@ -24,7 +24,19 @@ def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) ->
     intercept is free and ΣΔ = 0. A subclass of a kernel may have another formula, so it is called.
     """
     if type(kernel) is Linear:
-        return LinearGram(X, median(sample(X, present)) if centred else np.zeros(X.shape[1]))
+        return linear_gram(X, present, centred=centred)
     if type(kernel) is RBF or type(kernel) is Polynomial:
         return TiledGram(kernel, X, present)
     return CalledGram(kernel, X)
+
+
+def linear_gram(X: Rows, present: Index, *, centred: bool) -> LinearGram:
+    """Return `gram_of` for the linear kernel."""
+    return LinearGram(X, median(sample(X, present)) if centred else np.zeros(X.shape[1]))
+
+
+def subset(kernel: Kernel, X: Rows, rows: Index) -> Rows:
+    """Return the X of a problem on some of the rows."""
+    if len(rows) == X.shape[0]:
+        return X
+    return X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else X[rows]

@@ -66,6 +66,10 @@ class CalledGram:
         for part in np.array_split(np.arange(len(rows)), out.size // _BLOCK + 1):
             out[part] = self.block(rows[part], columns)
 
+    def values(self, X: Rows, rows: Index) -> Matrix:
+        """Return k(row i, x), with a line for each i in rows and a column for each x in X."""
+        return self._values(X, np.arange(X.shape[0]), rows).T
+
     def product_work(self, rows: int, columns: int) -> float:
         """Return a guess at the multiplications in a product of this shape."""
         return _VALUE_WORK * rows * columns

@@ -4,7 +4,7 @@ import functools
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -19,7 +19,7 @@ _MOST_WORK = 2e9  # about a tenth of a second, so that Ctrl-C is soon heard
 _BLAS_WORK = 1e9
 _ROWS = 64  # parts are whole panels of rows
 
-_limiting = threading.RLock()
+_limiting, _own = threading.RLock(), threading.local()
 
 
 @functools.cache
@@ -35,7 +35,7 @@ def thread_count() -> int:
 @contextmanager
 def blas_for(work: float) -> Iterator[None]:
     """Keep BLAS to one thread for a small job: its others would spin afterwards, on our cores."""
-    if work > _BLAS_WORK:
+    if work > _BLAS_WORK or getattr(_own, "alone", False):
         yield
         return
     with _limiting, _blas().limit(limits=1):  # the limit is global, so one caller at a time
@@ -55,7 +55,7 @@ def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list
     """Run `task` on consecutive slices of range(rows), in threads if there is enough work."""
     if rows * work_per_row < _LEAST_WORK:
         return [task(slice(0, rows))]
-    threads = thread_count()
+    threads = 1 if getattr(_own, "alone", False) else thread_count()
     rounds = math.ceil(rows * work_per_row / (threads * _MOST_WORK))
     size = _ROWS * math.ceil(rows / (threads * rounds * _ROWS))
     parts, results = [slice(start, start + size) for start in range(0, rows, size)], []
@@ -63,3 +63,13 @@ def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list
         others = [_pool(threads - 1).submit(task, part) for part in parts[k + 1 : k + threads]]
         results += [task(parts[k]), *(other.result() for other in others)]
     return results
+
+
+def side_by_side(task: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """Run many small tasks, each on one thread; that keeps the cores busier than splitting each."""
+    threads = thread_count()
+    with (
+        blas_for(0),
+        ThreadPoolExecutor(threads, initializer=setattr, initargs=(_own, "alone", True)) as pool,
+    ):
+        return list(pool.map(task, items))  # on Ctrl-C, map cancels the tasks not yet begun

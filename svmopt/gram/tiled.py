@@ -89,12 +89,18 @@ class TiledGram:
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
         K = np.empty((len(rows), len(columns)))
-        self._fill(self._points, rows, columns, K)
+        self._fill(self._points, rows, self._points, columns, K)
         return K
 
-    def _fill(self, X: Any, rows: Index, columns: Index, out: Matrix) -> None:
+    def values(self, X: Rows, rows: Index) -> Matrix:
+        """Return k(row i, x), with a line for each i in rows and a column for each x in X."""
+        K = np.empty((len(rows), X.shape[0]))
+        self._fill(self._points, rows, self._layout(X), np.arange(X.shape[0]), K)
+        return K
+
+    def _fill(self, Z: Any, rows: Index, X: Any, columns: Index, out: Matrix) -> None:
         in_parts(
-            lambda part: _tiles().block(self._formula, X, columns, X, rows[part], out[part]),
+            lambda part: _tiles().block(self._formula, X, columns, Z, rows[part], out[part]),
             len(rows),
             self.work * len(columns),
         )
@@ -130,7 +136,7 @@ class TiledGram:
 
     def fill_roughly(self, rows: Index, columns: Index, out: Rows) -> None:
         """Write K[rows, columns] into a float32 array."""
-        self._fill(self._single, rows, columns, out)
+        self._fill(self._single, rows, self._single, columns, out)
 
     def rough_product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef, computed in float32 at more than twice the speed."""

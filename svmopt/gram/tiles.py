@@ -113,16 +113,22 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
 
 @njit(cache=True, nogil=True)
 def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix) -> None:
-    """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]]."""
+    """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]].
+
+    `out` must be C-contiguous, and of the points' precision.
+    """
     (panel, line), spare = _scratch(f, X), np.empty(WIDTH, X.values.dtype)
     for start in range(0, len(rows), WIDTH):
         these = rows[start : start + WIDTH]
         _transpose(f, X, these, panel, line)
         for j in range(len(columns)):
-            store(spare, 0, _kernel(f, panel, line, Z, columns[j])[0])
-            target = out[j, start:]
-            for lane in range(len(these)):
-                target[lane] = spare[lane]
+            values = _kernel(f, panel, line, Z, columns[j])[0]
+            if len(these) == WIDTH:
+                store(out, j * len(rows) + start, values)
+            else:
+                store(spare, 0, values)
+                for lane in range(len(these)):
+                    out[j, start + lane] = spare[lane]
         _erase(f, X, these, panel, line)
 
 

@@ -24,6 +24,7 @@ class Dataset:
     label_column: str
     feature_names: list[str] | None
     notes: list[str]  # how the file was understood, and what was set aside
+    from_zero: bool = False  # whether a LIBSVM file numbers its features from 0
 
 
 def number(text: str) -> float | None:

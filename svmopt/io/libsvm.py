@@ -35,7 +35,9 @@ def parse_libsvm(text: str) -> Dataset:
     from_zero = bool((X.indices == 0).any())
     notes = ["LIBSVM format" + ", features numbered from 0" * from_zero]
     labels, lines = [row[0] for _, row in rows], [line for line, _ in rows]
-    return Dataset(X if from_zero else X[:, 1:], labels, lines, "the first column", None, notes)
+    return Dataset(
+        X if from_zero else X[:, 1:], labels, lines, "the first column", None, notes, from_zero
+    )
 
 
 def parse_pairs(rows: Iterable[tuple[int, list[str]]]) -> Rows:

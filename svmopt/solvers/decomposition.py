@@ -12,9 +12,10 @@ from svmopt.solvers.pairs import pair_steps
 from svmopt.solvers.state import State
 
 _WORKING_SET = 512  # rows whose block, 2 MB, stays near the processor
-_WHOLE = 1024  # up to this many active rows are one working set
+_WHOLE = 1280  # up to this many active rows are one working set
 _INNER = 0.2  # of the worst urge: how far a working set is optimised
-_SHALLOW, _DEEP = 0.1, 1e-3  # the least of the worst urge that a sweep leaves
+# The least of the worst urge that a sweep leaves: at first, once settled, and on a single block.
+_SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
 _STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the finish cures
 _VISITS = 20  # times that a sweep may go through its active rows
 _MARGIN = 0.3  # times the worst urge: a row this far inside its bound is left out
@@ -52,8 +53,9 @@ class Decomposition:
         if not urge.max() > 0:
             return Sweep(False, math.inf)
         cache, before = self._shrink(urge), state.beta.copy()
+        whole = len(everyone) <= _WHOLE
         deep = settled or len(cache.active) <= _WHOLE
-        reduction = max(wanted, _DEEP if deep else _SHALLOW)
+        reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * urge.max()
         state.sharpen(target)
         cache.work = 0
@@ -100,12 +102,19 @@ class Decomposition:
         chosen = chosen[np.argsort(form.group[cache.active[chosen]], kind="stable")]
         these = cache.active[chosen]
         edges = np.searchsorted(form.group[these], np.arange(len(form.delta) + 1))
-        beta, pull, budget = state.beta[these], state.pull[these], _STEPS_PER_ROW * len(these)
+        beta, gradient, budget = (
+            state.beta[these],
+            state.gradient(these),
+            _STEPS_PER_ROW * len(these),
+        )
         bounds = state.lower[these], state.upper[these]
-        steps = pair_steps(state.block(these), pull, beta, *bounds, edges, target, budget)
+        steps = pair_steps(state.block(these), gradient, beta, *bounds, edges, target, budget)
         step = beta - state.beta[these]
         state.beta[these] = beta
-        state.pull[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)
+        if len(chosen) == len(cache.active):
+            state.pull[these] = gradient + form.ridge[these] * beta
+        else:
+            state.pull[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)
         cache.work += _ROUND_WORK + _STEP_WORK * steps * len(these)
         return steps < budget
 

@@ -30,12 +30,13 @@ def finish(state: State, run: Run) -> None:
     """Move the free multipliers to their best values, given the others."""
     free = state.free
     groups, group = np.unique(state.form.group[free], return_inverse=True)
+    groups = groups[: len(state.form.delta)]
     if len(free) <= len(groups):
         return
     A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
     state.sharpen()
-    pull = state.pull[free]
-    pull -= (A @ pull / A.sum(axis=1))[group]  # a multiple of A changes nothing but the rounding
+    pull = state.gradient(free)
+    pull -= (A @ pull / A.sum(axis=1)) @ A  # a multiple of A changes nothing but the rounding
     K = state.block(free)
     with blas_for(len(free) ** 3 / 6):
         if (R := _factor(K, A)) is None:
@@ -58,7 +59,7 @@ def _factor(K: Matrix, A: Matrix) -> Matrix | None:
     """Put R in K's upper triangle, with RᵀR = K + ρAᵀA + ridge; None if K is indefinite."""
     diagonal, positive = K.diagonal(), K.diagonal()[K.diagonal() > 0]
     rho = np.median(positive) if len(positive) else 1.0
-    diagonal = diagonal + rho
+    diagonal = diagonal + rho * A.sum(axis=0)
     for ridge in _RIDGES:
         for members in A:  # no step that keeps the equalities feels this, but it fills their rank
             blas.dsyr(rho, members, lower=True, a=K.T, overwrite_a=True)
@@ -91,7 +92,7 @@ def _walk(
         for g in range(groups):  # Gram–Schmidt: take from the pull what the intercepts absorb
             for h in range(g + 1, groups + 1):
                 _subtract(Z[h], _dot(Z[h], Z[g]) / _dot(Z[g], Z[g]), Z[g])
-        total, count = np.zeros(groups), np.zeros(groups)
+        total, count = np.zeros(groups + 1), np.zeros(groups + 1)
         for i in range(n - 1, -1, -1):  # solve R·d = z
             d[i] = 0 if fixed[i] else (Z[groups, i] - _dot(R[i, i + 1 :], d[i + 1 :])) / R[i, i]
             total[group[i]] += d[i]
@@ -99,7 +100,8 @@ def _walk(
         t, blocking = 1.0, -1
         for i in range(n):
             if not fixed[i]:
-                d[i] -= total[group[i]] / count[group[i]]  # the equalities, to the last digit
+                if groups:
+                    d[i] -= total[group[i]] / count[group[i]]  # the equalities, to the last digit
                 room = (most[i] if d[i] > 0 else least[i]) - step[i]
                 if abs(room) < t * abs(d[i]):
                     t, blocking = abs(room / d[i]), i

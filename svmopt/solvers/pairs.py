@@ -46,6 +46,32 @@ def _partner(
     return best & _INDEX
 
 
+@njit(error_model="numpy", _nrt=False)
+def _single_steps(
+    K: Matrix,
+    pull: Vector,
+    beta: Vector,
+    lower: Vector,
+    upper: Vector,
+    target: float,
+    most_steps: int,
+) -> int:
+    for steps in range(most_steps):
+        best = _NONE
+        for k in range(len(beta)):
+            best = max(
+                best, _key(max(pull[k] * (beta[k] < upper[k]), -pull[k] * (beta[k] > lower[k])), k)
+            )
+        if best <= _key(target, _INDEX):
+            return steps
+        i = best & _INDEX
+        new = min(max(beta[i] + pull[i] / max(K[i, i], _FLAT), lower[i]), upper[i])
+        step, beta[i] = new - beta[i], new
+        for k in range(len(beta)):
+            pull[k] -= step * K[i, k]
+    return most_steps
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def pair_steps(
     K: Matrix,
@@ -59,8 +85,10 @@ def pair_steps(
 ) -> int:
     """Update beta and pull until no urge exceeds `target`; return the number of steps.
 
-    Group g is the slice edges[g]:edges[g + 1].
+    Group g is the slice edges[g]:edges[g + 1]. With no group, multipliers move one at a time.
     """
+    if len(edges) == 1:
+        return _single_steps(K, pull, beta, lower, upper, target, most_steps)
     n = len(beta)
     diagonal, up, down = np.empty(n), np.empty(n), np.empty(n)  # 0 where a move is open, else −∞
     for k in range(n):

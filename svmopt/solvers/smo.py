@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmopt.arrays import EPSILON
+from svmopt.arrays import EPSILON, Vector
 from svmopt.checks.duality import dual_bound, primal_bound, relative_gap, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
@@ -21,6 +21,7 @@ _PATIENCE = 8  # stages without progress that make a stall
 _RISE = 1e-12  # a relative rise of the dual that is more than rounding
 _PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
+_SMALL = 500  # free rows for which a finish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
@@ -32,7 +33,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
     NotSeparableError
         If the margin is hard, the kernel `convex`, and the class hulls meet.
     """
-    alpha = repair(form, np.zeros_like(form.u) if start is None else start.alpha)
+    alpha = repair(form, _first_rows(form) if start is None else start.alpha)
     if form.hard:
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
@@ -73,6 +74,16 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
     return answer
 
 
+def _first_rows(form: Form) -> Vector:
+    """Meet each equality with as few multipliers as can be, as each costs a row of the kernel."""
+    alpha = np.zeros_like(form.u)
+    for members, delta in zip(form.members, form.delta, strict=True):
+        if delta:
+            u = form.u[members]
+            alpha[members] = np.clip(abs(delta) - np.append(0, np.cumsum(u)[:-1]), 0, u)
+    return alpha
+
+
 def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
     """Alternate sweeps of SMO with the finish, pausing wherever all pulls are up to date."""
 
@@ -88,8 +99,10 @@ def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
     for _ in range(_MOST_STAGES):
         before = state.free
         stuck, price = decomposition.sweep(wanted(), settled=settled)
-        yield
         free = state.free
+        if state.form.squared and len(free) <= _SMALL:  # its gap is the square of the error in w
+            finish(state, run)
+        yield
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
         chance = 1 if settled else _CHURN  # that a finish now is the last
         worthwhile = finish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
@@ -106,5 +119,5 @@ def _estimate(form: Form, state: State) -> tuple[Point, Step]:
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
     w_squared = float(np.sum(form.y * alpha * scores if w is None else w * w))
-    primal, _ = primal_bound(form, w_squared, form.y * (scores + b[form.group]), b)
+    primal, _ = primal_bound(form, w_squared, form.y * (scores + form.spread(b)), b)
     return point, Step(primal, dual_bound(form, alpha, w_squared))

@@ -13,7 +13,7 @@ from svmopt.form import Form
 from svmopt.gram import LinearGram
 from svmopt.run import Start
 
-_EXACT_UP_TO = 1024  # rows, for which float32 would save less than compiling it costs
+_EXACT_UP_TO = 1280  # rows, for which float32 would save less than compiling it costs
 _FUZZ = 0.5  # the share of a target that float32 may use up; the checker catches any excess
 
 
@@ -22,7 +22,10 @@ class State:
 
     def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
         self.form, self.beta = form, form.y * alpha
-        self.lower, self.upper = np.where(form.y > 0, 0, -form.u), np.where(form.y > 0, form.u, 0)
+        self.lower, self.upper = (
+            np.where(form.y > 0, 0, -form.upper),
+            np.where(form.y > 0, form.upper, 0),
+        )
         self.w = np.zeros(form.gram.d) if isinstance(form.gram, LinearGram) else None
         self.recompute(known if self.w is None else None)
 
@@ -53,7 +56,15 @@ class State:
     def block(self, indices: Index) -> Matrix:
         """Return the dual's curvature among some multipliers."""
         rows = self.form.row[indices]
-        return self.form.gram.block(rows, rows)
+        K = self.form.gram.block(rows, rows)
+        if self.form.squared:
+            K[np.diag_indices_from(K)] += self.form.ridge[indices]
+        return K
+
+    def gradient(self, indices: Index) -> Vector:
+        """Return the dual's gradient: the pull, less the ridge of a squared loss."""
+        pull = self.pull[indices]
+        return pull - self.form.ridge[indices] * self.beta[indices] if self.form.squared else pull
 
     def is_rough_enough(self, step: Vector, accuracy: float) -> bool:
         """Say whether float32 gives a step's effect to within `accuracy`; if so, note its error."""
@@ -71,7 +82,14 @@ class State:
         if not len(moved) or not len(on):
             return np.zeros(len(on))
         product = gram.rough_product if rough and not isinstance(gram, LinearGram) else gram.product
-        return product(row[on], row[moved], step)
+        if len(row) == gram.n:
+            return product(row[on], row[moved], step)
+        rows, places = np.unique(row[on], return_inverse=True)  # a regression lists rows twice
+        return product(rows, *self._by_row(moved, step))[places]
+
+    def _by_row(self, moved: Index, step: Vector) -> tuple[Index, Vector]:
+        rows, places = np.unique(self.form.row[moved], return_inverse=True)
+        return rows, np.bincount(places, step, len(rows)).astype(float)
 
     def spread(self, moved: Index, step: Vector, stale: Index, accuracy: float = 0) -> None:
         """Bring w, and the pulls that have not seen it yet, up to date with a step of β.
@@ -81,7 +99,7 @@ class State:
         """
         form = self.form
         if isinstance(form.gram, LinearGram) and self.w is not None:
-            self.w = self.w + form.gram.combine(form.row[moved], step)
+            self.w = self.w + form.gram.combine(*self._by_row(moved, step))
             self.pull = -form.y * form.p - form.gram.scores(self.w)[form.row]
         else:
             self.pull[stale] -= self.effect(
@@ -102,7 +120,7 @@ class State:
 
         A move that a bound forbids has the urge −∞. At the optimum no urge is positive.
         """
-        beta, pull, group = self.beta[indices], self.pull[indices], self.form.group[indices]
+        beta, pull, group = self.beta[indices], self.gradient(indices), self.form.group[indices]
         up = np.where(beta < self.upper[indices], pull, -np.inf)
         down = np.where(beta > self.lower[indices], -pull, -np.inf)
         for g in range(len(self.form.delta)):

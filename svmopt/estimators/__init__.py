@@ -1,0 +1,8 @@
+"""The SVM family as scikit-learn estimators. Every fit is certified, or warns."""
+
+from svmopt.estimators.classifiers import SVC, NuSVC
+from svmopt.estimators.linear import LinearSVC, LinearSVR, l1_min_c
+from svmopt.estimators.outliers import OneClassSVM
+from svmopt.estimators.regressors import SVR, NuSVR
+
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]

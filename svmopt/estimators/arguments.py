@@ -1,0 +1,136 @@
+"""Turn scikit-learn's arguments into svmopt's values."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from svmopt.arrays import Index, Rows, Vector, squared_norms
+from svmopt.errors import InputError
+from svmopt.gram.centre import median, sample, shifted
+from svmopt.inputs import as_number, as_positive, as_rows, as_weights
+from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmopt.problem import check_costs
+
+
+def training_data(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: Any
+) -> tuple[Rows, Any, Vector]:
+    """Return X, y and the weights, and note the features on the estimator."""
+    data = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, **checks)
+    X, y = (data, None) if y is None else data
+    return as_rows(X), y, row_weights(sample_weight, X.shape[0])
+
+
+def new_data(estimator: Any, X: Any) -> Rows:
+    """Return X, checked against the features that the estimator was fitted on."""
+    return as_rows(validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=False))
+
+
+def row_weights(sample_weight: Any, n: int) -> Vector:
+    """Return a weight per row; a single number is every row's."""
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n, sample_weight)
+    weights = as_weights(None if sample_weight is None else np.asarray(sample_weight), n)
+    if not weights.any():
+        raise InputError("every sample weight is zero; at least one must be positive")
+    return weights
+
+
+def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[Any], Index, Vector]:
+    """Return the classes, each row's class or −1 if it is absent, and each class's weight."""
+    check_classification_targets(y)
+    present, codes = weights > 0, np.full(len(y), -1)
+    classes, codes[present] = np.unique(y[present], return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(
+            "the rows of positive weight hold one class; at least two classes are needed"
+        )
+    if not (class_weight in (None, "balanced") or isinstance(class_weight, dict)):
+        raise InputError(f'class_weight must be a dict, "balanced" or None, not {class_weight!r}')
+    factors = compute_class_weight(
+        class_weight, classes=classes, y=y[present], sample_weight=weights[present]
+    )
+    if not (np.isfinite(factors) & (factors > 0)).all():
+        raise InputError("each class_weight must be positive; to leave a class out, drop its rows")
+    return classes, codes, factors
+
+
+def row_costs(C: Any, weights: Vector, *, hard: bool = False) -> Vector:
+    """Return C·weight for each row. C may be infinite if a `hard` margin makes sense."""
+    C = as_positive("C", C, infinite=hard)
+    check_costs(C, weights)
+    return np.where(weights > 0, C, 0.0) * weights
+
+
+def share(name: str, value: Any) -> float:
+    """Return a number in (0, 1]."""
+    if as_positive(name, value) > 1:
+        raise InputError(f"{name} is a share and must be at most 1, not {value!r}")
+    return float(value)
+
+
+def nonnegative(name: str, value: Any) -> float:
+    """Return a finite number that is at least 0."""
+    if as_number(name, value) < 0:
+        raise InputError(f"{name} must not be negative, not {value!r}")
+    return float(value)
+
+
+def choice(name: str, value: Any, *options: Any) -> Any:
+    """Return a value that is one of the options."""
+    if not any(
+        isinstance(value, type(option) | np.bool_) and value == option for option in options
+    ):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return value
+
+
+def gamma_for(gamma: Any, X: Rows, weights: Vector) -> float:
+    """Return gamma as a number. "scale" is 1/(d·variance), with a weight of k as k copies."""
+    if not isinstance(gamma, str):
+        return nonnegative("gamma", gamma)
+    d = X.shape[1]
+    if choice("gamma", gamma, "scale", "auto") == "auto":
+        return 1 / d
+    rows = np.flatnonzero(weights)
+    centre, shares = median(sample(X, rows)), weights / weights.sum()
+    X = shifted(X, centre)  # so that the squares below do not cancel
+    means = shares @ X
+    variance = (np.sum(shares * squared_norms(X)) - np.sum(means**2)) / d + np.var(means + centre)
+    return float(1 / (d * variance)) if variance > 0 else 1.0
+
+
+def kernel_for(name: Any, degree: Any, gamma: float, coef0: Any) -> Kernel:
+    """Return the kernel that scikit-learn's parameters describe."""
+    if callable(name) or isinstance(name, Precomputed):
+        return name
+    choice("kernel", name, "linear", "poly", "rbf", "sigmoid", "precomputed")
+    if name == "poly":
+        return Polynomial(degree, gamma, coef0)
+    if name == "sigmoid":
+        return Sigmoid(gamma, coef0)
+    return RBF(gamma) if name == "rbf" else Linear() if name == "linear" else Precomputed()
+
+
+def most_steps(max_iter: Any) -> float:
+    """Return the limit on a solver's stages; −1 is none."""
+    if not isinstance(max_iter, numbers.Integral) or int(max_iter) < -1:
+        raise InputError(f"max_iter must be a whole number, or -1 for no limit, not {max_iter!r}")
+    return math.inf if max_iter == -1 else int(max_iter)
+
+
+def like(X: Rows, values: Any) -> Rows:
+    """Return a fitted attribute as scikit-learn does: sparse if X was."""
+    return sparse.csr_matrix(values) if sparse.issparse(X) else values
+
+
+def keep_arguments(estimator: Any, arguments: dict[str, Any]) -> None:
+    """Store a constructor's ``locals()`` unchanged, as scikit-learn requires."""
+    vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})

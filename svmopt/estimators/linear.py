@@ -1,0 +1,304 @@
+"""Linear models: either loss, an optional intercept, and for classes the L1 penalty."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from svmopt import models
+from svmopt.arrays import Index, Rows, Vector
+from svmopt.checks.witness import refuse_equal_rows
+from svmopt.errors import InputError
+from svmopt.estimators.arguments import (
+    choice,
+    class_labels,
+    keep_arguments,
+    new_data,
+    nonnegative,
+    row_costs,
+    row_weights,
+    training_data,
+)
+from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
+from svmopt.gram import LinearGram, linear_gram
+from svmopt.inputs import as_rows
+
+
+def against_the_rest(
+    codes: Index, weights: Vector, factors: Vector, k: int
+) -> tuple[Vector, Vector]:
+    """Return y and the weights for class k. As in LIBLINEAR, "the rest" has no class weight."""
+    weighted = (codes == k) | (len(factors) == 2)
+    return np.where(codes == k, 1.0, -1.0), weights * np.where(weighted, factors[codes], 1)
+
+
+def positive_classes(count: int) -> range:
+    """Return the classes that get a problem: all, or of two the second."""
+    return range(count == 2, count)
+
+
+class _Linear(BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "certificates_")
+
+    def _gram(self, X: Rows, weights: Vector) -> LinearGram:
+        self.__dict__.pop(
+            "certificates_", None
+        )  # a fit that fails leaves no half of an older model
+        centred = choice("fit_intercept", self.fit_intercept, True, False)
+        return linear_gram(X, np.flatnonzero(weights), centred=centred)
+
+    def _decide(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return new_data(self, X) @ self.coef_.T + self.intercept_
+
+
+class LinearSVC(ClassifierMixin, _Linear):
+    """Linear support vector classification, one class against the rest.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}
+        ½‖w‖², or ‖w‖₁ for a sparse w.
+    loss : {"squared_hinge", "hinge"}
+    C : float
+        The cost of a unit of loss; ``math.inf`` is the hard margin.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class's rows, in the problem of that class.
+    multi_class : {"ovr"}
+    n_jobs : int, optional
+        Processes among which the classes are shared.
+    tol : float
+        The relative duality gap at which the fit must be certified.
+    fit_intercept : bool
+        Whether there is an intercept. Unlike scikit-learn's, it is not penalised.
+    max_iter : int
+        A limit on the solver's stages, or −1.
+    verbose : int
+        Show the closing gap.
+    intercept_scaling, dual, random_state
+        Accepted, with no effect.
+
+    Attributes
+    ----------
+    certificates_ : list of Certificate
+        One for each problem solved.
+    coef_, intercept_, n_iter_
+        As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        multi_class: str = "ovr",
+        class_weight: Any = None,
+        tol: float = 1e-6,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        dual: Any = "auto",
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_arguments(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify a problem for each class.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
+        """
+        choice("multi_class", self.multi_class, "ovr")
+        X, y, weights = training_data(self, X, y, sample_weight)
+        gram = self._gram(X, weights)
+        self.classes_, codes, factors = class_labels(y, weights, self.class_weight)
+        classes = positive_classes(len(self.classes_))
+        fits = each(partial(self._fit_class, gram, codes, weights, factors), classes, self.n_jobs)
+        self.coef_ = np.array([fit.w for fit in fits])
+        self.intercept_ = np.array([fit.b for fit in fits]) if self.fit_intercept else 0.0
+        self.n_iter_ = max(fit.stages for fit in fits)
+        names = (f"class {label!r}" for label in self.classes_[classes].tolist())
+        self.certificates_ = certificates_of(fits, names)
+        return self
+
+    def _fit_class(
+        self, gram: LinearGram, codes: Index, weights: Vector, factors: Vector, k: int
+    ) -> Fit:
+        l1 = choice("penalty", self.penalty, "l2", "l1") == "l1"
+        squared = choice("loss", self.loss, "squared_hinge", "hinge") == "squared_hinge"
+        y, weights = against_the_rest(codes, weights, factors, k)
+        cost = row_costs(self.C, weights, hard=self.fit_intercept and not l1)
+        hard = np.isinf(self.C)
+        form = models.classification(
+            gram, y, cost, squared=squared and not hard, intercept=self.fit_intercept
+        )
+        if hard:
+            refuse_equal_rows(gram.X, form)
+        return fit_form(self, form, l1=l1)[0]
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """Return w·x + b.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+
+        Returns
+        -------
+        ndarray
+            One value per row for two classes; otherwise one per class.
+        """
+        values = self._decide(X)
+        return values[:, 0] if len(self.classes_) == 2 else values
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class with the greatest decision value, for X as in `decision_function`."""
+        values = self.decision_function(X)
+        return self.classes_[
+            (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
+        ]
+
+
+class LinearSVR(RegressorMixin, _Linear):
+    """Linear support vector regression.
+
+    Parameters
+    ----------
+    epsilon : float
+        The tube's half-width.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}
+    C : float
+        The cost of a unit of loss.
+    tol : float
+        The relative duality gap at which the fit must be certified.
+    fit_intercept : bool
+        Whether there is an intercept. Unlike scikit-learn's, it is not penalised.
+    max_iter : int
+        A limit on the solver's stages, or −1.
+    verbose : int
+        Show the closing gap.
+    intercept_scaling, dual, random_state
+        Accepted, with no effect.
+
+    Attributes
+    ----------
+    certificates_ : list of Certificate
+        One for each problem solved.
+    coef_, intercept_, n_iter_
+        As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        loss: str = "epsilon_insensitive",
+        tol: float = 1e-6,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        dual: Any = "auto",
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+    ) -> None:
+        keep_arguments(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
+        """
+        loss = choice("loss", self.loss, "epsilon_insensitive", "squared_epsilon_insensitive")
+        X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
+        form = models.regression(
+            self._gram(X, weights),
+            y.astype(float),
+            row_costs(self.C, weights),
+            nonnegative("epsilon", self.epsilon),
+            squared=loss.startswith("squared"),
+            intercept=self.fit_intercept,
+        )
+        fit, _ = fit_form(self, form)
+        self.coef_, self.n_iter_ = fit.w, fit.stages
+        self.intercept_ = np.array([fit.b]) if self.fit_intercept else 0.0
+        self.certificates_ = certificates_of([fit])
+        return self
+
+    def predict(self, X: Any) -> Vector:
+        """Return w·x + b.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self._decide(X)
+
+
+def l1_min_c(
+    X: Any,
+    y: Any,
+    *,
+    loss: str = "squared_hinge",
+    fit_intercept: bool = True,
+    sample_weight: Any = None,
+) -> float:
+    """Return the C up to which ``LinearSVC(penalty="l1")`` has w = 0.
+
+    Parameters
+    ----------
+    X, y, sample_weight
+        As for `LinearSVC.fit`.
+    loss : {"squared_hinge"}
+    fit_intercept : bool
+        Whether there is a free intercept.
+
+    Returns
+    -------
+    float
+        For any greater C, some class has a weight that is not 0.
+    """
+    choice("loss", loss, "squared_hinge")
+    X, y = as_rows(X), np.ravel(y)
+    if len(y) != X.shape[0]:
+        raise InputError(f"y has {len(y)} values, but X has {X.shape[0]} rows")
+    weights = row_weights(sample_weight, len(y))
+    classes, codes, _ = class_labels(y, weights, None)
+    gram, steepest = linear_gram(X, np.flatnonzero(weights), centred=fit_intercept), 0.0
+    for k in positive_classes(len(classes)):
+        signs = np.where(codes == k, 1.0, -1.0)
+        b = np.average(signs, weights=weights) if fit_intercept else 0.0  # the best at w = 0
+        slope = gram.combine(np.arange(len(y)), 2 * weights * (signs - b))  # of the loss in w
+        steepest = max(steepest, abs(slope).max())
+    if not steepest:
+        raise InputError("no feature tells the classes apart, so w is 0 for every C")
+    return float(1 / steepest)

@@ -1,0 +1,101 @@
+"""The one-class SVM."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import OutlierMixin
+
+from svmopt import models
+from svmopt.arrays import Vector
+from svmopt.estimators.arguments import keep_arguments, share, training_data
+from svmopt.estimators.base import KernelEstimator, documented
+from svmopt.estimators.fitting import certificates_of, fit_form
+from svmopt.form import Form, Point
+from svmopt.gram import gram_of
+from svmopt.run import Answer
+
+_CLEARANCE = 1e-13  # of ρ: more than a decision value's rounding
+
+
+@documented
+class OneClassSVM(OutlierMixin, KernelEstimator):
+    """Novelty detection: separate the rows from the origin of the feature space.
+
+    Parameters
+    ----------
+    nu : float
+        At least the share of outliers, and at most the share of support vectors.
+    (shared)
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-6,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        keep_arguments(self, locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Solve and certify.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn; y is ignored. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
+        """
+        X, _, weights = training_data(self, X, None, sample_weight)
+        self._choose_kernel(X, weights)
+        gram = gram_of(self._kernel, X, np.flatnonzero(weights), centred=False)
+        form = models.one_class(gram, weights, share("nu", self.nu))
+        fit, _ = fit_form(self, form, adjust=partial(_with_boundary_inside, form))
+        if fit.certificate._degenerate and fit.w is not None:
+            fit = fit._replace(w=0 * fit.w, b=0.0)  # rather than signs made of rounding
+        self._keep(X, fit.rows, fit.coef[None], [fit])
+        self.offset_ = -self.intercept_
+        self.certificates_ = certificates_of([fit])
+        return self
+
+    def decision_function(self, X: Any) -> Vector:
+        """Return w·φ(x) − ρ, which is negative for an outlier.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self._decide(X)[:, 0]
+
+    def score_samples(self, X: Any) -> Vector:
+        """Return w·φ(x), for X as in `decision_function`."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return +1 for an inlier and −1 for an outlier, for X as in `decision_function`."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+
+def _with_boundary_inside(form: Form, answer: Answer) -> Point:
+    """Lower ρ by the solver's last error, so that rows on the boundary are inliers."""
+    point, scores = answer.point, answer.scores
+    if not answer.ok or scores is None:
+        return point
+    b = max(point.b[0], -scores[point.alpha < form.u].min(initial=np.inf))
+    return point._replace(b=np.array([b + _CLEARANCE * abs(b)]))

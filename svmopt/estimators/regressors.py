@@ -1,0 +1,120 @@
+"""Kernel regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from svmopt import models
+from svmopt.arrays import Vector
+from svmopt.estimators.arguments import keep_arguments, nonnegative, row_costs, share, training_data
+from svmopt.estimators.base import KernelEstimator, documented
+from svmopt.estimators.fitting import certificates_of, fit_form
+from svmopt.form import Form
+from svmopt.gram import Gram, gram_of
+
+
+class _Regressor(RegressorMixin, KernelEstimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
+        """
+        X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
+        self._choose_kernel(X, weights)
+        gram = gram_of(self._kernel, X, np.flatnonzero(weights))
+        fit, _ = fit_form(self, self._form(gram, y.astype(float), row_costs(self.C, weights)))
+        self._keep(X, fit.rows, fit.coef[None], [fit])
+        self.certificates_ = certificates_of([fit])
+        return self
+
+    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Vector:
+        """Return f(x).
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self._decide(X)[:, 0]
+
+
+@documented
+class SVR(_Regressor):
+    """ε-support vector regression.
+
+    Parameters
+    ----------
+    C : float
+        The cost of a unit of error outside the tube.
+    epsilon : float
+        The tube's half-width.
+    (shared)
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-6,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        keep_arguments(self, locals())
+
+    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
+        return models.regression(gram, targets, cost, nonnegative("epsilon", self.epsilon))
+
+
+@documented
+class NuSVR(_Regressor):
+    """ν-support vector regression, which finds the tube's width.
+
+    Parameters
+    ----------
+    nu : float
+        At least the share of rows outside the tube, and at most the share of support vectors.
+    C : float
+        The cost of a unit of error outside the tube.
+    (shared)
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-6,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        keep_arguments(self, locals())
+
+    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
+        return models.nu_regression(gram, targets, cost, share("nu", self.nu))

@@ -1,0 +1,101 @@
+"""LIBSVM's model files: a header of keywords, then after "SV" a line per support vector."""
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from svmopt.arrays import Index, Matrix, Rows, Vector
+from svmopt.errors import InputError
+from svmopt.io.dataset import number
+from svmopt.io.files import quoted, read_text
+from svmopt.io.libsvm import parse_pairs
+from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+
+VECTOR_DIGITS = 8  # that LIBSVM writes of a support vector's values
+_KINDS = ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
+
+
+class ModelFile(NamedTuple):
+    """A model as LIBSVM saves it, which is without C, ν, ε or row numbers."""
+
+    kind: str
+    kernel: Kernel
+    classes: list[float]  # in the file's order; of each pair, the first is +1
+    counts: Index
+    dual_coef: Matrix
+    intercepts: Vector  # the file's rho is −b
+    vectors: Rows  # column k holds feature k
+
+
+def read_model(path: Path) -> ModelFile:
+    """Read a model file."""
+    try:
+        return _parse(read_text(path))
+    except InputError as error:
+        raise InputError(f"{path} cannot be read as a LIBSVM model: {error}") from None
+
+
+def _parse(text: str) -> ModelFile:
+    lines = iter(
+        [(k, words) for k, line in enumerate(text.split("\n"), 1) if (words := line.split())]
+    )
+    above = itertools.takewhile(lambda line: line[1][0].lower() != "sv", lines)
+    header = {words[0].lower(): words[1:] for _, words in above}
+
+    def word(key: str, *options: str) -> str:
+        if (value := " ".join(header.get(key, [])).lower()) not in options:
+            raise InputError(
+                f"{key} is {quoted(value) if value else 'missing'}; supported are "
+                f"{', '.join(options)}"
+            )
+        return value
+
+    def numbers(key: str, count: float = 1) -> Vector:
+        return _numbers(header.get(key, []), count, f"its {key} line")
+
+    kind = word("svm_type", *_KINDS)
+    kernel: dict[str, Callable[[], Kernel]] = {
+        "linear": Linear,
+        "polynomial": lambda: Polynomial(*numbers("degree"), *numbers("gamma"), *numbers("coef0")),
+        "rbf": lambda: RBF(*numbers("gamma")),
+        "sigmoid": lambda: Sigmoid(*numbers("gamma"), *numbers("coef0")),
+    }
+    chosen = kernel[word("kernel_type", *kernel)]()
+    k, rows = int(numbers("nr_class")[0]), list(lines)
+    intercepts = -numbers("rho", k * (k - 1) / 2)
+    if k < 2 or (k > 2 and not kind.endswith("svc")):
+        raise InputError(f"nr_class is {k}, which does not fit {kind}")
+    classes, counts = (
+        (numbers("label", k), numbers("nr_sv", k))
+        if kind.endswith("svc")
+        else (np.empty(0), numbers("total_sv"))
+    )
+    if (
+        not numbers("total_sv")[0] == counts.sum() == len(rows)
+        or (counts < 0).any()
+        or (counts % 1).any()
+    ):
+        raise InputError(
+            f"it has {len(rows)} support vectors, not as total_sv and nr_sv say; is it cut off?"
+        )
+    dual_coef = np.array([_numbers(words[: k - 1], k - 1, f"row {line}") for line, words in rows])
+    vectors = parse_pairs((line, words[k - 1 :]) for line, words in rows)
+    return ModelFile(
+        kind,
+        chosen,
+        classes.tolist(),
+        counts.astype(np.intp),
+        dual_coef.reshape(-1, k - 1).T,
+        intercepts,
+        vectors,
+    )
+
+
+def _numbers(words: list[str], count: float, place: str) -> Vector:
+    values = np.array([number(word) for word in words], dtype=float)
+    if len(values) != count or not np.isfinite(values).all():
+        raise InputError(f"{place} needs {count:g} finite number{'s' * (count != 1)}")
+    return values
