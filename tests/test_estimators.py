@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from svmopt import InputError, NotConvergedWarning, estimators
@@ -27,6 +28,7 @@ IRIS = load_iris(return_X_y=True)
 TUMOURS = scale(load_breast_cancer().data), load_breast_cancer().target
 DIGITS = load_digits().data[:600] / 16, load_digits().target[:600]
 DIABETES = scale(load_diabetes().data), scale(load_diabetes().target)
+EQUIVALENCES = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
 X, Y = blobs(40)
 WEIGHTS, TARGETS = np.arange(40.0) % 4, X[:, 0] ** 2 + X[:, 1] + 100
 
@@ -35,13 +37,20 @@ def impossible(estimator):
     """The ν problem is feasible only if each class carries ν/2 of the weight."""
     if not isinstance(estimator, NuSVC):
         return {}
-    return {"check_class_weight_classifiers": "one class gets 1e-7 of the weight, below ν/2"}
+    return {
+        "check_class_weight_classifiers": "one class gets 1e-7 of the weight, below ν/2",
+        **dict.fromkeys(EQUIVALENCES, "one class has 0.18 of a pair's weight, below ν/2"),
+    }
 
 
-# The checks' data with weights has a class with 0.18 of a pair's weight, so ν must be below 0.35.
+@pytest.mark.parametrize("check", EQUIVALENCES)
+def test_nu_svc_passes_the_weight_checks_at_a_feasible_nu(check):
+    getattr(estimator_checks, check)("NuSVC", NuSVC(nu=0.3))
+
+
 @pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")  # some checks fit pure noise
 @parametrize_with_checks(
-    [SVC(), NuSVC(nu=0.3), LinearSVC(), SVR(), NuSVR(), LinearSVR(), OneClassSVM()],
+    [SVC(), NuSVC(), LinearSVC(), SVR(), NuSVR(), LinearSVR(), OneClassSVM()],
     expected_failed_checks=impossible,
 )
 def test_scikit_learns_own_checks_pass(estimator, check):

@@ -59,3 +59,9 @@ def test_the_allowance_covers_the_true_rounding_error(kernel, density, shift):
         else:
             K = (gamma * (Z @ Z.T) + 1) ** 4
         assert (abs(K @ precise(coef) - precise(sums)) <= precise(errors)).all()
+
+
+def test_one_long_row_does_not_make_wide_sparse_data_dense():
+    X = sparse.random_array((300, 10_000), density=0.002, rng=0, format="csr")
+    X.data[0] = 40
+    assert gram_of(RBF(0.1), X, np.arange(300)).product_work(1, 1) < 100

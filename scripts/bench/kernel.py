@@ -71,8 +71,9 @@ def training(settings: Settings) -> None:
         floor = runs[1e-9] and f"{runs[1e-9][1].seconds:.2g} s"
         row(name, *(run and run[0] for run in runs.values()), *rivals, floor)
         for tol, run in runs.items():
-            if run and any(rivals):
-                ratios[tol].append(min(rival.seconds for rival in rivals if rival) / run[0].seconds)
+            if any(rivals):  # if svmopt runs out of time, that counts against it
+                seconds = run[0].seconds if run else settings.time_limit
+                ratios[tol].append(min(rival.seconds for rival in rivals if rival) / seconds)
     for tol, found in ratios.items():
         if found:
             mean = statistics.geometric_mean(found)

@@ -27,7 +27,7 @@ from svmopt.kernels import RBF, Polynomial
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
-_SMALL = 2**24  # entries of a sparse matrix whose dense copy, 128 MB, is worth those digits
+_SLOWER = 8  # times the work of the sparse loop that those digits are worth
 _FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
 _LARGEST = 1e300  # a kernel value that leaves room to be summed
 
@@ -50,7 +50,7 @@ class TiledGram:
         self._dense = bool(filled > _SPARSE_BELOW * d)
         self._points = self._layout(X)
         cancels = gaussian and kernel.gamma * self._points.norms.max() > _CANCELS_ABOVE
-        if cancels and not self._dense and (not sparse.issparse(X) or self.n * d <= _SMALL):
+        if cancels and not self._dense and d <= _SLOWER * max(filled, _FORMULA_WORK):
             self._dense = True
             self._points = self._layout(X)
         coef0, degree = (0, 1) if isinstance(kernel, RBF) else (kernel.coef0, kernel.degree)

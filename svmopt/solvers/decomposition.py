@@ -12,7 +12,7 @@ from svmopt.solvers.pairs import pair_steps
 from svmopt.solvers.state import State
 
 _WORKING_SET = 512  # rows whose block, 2 MB, stays near the processor
-_WHOLE = 1280  # up to this many active rows are one working set
+WHOLE = 1280  # up to this many active rows are one working set
 _INNER = 0.2  # of the worst urge: how far a working set is optimised
 # The least of the worst urge that a sweep leaves: at first, once settled, and on a single block.
 _SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
@@ -53,8 +53,8 @@ class Decomposition:
         if not urge.max() > 0:
             return Sweep(False, math.inf)
         cache, before = self._shrink(urge), state.beta.copy()
-        whole = len(everyone) <= _WHOLE
-        deep = settled or len(cache.active) <= _WHOLE
+        whole = len(everyone) <= WHOLE
+        deep = settled or len(cache.active) <= WHOLE
         reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * urge.max()
         state.sharpen(target)
@@ -85,7 +85,7 @@ class Decomposition:
     def _descend(self, cache: RowCache, target: float) -> bool:
         """Optimise working sets in turn; return False if the steps run out."""
         active, chosen = cache.active, cache.active[:0]
-        if len(active) <= _WHOLE:
+        if len(active) <= WHOLE:
             return self._optimise(cache, np.arange(len(active)), target)
         for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
             up, down = self.state.urges(active)

@@ -11,7 +11,7 @@ from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
 from svmopt.run import Answer, Run, Start, better, checked
 from svmopt.solution import Step
-from svmopt.solvers.decomposition import Decomposition
+from svmopt.solvers.decomposition import WHOLE, Decomposition
 from svmopt.solvers.finish import MOST_FREE, finish, finish_work
 from svmopt.solvers.hulls import hull_form, hull_weights, margin_scale
 from svmopt.solvers.state import State
@@ -63,6 +63,8 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
             if len(records) > 1 and not records[-2][0] > 10 * least_gap:
                 records.pop()
             records.append((gap, point))
+        if run.expired():
+            return Answer(point, None)
         if idle == _PATIENCE:
             break
 
@@ -100,8 +102,11 @@ def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
         before = state.free
         stuck, price = decomposition.sweep(wanted(), settled=settled)
         free = state.free
-        if state.form.squared and len(free) <= _SMALL:  # its gap is the square of the error in w
+        # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
+        if len(free) <= _SMALL and (state.form.squared or len(state.beta) <= WHOLE):
             finish(state, run)
+            yield
+            continue
         yield
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
         chance = 1 if settled else _CHURN  # that a finish now is the last

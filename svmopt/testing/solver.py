@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
-from svmopt.checks.certificate import as_tolerance, certify
+from svmopt.checks.certificate import as_tolerance, certify, shortfall
 from svmopt.errors import InputError, NotConvexError, NotSeparableError
 from svmopt.inputs import as_positive
 from svmopt.problem import Problem
@@ -126,4 +126,7 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
         return Outcome(stationary, claimed, "a KKT point" if stationary else "not a KKT point", why)
     if not certificate.ok and expect.get("may_be_uncertified") and "rounding" in why:
         return Outcome(True, claimed, "undecided: rounding", why)
-    return Outcome(certificate.ok, claimed, f"gap {certificate.relative_gap:.0e}", why)
+    verified = f"gap {certificate.relative_gap:.0e}"
+    if not certificate.ok and certificate.relative_gap <= tol:
+        verified = f"KKT residual {shortfall(certificate):.0e}"
+    return Outcome(certificate.ok, claimed, verified, why)
