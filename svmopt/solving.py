@@ -99,12 +99,17 @@ def attempt(
     """Return a method's solution and, if it stopped short, why."""
     if solver is not None and method not in CVXPY_METHODS:
         raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(CVXPY_METHODS)}")
-    form, defect = _prepared(problem, method)
+    form = _prepared(problem, method)
+    # Only these need to know beforehand that the kernel is valid; others spend their time first.
+    early = form.hard or method == "dual"
+    defect = _defect(form, method) if early else None
     if form.hard:
         refuse_equal_rows(problem.X, form)
 
     warm = None if start is None else warm_start(problem, start)
     answer = solve_form(form, run, method, convex=not defect, start=warm, solver=solver)
+    if not early and not run.expired():
+        defect = _defect(form, method)
     status, complaint = _outcome(answer, run, defect)
     solution = solution_at(problem, answer.point, status, run.history, answer.scores)
     return solution, complaint and f"the solver {complaint}"
@@ -171,22 +176,27 @@ def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
     from svmopt.formulations.running import FORMULATIONS, feature_rows
 
     check_method(method, CVXPY_METHODS)
-    form, _ = _prepared(problem, method)
+    form = _prepared(problem, method)
+    _defect(form, method)
     rows = np.flatnonzero(form.present)
     Phi = problem.X[rows] if is_linear(problem) else feature_rows(form, rows)
     return FORMULATIONS[method](Phi, form.y[rows], form.u[rows]).program
 
 
-def _prepared(problem: Problem, method: str) -> tuple[Form, str | None]:
-    """Return the standard form and any defect of its kernel, if the method can take them."""
+def _prepared(problem: Problem, method: str) -> Form:
+    """Return the standard form, if the method can take it."""
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
     require_method(problem, method)
-    form = standard_form(problem)
+    return standard_form(problem)
+
+
+def _defect(form: Form, method: str) -> str | None:
+    """Return why the kernel is not valid, if the method can do without."""
     defect = kernel_defect(form.gram, np.flatnonzero(form.present))
     if defect and method == "dual":
         raise NotConvexError(f'{defect}; "smo" finds a KKT point, which cannot be certified')
-    return form, defect
+    return defect
 
 
 def _seek_witness(form: Form, run: Run) -> None:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import multiprocessing
+import signal
 import time
 
 import numpy as np
@@ -104,3 +105,21 @@ def test_float32_products_err_by_about_the_estimate(kernel, points):
     gram = gram_of(kernel, points, rows)
     error = abs(gram.rough_product(rows, rows, coef) - gram.product(rows, rows, coef)).max()
     assert 0.01 < error / (gram.roughness * np.linalg.norm(coef)) < 10
+
+
+def test_ctrl_c_during_a_kernel_pass_is_a_keyboard_interrupt(best):
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.02)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            any(not certify(best) for _ in itertools.count())
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+
+def test_a_linear_solve_that_is_cut_short_has_the_w_of_its_multipliers(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", itertools.count().__next__)
+    with pytest.warns(NotConvergedWarning):
+        solution = solve(Problem(X, Y), "smo", time_limit=6)
+    assert solution.w.any()
+    assert solution.w == pytest.approx((solution.alpha * Y) @ X)

@@ -162,9 +162,9 @@ class TiledGram:
         return self._expand(self._layout(X), np.arange(X.shape[0]), self._points, columns, coef)[0]
 
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:
-        parts = in_parts(
-            lambda part: _tiles().product(self._formula, X, rows[part], Z, columns, coef),
-            len(rows),
-            self.work * len(columns),
-        )
-        return np.concatenate(parts, axis=1)
+        def task(part: slice) -> Matrix:
+            out = np.empty((2, len(rows[part]) + _tiles().WIDTH), X.values.dtype)
+            _tiles().product(self._formula, X, rows[part], Z, columns, coef, out)
+            return out[:, : len(rows[part])]
+
+        return np.concatenate(in_parts(task, len(rows), self.work * len(columns)), axis=1)

@@ -134,14 +134,13 @@ def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Ma
 
 @njit(cache=True, nogil=True)
 def product(
-    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Vector
-) -> tuple[Vector, Vector]:
-    """Return Σⱼ coef[j]·k(X[i], Z[columns[j]]) for each i in rows, and its rounding allowance."""
-    panel, line = _scratch(f, X)
-    sums, errors = (
-        np.empty(len(rows) + WIDTH, X.values.dtype),
-        np.empty(len(rows) + WIDTH, X.values.dtype),
-    )
+    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Vector, out: Matrix
+) -> None:
+    """Write Σⱼ coef[j]·k(X[i], Z[columns[j]]) for each i in rows, and below it its allowance.
+
+    `out` has WIDTH spare columns. Were an array returned, Numba would turn Ctrl-C into SystemError.
+    """
+    (panel, line), sums, errors = _scratch(f, X), out[0], out[1]
     for start in range(0, len(rows), WIDTH):
         these = rows[start : start + WIDTH]
         _transpose(f, X, these, panel, line)
@@ -155,4 +154,3 @@ def product(
         store(sums, start, total)
         store(errors, start, error)
         _erase(f, X, these, panel, line)
-    return sums[: len(rows)], errors[: len(rows)]

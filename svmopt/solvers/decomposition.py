@@ -60,7 +60,7 @@ class Decomposition:
         state.sharpen(target)
         cache.work = 0
         stuck = not self._descend(cache, target)
-        if not self.run.expired():
+        if not self.run.expired() or state.w is not None:  # w must follow, and costs little
             moved, left_out = (
                 np.flatnonzero(state.beta != before),
                 np.delete(everyone, cache.active),
