@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from svmopt.comparison import Comparison, compare
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
     from svmopt.problem import Problem
+    from svmopt.proofs.proof import Proof, verify
+    from svmopt.proofs.prover import prove
     from svmopt.solution import Solution
     from svmopt.solving import formulate, solve
 
@@ -35,6 +37,7 @@ __all__ = [
     "Polynomial",
     "Precomputed",
     "Problem",
+    "Proof",
     "Sigmoid",
     "Solution",
     "SvmoptError",
@@ -42,19 +45,23 @@ __all__ = [
     "certify",
     "compare",
     "formulate",
+    "prove",
     "solve",
+    "verify",
 ]
 
 # Names load on first use, so that `svmopt --help` does not wait for NumPy and scikit-learn.
-_HOMES = [
-    "kernels",
-    "problem",
-    "solution",
-    "checks.certificate",
-    "solving",
-    "comparison",
-    "auditing",
-]
+_HOMES = {
+    "auditing": ["Audit", "audit"],
+    "checks.certificate": ["Certificate", "certify"],
+    "comparison": ["Comparison", "compare"],
+    "kernels": ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"],
+    "problem": ["Problem"],
+    "proofs.proof": ["Proof", "verify"],
+    "proofs.prover": ["prove"],
+    "solution": ["Solution"],
+    "solving": ["formulate", "solve"],
+}
 _SUBPACKAGES = ["claims", "estimators", "plot", "symbolic", "testing"]
 
 if not TYPE_CHECKING:
@@ -62,11 +69,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:
             return importlib.import_module(f"svmopt.{name}")
-        if name in __all__:
-            for home in _HOMES:
-                module = importlib.import_module(f"svmopt.{home}")
-                if name in module.__all__:
-                    return globals().setdefault(name, getattr(module, name))
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"svmopt.{home}"), name)
         raise AttributeError(f"module 'svmopt' has no attribute {name!r}")
 
 

@@ -111,3 +111,37 @@ def audit(
         from svmopt.cli.audit import run_audit
 
         run_audit(output, model, data, label, tol, C, nu, epsilon)
+
+
+@app.command()
+def prove(
+    data: Data,
+    C: Cost = 1.0,
+    kernel: Kernel = KernelName.linear,
+    gamma: Gamma = None,
+    degree: Degree = None,
+    coef0: Coef0 = None,
+    label: Label = None,
+    standardize: Standardize = False,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the proof file.")] = None,
+    time_limit: Annotated[float, typer.Option(help="Seconds for the search.")] = 60,
+    as_json: Json = False,
+) -> None:
+    """Prove a data file's optimum in exact arithmetic, or that it has no hard margin."""
+    with command(as_json) as output:
+        from svmopt.cli.proofs import run_prove
+
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize)
+        run_prove(output, options, save, time_limit)
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, typer.Argument(help="A proof file.", readable=False)],
+    as_json: Json = False,
+) -> None:
+    """Recompute every claim in a proof file."""
+    with command(as_json) as output:
+        from svmopt.cli.proofs import run_verify
+
+        run_verify(output, file)

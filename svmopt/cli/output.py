@@ -26,6 +26,7 @@ class Output:
 
     as_json: bool
     ok: bool = False
+    separable: bool = True
     facts: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -49,7 +50,7 @@ def command(as_json: bool) -> Iterator[Output]:
     output = Output(as_json)
     try:
         yield output
-        status = CERTIFIED if output.ok else NOT_CERTIFIED
+        status = (CERTIFIED if output.ok else NOT_CERTIFIED) if output.separable else NOT_SEPARABLE
     except SvmoptError as error:
         status = NOT_CERTIFIED if isinstance(error, NotOptimalError) else BAD_INPUT
         output.facts["error"] = str(error)

@@ -1,0 +1,42 @@
+"""``svmopt prove`` and ``svmopt verify``."""
+
+import warnings
+from pathlib import Path
+
+from svmopt.cli.options import ProblemOptions
+from svmopt.cli.output import Output
+from svmopt.errors import NotConvergedWarning
+from svmopt.proofs.proof import Proof, is_finished, verify
+
+
+def run_prove(
+    output: Output, options: ProblemOptions, save: Path | None, time_limit: float
+) -> None:
+    """Prove a data file's optimum."""
+    from svmopt.cli.posing import check_outputs, pose
+    from svmopt.proofs.prover import prove
+
+    check_outputs([save], [options.data])
+    with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):  # it is printed
+        proof = prove(pose(output, options).problem, time_limit=time_limit)
+    _report(output, proof)
+    if save:
+        proof.save(save)
+        output.say(f"Saved to {save}.")
+    output.separable = proof.witness is None
+
+
+def run_verify(output: Output, path: Path) -> None:
+    """Check a proof file."""
+    _report(output, verify(path))
+
+
+def _report(output: Output, proof: Proof) -> None:
+    output.say(str(proof))
+    output.ok = is_finished(proof)
+    output.facts |= {
+        "exact": proof.exact,
+        "objective": proof.objective and proof._content["objective"],
+        "witness": proof.witness and proof._content["witness"],
+        **{name: getattr(proof, name) for name in ("alpha_unique", "support", "undecided")},
+    }

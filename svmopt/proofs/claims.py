@@ -1,0 +1,75 @@
+"""Write down what a β shows, as the fields of a proof file."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from svmopt.errors import InputError
+from svmopt.kernels import Linear
+from svmopt.proofs import verifier
+from svmopt.proofs.pivoting import Box
+from svmopt.proofs.proof import rounded
+from svmopt.proofs.rational import Exact, RationalGram, as_fraction, times
+from svmopt.proofs.uniqueness import uniqueness
+
+_DECIMAL_BITS = 4000  # longer numbers are written in hexadecimal, which Python reads at any length
+_BOUND_DIGITS = 40
+_GRID = 2**400  # on which an inexact b is placed
+
+
+def text(value: Any) -> str:
+    """Write a fraction."""
+    x = value if isinstance(value, Fraction) else as_fraction(value)
+    if max(x.numerator.bit_length(), x.denominator.bit_length()) <= _DECIMAL_BITS:
+        return str(x)
+    return f"{x.numerator:#x}/{x.denominator:#x}"
+
+
+def _b_interval(box: Box, beta: Exact, kinks: Exact) -> list[fmpq]:
+    """Return the greatest kink of the rows whose β can rise, and the least of those that fall."""
+    low = max(k for k, x, bound in zip(kinks, beta, box.upper, strict=True) if x != bound)
+    return [low, min(k for k, x, bound in zip(kinks, beta, box.lower, strict=True) if x != bound)]
+
+
+def exact_claims(
+    gram: RationalGram, y: Exact, box: Box, beta: Exact, expired: Callable[[], bool]
+) -> dict[str, Any]:
+    """Describe an exact optimum."""
+    scores = gram.product(beta)
+    low, high = interval = _b_interval(box, beta, y - scores)
+    present = [i for i in range(len(y)) if box.lower[i] != box.upper[i]]
+    unique, evidence = uniqueness(
+        gram, box, beta, [i for i in present if low == high == y[i] - scores[i]], expired
+    )
+    return {
+        "kind": "exact",
+        "objective": [text(beta @ (y - scores / 2))] * 2,
+        "alpha": list(map(text, y * beta)),
+        "w": list(map(text, times(gram.X.T, beta))) if isinstance(gram.kernel, Linear) else None,
+        "b_interval": list(map(text, interval)),
+        "support": np.flatnonzero(beta).tolist(),
+        "alpha_unique": unique,
+        "uniqueness": list(map(text, evidence if unique else y * evidence)),
+    }
+
+
+def bounds_claims(
+    statement: verifier.Statement, gram: RationalGram, y: Exact, box: Box, beta: Exact
+) -> dict[str, Any]:
+    """Describe a feasible point by the bounds that the verifier finds for it, rounded outwards."""
+    low, high = _b_interval(box, beta, y - gram.product(beta))
+    b = fmpq(((low + high) * _GRID / 2).floor(), _GRID)
+    try:
+        dual, primal, verdicts = verifier.bounds(
+            statement, list(map(as_fraction, y * beta)), as_fraction(b)
+        )
+    except verifier.Rejected as reason:
+        raise InputError(f"this problem is past the limits of a proof: {reason}") from None
+    lower = text(Fraction(rounded(dual, _BOUND_DIGITS, up=False)))
+    upper = "inf" if primal == math.inf else text(Fraction(rounded(primal, _BOUND_DIGITS, up=True)))
+    numbers = {"objective": [lower, upper], "alpha": list(map(text, y * beta)), "b": text(b)}
+    return {"kind": "bounds", **numbers, "support": verdicts[0], "undecided": verdicts[1]}
