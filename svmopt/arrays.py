@@ -30,6 +30,13 @@ def sum_rounding(terms: int) -> float:
     return ROUNDING + terms * EPSILON / 2
 
 
+def addition_error(a: Any, b: Any) -> Vector:
+    """Return exactly how far the computed a + b is from the true sum, by Knuth's two-sum."""
+    total = a + b
+    b_part = total - a
+    return abs((a - (total - b_part)) + (b - b_part))
+
+
 def dense(X: Rows) -> Matrix:
     """Return X as a NumPy array."""
     return X.toarray() if sparse.issparse(X) else np.asarray(X)

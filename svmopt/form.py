@@ -40,6 +40,7 @@ class Form:
     delta: Vector
     squared: bool = False
     origin: float = 0.0  # what was taken off a regression's targets, and so off b
+    slip: Vector | float = 0.0  # the rounding error in p
     names: Index | None = None  # the caller's number for each row, if these rows are a selection
 
     @cached_property

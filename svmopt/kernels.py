@@ -53,6 +53,7 @@ class Polynomial:
             )
         as_number("gamma", self.gamma)
         as_number("coef0", self.coef0)
+        vars(self)["degree"] = int(self.degree)
 
     def __call__(self, X: Any, Z: Any) -> Matrix:
         """Return the kernel's value for each row of X and each row of Z."""

@@ -1,10 +1,11 @@
 """Each model as a standard form. `cost` is Cᵢ = C·weightᵢ for each row."""
 
 from dataclasses import replace
+from decimal import ROUND_DOWN, Context
 
 import numpy as np
 
-from svmopt.arrays import Vector
+from svmopt.arrays import ROUNDING, Vector, addition_error
 from svmopt.errors import InputError
 from svmopt.form import Form
 from svmopt.gram import Gram
@@ -33,11 +34,12 @@ def nu_classification(gram: Gram, y: Vector, weights: Vector, nu: float) -> Form
     Group 0 is the class −1, with the intercept b + ρ; group 1 is the class +1, with b − ρ.
     """
     total, lighter = weights.sum(), min(weights[y > 0].sum(), weights[y < 0].sum())
-    if nu > 2 * lighter / total:
+    most = 2 * lighter / total * (1 + ROUNDING)
+    if nu > most:
+        advice = Context(6, rounding=ROUND_DOWN).create_decimal(most).normalize()
         raise InputError(
             f"nu = {nu:g} is too large, and so infeasible: each class must carry nu/2 of the "
-            "weight, and the smaller "
-            f"has {lighter / total:.4g} of it. Choose nu at most {2 * lighter / total:.6g}"
+            f"weight, and the smaller has {lighter / total:.4g} of it. Choose nu at most {advice}"
         )
     n, half = len(y), min(nu * total / 2, lighter)
     return Form(
@@ -68,17 +70,19 @@ def regression(
     n, present = len(targets), np.sort(targets[cost > 0])
     origin = float(present[len(present) // 2]) if intercept else 0.0
     y, row = np.repeat([1.0, -1.0], n), np.tile(np.arange(n), 2)
-    p = epsilon - y * (targets - origin)[row]
+    moved = y * (targets - origin)[row]
+    slip = addition_error(targets, -origin)[row] + addition_error(epsilon, -moved)
     return Form(
         gram,
         row,
         y,
-        p,
+        epsilon - moved,
         cost[row],
         np.zeros(2 * n, np.intp),
         np.zeros(int(intercept)),
         squared,
         origin,
+        slip,
     )
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_iris
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
@@ -53,6 +54,33 @@ def test_rows_may_come_in_another_order_or_layout_and_be_repeated(model):
     points, order = np.round(X), np.random.default_rng(0).permutation(150)
     model.fit(sparse.csr_matrix(points), Y)
     assert audit(model, points[order], Y[order], tol=1e-4).ok
+
+
+@pytest.mark.parametrize("kind", [svm.SVR, svm.NuSVR])
+def test_equal_points_with_other_weights_and_targets_may_be_reordered(kind):
+    points, y, weights = np.round(X[:, :2]), Y + X[:, 2], WEIGHTS**2 + 1
+    model, order = kind(**TIGHT).fit(points, y, weights), np.random.default_rng(0).permutation(150)
+    assert audit(model, points[order], y[order], weights[order], tol=1e-5).ok
+
+
+def test_a_transform_that_differs_from_its_fit_by_rounding_is_audited():
+    model = make_pipeline(PCA(3, svd_solver="full"), svm.SVC(**TIGHT)).fit(X, Y)
+    assert audit(model, X, Y, tol=1e-4).ok
+    with pytest.raises(InputError, match="not rows"):
+        audit(model, X * (1 + 1e-6), Y)
+
+
+@pytest.mark.parametrize("kind", [estimators.SVC, estimators.NuSVC, estimators.SVR])
+@pytest.mark.parametrize("y", [Y, Y == 0])
+def test_a_linear_kernel_is_judged_by_the_w_that_it_predicts_with(kind, y):
+    model = kind(kernel="linear").fit(X, y)
+    assert audit(model, X, y).ok
+    model._w = 1.1 * model._w
+    assert not any(audit(model, X, y).certificates)
+
+
+def test_a_linear_hard_margin_is_audited():
+    assert audit(estimators.LinearSVC(C=np.inf).fit(X, Y == 0), X, Y == 0).ok
 
 
 def test_the_audit_finds_that_svc_stops_short_on_raw_data_but_not_in_a_pipeline():
@@ -109,7 +137,8 @@ def test_a_libsvm_file_passes_for_its_own_options_alone(svmopt_command, options,
     train(options, y)
     result = svmopt_command("audit", "model", "data", *flags, "--tol", 1e-4, "--json")
     assert (result.exit_code, json.loads(result.stdout)["ok"]) == (0, True)
-    assert svmopt_command("audit", "model", "data", "--tol", 1e-4).exit_code == 1
+    result = svmopt_command("audit", "model", "data", "--tol", 1e-4)
+    assert (result.exit_code, "np." in result.stdout) == (1, False)
 
 
 @pytest.mark.parametrize(

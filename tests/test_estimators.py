@@ -1,6 +1,7 @@
 """The estimators, against scikit-learn's and against their primals in CVXPY."""
 
 import pickle
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -214,6 +215,30 @@ def test_a_tube_that_holds_every_point_needs_no_support_vector(model):
     assert certificate.primal == 0
     assert model.predict(X) == pytest.approx(0.5)
     assert not len(getattr(model, "support_", []))
+
+
+@pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")
+@pytest.mark.parametrize(
+    ("targets", "epsilon"), [([0.1, 1.1], 0.5), ([1, 1.1, 1.2], 0.1), ([0.1, 0.7, 0.3], 0.3)]
+)
+def test_targets_that_just_fill_the_tube_keep_true_bounds(targets, epsilon):
+    (certificate,) = SVR(epsilon=epsilon).fit(np.zeros((len(targets), 1)), targets).certificates_
+    optimum = max(Fraction(max(targets)) - Fraction(min(targets)) - 2 * Fraction(epsilon), 0)
+    assert certificate.dual <= optimum <= certificate.primal
+    assert certificate.ok or "rounding" in str(certificate)
+
+
+def test_the_largest_nu_and_the_advised_nu_are_feasible():
+    y = np.arange(6) < 2
+    with pytest.raises(InputError, match=r"at most 0\.666666$"):
+        NuSVC(nu=0.7).fit(X[:6], y)
+    assert NuSVC(nu=2 / 3).fit(X[:6], y, np.full(6, 0.1)).certificates_[0].ok
+
+
+def test_a_degenerate_one_class_model_decides_nothing():
+    with pytest.warns(NotConvergedWarning, match="degenerate"):
+        model = OneClassSVM(kernel="poly", degree=1).fit(X)
+    assert not model.decision_function(X).any()
 
 
 @pytest.mark.parametrize(

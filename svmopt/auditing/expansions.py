@@ -32,6 +32,7 @@ class Expansion(NamedTuple):
     C: float
     nu: float
     epsilon: float
+    w: Matrix | None = None  # for each problem, if the model predicts by w rather than by α
 
 
 class Training(NamedTuple):
@@ -73,7 +74,8 @@ def _pairs(model: Expansion, data: Training) -> Iterator[tuple[str, Form, Point]
     codes = class_codes(data.y, model.classes, data.weights)
     owner = np.repeat(np.arange(len(model.classes)), model.counts)
     pairs = itertools.combinations(range(len(model.classes)), 2)
-    for (i, j), b in zip(pairs, model.intercepts, strict=True):
+    for k, (i, j) in enumerate(pairs):
+        b, rho = model.intercepts[k], 1.0
         rows = np.flatnonzero((codes == i) | (codes == j))
         y, weights = np.where(codes[rows] == i, 1.0, -1.0), data.weights[rows]
         coef = model.dual_coef[j - 1] * (owner == i) + model.dual_coef[i] * (owner == j)
@@ -91,28 +93,34 @@ def _pairs(model: Expansion, data: Training) -> Iterator[tuple[str, Form, Point]
             rho = 2 * form.delta[1] / (alpha.sum() or 1)
             alpha, intercepts = rho * alpha, rho * np.array([b + 1, b - 1])
         name = f"class {model.classes[i]!r} against {model.classes[j]!r}"
-        yield name, replace(form, names=rows), Point(alpha, intercepts, form.weights(alpha))
+        w = form.weights(alpha) if model.w is None else rho * model.w[k]
+        yield name, replace(form, names=rows), Point(alpha, intercepts, w)
 
 
 def _single(model: Expansion, data: Training) -> tuple[Form, Point]:
     weights, b, present = data.weights, model.intercepts[0], np.flatnonzero(data.weights)
     gram = gram_of(model.kernel, data.X, present, centred=model.kind != "one_class")
-    coef, merit = np.zeros(len(weights)), weights if model.kind == "one_class" else data.y
+    one_class, coef = model.kind == "one_class", np.zeros(len(weights))
+    merit, cost = (weights, weights) if one_class else (data.y, row_costs(model.C, weights))
     coef[present] = coefficients_by_row(
-        data.of_rows[present], data.of_vectors, model.dual_coef[0], merit[present]
+        data.of_rows[present], data.of_vectors, model.dual_coef[0], merit[present], cost[present]
     )
-    if model.kind == "one_class":
-        form = models.one_class(gram, weights, model.nu)
-        return form, Point(coef, np.array([b]), form.weights(coef))
 
-    cost, alpha = row_costs(model.C, weights), np.maximum(np.append(coef, -coef), 0)
+    def own_w(form: Form, alpha: Vector) -> Vector | None:
+        return form.weights(alpha) if model.w is None else model.w[0]
+
+    if one_class:
+        form = models.one_class(gram, weights, model.nu)
+        return form, Point(coef, np.array([b]), own_w(form, coef))
+
+    alpha = np.maximum(np.append(coef, -coef), 0)
     if model.kind == "epsilon_svr":
         form = models.regression(gram, data.y, cost, model.epsilon)
-        return form, Point(alpha, np.array([b]), form.weights(alpha))
+        return form, Point(alpha, np.array([b]), own_w(form, alpha))
 
     # The model keeps neither ε nor what a row's two multipliers had in common. Take the best.
     form = models.nu_regression(gram, data.y, cost, model.nu)
-    w, room = form.weights(alpha), np.maximum(cost - abs(coef), 0)
+    w, room = own_w(form, alpha), np.maximum(cost - abs(coef), 0)
     common = max(form.delta[1] - alpha.sum() / 2, 0) * room / (room.sum() or 1)
     errors = abs(form.p + form.scores(alpha, w) + b + form.offset(w))[present]
     epsilon = hinge_interval(errors, np.ones(len(present)), cost[present], 2 * form.delta[1])[0]

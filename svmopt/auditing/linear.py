@@ -71,7 +71,8 @@ def _check_supported(model: Any) -> None:
 def _forms(
     model: Any, gram: LinearGram, y: Any, weights: Vector, free: bool
 ) -> Iterator[tuple[str, Form]]:
-    options = {"squared": model.loss.startswith("squared"), "intercept": free}
+    hard = np.isinf(getattr(model, "C", 0))
+    options = {"squared": model.loss.startswith("squared") and not hard, "intercept": free}
     if not hasattr(model, "classes_"):
         yield (
             "regression",
@@ -92,5 +93,5 @@ def _forms(
         signs, weighted = against_the_rest(codes, weights, factors, k)
         yield (
             f"class {classes[k]!r}",
-            models.classification(gram, signs, row_costs(C, weighted), **options),
+            models.classification(gram, signs, row_costs(C, weighted, hard=free), **options),
         )

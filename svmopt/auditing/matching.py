@@ -8,6 +8,8 @@ from scipy import sparse
 from svmopt.arrays import Index, Rows, Vector
 from svmopt.errors import InputError
 
+_RECOMPUTED = 1e-10  # of the data's extent; PCA and KernelPCA differ by up to a hundredth of this
+
 
 def point_numbers(X: Rows, vectors: Rows, digits: int | None) -> tuple[Index, Index]:
     """Return a number for each row and vector, equal where they agree to so many digits."""
@@ -23,6 +25,13 @@ def point_numbers(X: Rows, vectors: Rows, digits: int | None) -> tuple[Index, In
     return np.array(of_rows), of_vectors
 
 
+def same_to_rounding(rows: Rows, vectors: Rows) -> bool:
+    """Say whether each row is its vector, up to how `transform` and `fit_transform` differ."""
+    rows, vectors = sparse.csr_array(rows), sparse.csr_array(vectors)
+    extent = (rows.max(axis=0) - rows.min(axis=0)).max()
+    return bool(abs(rows - vectors).max() <= _RECOMPUTED * extent)
+
+
 def _keys(X: Rows, digits: int | None) -> list[bytes]:
     X = sparse.csr_array(X, dtype=np.float64, copy=True)
     X.eliminate_zeros()
@@ -34,23 +43,24 @@ def _keys(X: Rows, digits: int | None) -> list[bytes]:
     return [row.tobytes() for row in entries[: X.shape[0]]]
 
 
-def coefficients_by_row(of_rows: Index, of_vectors: Index, coef: Vector, merit: Vector) -> Vector:
+def coefficients_by_row(
+    of_rows: Index, of_vectors: Index, coef: Vector, merit: Vector, bound: Vector | None = None
+) -> Vector:
     """Give each row its vector's coefficient, or 0.
 
-    Equal points can swap coefficients without changing the model, so among them the greatest goes
-    to the row of greatest `merit`, where it is most nearly optimal.
+    Equal points can swap coefficients without changing the model. So, largest first, a positive
+    one goes to the row of greatest `merit` whose `bound` holds it, and a negative one to the least.
     """
-    rows_at, coefs_at, result = defaultdict(list), defaultdict(list), np.zeros(len(of_rows))
+    rows_at, result = defaultdict(list), np.zeros(len(of_rows))
     for row in np.argsort(merit, kind="stable"):
         rows_at[of_rows[row]].append(row)
-    for point, value in zip(of_vectors[coef != 0], coef[coef != 0], strict=True):
-        coefs_at[point].append(value)
-    for point, values in coefs_at.items():
-        rows = rows_at[point]
-        if len(values) > len(rows):
+    for k in np.argsort(-abs(coef))[: np.count_nonzero(coef)]:
+        if not (rows := rows_at[of_vectors[k]]):
             raise InputError(
                 "the data lacks some of the model's support vectors under their own labels; "
                 "give the data that it was trained on"
             )
-        result[rows] = sorted(values + [0.0] * (len(rows) - len(values)))
+        places = range(len(rows))[:: -1 if coef[k] > 0 else 1]
+        fitting = (j for j in places if bound is None or abs(coef[k]) <= bound[rows[j]])
+        result[rows.pop(next(fitting, places[0]))] = coef[k]
     return result

@@ -13,7 +13,7 @@ from svmopt import estimators
 from svmopt.arrays import Index, Rows, Vector, dense
 from svmopt.auditing.expansions import Expansion, Training, audit_expansion, class_codes
 from svmopt.auditing.linear import audit_linear
-from svmopt.auditing.matching import point_numbers
+from svmopt.auditing.matching import point_numbers, same_to_rounding
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import as_tolerance
 from svmopt.errors import InputError
@@ -87,9 +87,8 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     expansion = _expansion(model, kinds[0])
     check_kernel_fits(expansion.kernel, X)
     numbers = _point_numbers(model, X, y, weights)
-    if kinds == ["c_svc"] or isinstance(
-        model, estimators.NuSVC
-    ):  # LIBSVM's ν ignores class weights
+    # LIBSVM's ν ignores class weights.
+    if kinds == ["c_svc"] or isinstance(model, estimators.NuSVC):
         codes = class_codes(y, model.classes_.tolist(), weights)
         weights = weights * model.class_weight_[codes]
     return audit_expansion(expansion, Training(X, y, weights, *numbers), tol)
@@ -131,7 +130,8 @@ def _expansion(model: Any, kind: str) -> Expansion:
         model.n_support_,
         sign * dual_coef,
         sign * model.intercept_,
-        *(getattr(model, name, 0.0) for name in ("C", "nu", "epsilon")),
+        **{name: getattr(model, name, 0.0) for name in ("C", "nu", "epsilon")},
+        w=None if getattr(model, "_w", None) is None else sign * model._w,
     )
 
 
@@ -150,8 +150,7 @@ def _point_numbers(model: Any, X: Rows, y: Any, weights: Vector) -> tuple[Index,
                 "the data lacks the model's support vectors; give its training rows, in order"
             )
         return rows, counted[support]
-    of_rows, of_vectors = point_numbers(X, model.support_vectors_, None)
-    fits = fits and np.array_equal(of_rows[counted[support]], of_vectors)
+    fits = fits and same_to_rounding(X[counted[support]], model.support_vectors_)
     if fits and hasattr(model, "classes_"):
         fits = np.array_equal(y[counted[support]], np.repeat(model.classes_, model.n_support_))
-    return (rows, counted[support]) if fits else (of_rows, of_vectors)
+    return (rows, counted[support]) if fits else point_numbers(X, model.support_vectors_, None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmopt.arrays import ratio
+from svmopt.arrays import ROUNDING, ratio
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.duality import (
     dual_bound,
@@ -159,6 +159,8 @@ def judge(
     bare_primal = primal_bound(form, at.w_squared.value, at.margins, at.b)[0]
     allowance = dual_bound(form, feasible, at.v_squared.value) - dual
     allowance += np.fmax(primal - bare_primal, np.sum(feasible * at.errors))
+    if np.ndim(form.slip) and primal <= ROUNDING * form.u.sum() * abs(point.b).max(initial=0):
+        allowance = scale  # the targets fill the tube, and the last digit of b decides the loss
     certificate = conclude(
         form, point, at, (primal, dual), kkt, failures, ratio(allowance, scale), tol, defect
     )

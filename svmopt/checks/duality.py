@@ -46,7 +46,8 @@ def dual_bound(form: Form, alpha: Vector, v_squared: float) -> float:
     """Return D = −½‖v‖² − pᵀα, less Σ αᵢ²/4uᵢ for a squared loss, rounded down."""
     terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
     size = abs(v_squared) / 2 + np.sum(abs(terms)) + ridge
-    return float(-v_squared / 2 - np.sum(terms) - ridge - PAIRWISE * size)
+    allowance = PAIRWISE * size + np.sum(form.slip * alpha)
+    return float(-v_squared / 2 - np.sum(terms) - ridge - allowance)
 
 
 def equality_allowance(form: Form, alpha: Vector, v_squared: float) -> float:

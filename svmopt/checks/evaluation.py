@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, Vector
+from svmopt.arrays import EPSILON, PAIRWISE, Vector, addition_error
 from svmopt.form import Form, Point
 from svmopt.gram import KernelGram, LinearGram
 
@@ -37,11 +37,15 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
         scores, errors, *norms = _explicit(form, form.gram, point.w, feasible)
     else:
         scores, errors, *norms = _implicit(form, form.gram, point.alpha, feasible)
-    b = point.b + form.offset(point.w)
+    offset = form.offset(point.w)
+    b = point.b + offset
     scores, intercept = scores[form.row], form.spread(b)
     errors = errors[form.row]
-    if errors.any() or scores.any():  # with w = 0 a margin is ±b, exactly
+    if errors.any() or scores.any():
         errors += EPSILON * (abs(scores) + abs(intercept) + abs(form.origin) * np.any(point.w))
+    else:  # with w = 0 a margin is ±b, which may well be exact
+        errors += form.spread(addition_error(point.b, offset))
+    errors += form.slip
     return Evaluation(scores, b, form.y * (scores + intercept), errors, *norms)  # type: ignore[arg-type]
 
 

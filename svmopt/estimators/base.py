@@ -59,9 +59,7 @@ class KernelEstimator(BaseEstimator):
         return hasattr(self, "certificates_")
 
     def _choose_kernel(self, X: Rows, weights: Vector) -> None:
-        self.__dict__.pop(
-            "certificates_", None
-        )  # a fit that fails leaves no half of an older model
+        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
         uses_gamma = self.kernel in ("rbf", "poly", "sigmoid")
         self._gamma = gamma_for(self.gamma, X, weights) if uses_gamma else 0.0
         self._kernel = kernel_for(self.kernel, self.degree, self._gamma, self.coef0)

@@ -73,9 +73,7 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
 
     def _fit_pair(self, X: Rows, codes: Index, weights: Vector, pair: tuple[int, int]) -> Fit:
         rows = np.flatnonzero((codes == pair[0]) | (codes == pair[1]))
-        positive = pair[
-            len(self.classes_) == 2
-        ]  # scikit-learn's signs: the first, if there are more
+        positive = pair[len(self.classes_) == 2]  # scikit-learn's signs: of more, the first
         y = np.where(codes[rows] == positive, 1.0, -1.0)
         try:
             fit = self._fit_two(subset(self._kernel, X, rows), y, weights[rows], self._name(pair))
@@ -237,6 +235,11 @@ class NuSVC(_OneAgainstOne):
         gram, nu = gram_of(self._kernel, X, np.arange(len(y))), share("nu", self.nu)
         fit, point = fit_form(self, models.nu_classification(gram, y, weights, nu))
         rho = (point.b[0] - point.b[1]) / 2
+        if not rho > 0 and not fit.certificate.ok and not fit.certificate._degenerate:
+            raise InputError(
+                f"no margin was found for {name}, as the fit is not certified: "
+                + "; ".join(fit.certificate.failures)
+            )
         if fit.certificate._degenerate or not rho > 0:
             raise InputError(
                 f"nu = {nu:g} is too small for {name}: more than that share of the rows are margin "

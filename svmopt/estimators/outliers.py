@@ -63,8 +63,8 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         gram = gram_of(self._kernel, X, np.flatnonzero(weights), centred=False)
         form = models.one_class(gram, weights, share("nu", self.nu))
         fit, _ = fit_form(self, form, adjust=partial(_with_boundary_inside, form))
-        if fit.certificate._degenerate and fit.w is not None:
-            fit = fit._replace(w=0 * fit.w, b=0.0)  # rather than signs made of rounding
+        if fit.certificate._degenerate:  # decide 0, rather than signs made of rounding
+            fit = fit._replace(coef=0 * fit.coef, b=0.0, w=None if fit.w is None else 0 * fit.w)
         self._keep(X, fit.rows, fit.coef[None], [fit])
         self.offset_ = -self.intercept_
         self.certificates_ = certificates_of([fit])

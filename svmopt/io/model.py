@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,12 +56,15 @@ def _parse(text: str) -> ModelFile:
     def numbers(key: str, count: float = 1) -> Vector:
         return _numbers(header.get(key, []), count, f"its {key} line")
 
+    def values(*keys: str) -> list[Any]:
+        return [numbers(key).item() for key in keys]
+
     kind = word("svm_type", *_KINDS)
     kernel: dict[str, Callable[[], Kernel]] = {
         "linear": Linear,
-        "polynomial": lambda: Polynomial(*numbers("degree"), *numbers("gamma"), *numbers("coef0")),
-        "rbf": lambda: RBF(*numbers("gamma")),
-        "sigmoid": lambda: Sigmoid(*numbers("gamma"), *numbers("coef0")),
+        "polynomial": lambda: Polynomial(*values("degree", "gamma", "coef0")),
+        "rbf": lambda: RBF(*values("gamma")),
+        "sigmoid": lambda: Sigmoid(*values("gamma", "coef0")),
     }
     chosen = kernel[word("kernel_type", *kernel)]()
     k, rows = int(numbers("nr_class")[0]), list(lines)
