@@ -1,7 +1,9 @@
 """Turn what the caller passes into checked numbers, or say what is wrong and where."""
 
+import contextlib
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
@@ -31,8 +33,15 @@ def as_positive(name: str, value: Any, *, infinite: bool = False) -> float:
     return float(value) if infinite else as_number(name, value)
 
 
+def as_seconds(time_limit: Any) -> float:
+    """Return a time limit, which is infinite for None."""
+    return math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
+
+
 def as_rows(X: Any) -> Rows:
     """Return X as a finite float64 matrix, dense or CSR, without copying one that already is."""
+    if is_dask(X):
+        return _as_chunks(X)
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     rows = X if _is_plain(X) else _converted(X)
@@ -47,6 +56,34 @@ def as_rows(X: Any) -> Rows:
     if not -MAX_MAGNITUDE <= values.min(initial=0) <= values.max(initial=0) <= MAX_MAGNITUDE:
         raise InputError(_bad_value(rows, getattr(X, "columns", None)))
     return rows if sparse.issparse(rows) else read_only(rows)
+
+
+def is_dask(X: Any) -> bool:
+    """Say whether X is a Dask array, without importing Dask."""
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def _as_chunks(X: Any) -> Rows:
+    """Return a Dask array in checked chunks of whole rows, kept on the workers if there are any."""
+    if np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
+    if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf" or type(X._meta) is not np.ndarray:
+        raise InputError("a Dask X must be a dense matrix of numbers, with a row per point")
+    X = X.rechunk({1: -1}).astype(np.float64)
+    if "distributed" in sys.modules:
+        with contextlib.suppress(ValueError):  # there is no client
+            X = sys.modules["distributed"].get_client().persist(X)
+    worst = X.map_blocks(_worst_row, chunks=(1, 1), meta=np.empty((0, 0), int)).compute()[:, 0]
+    for chunk in np.flatnonzero(worst >= 0):
+        i = sum(X.chunks[0][:chunk]) + worst[chunk]
+        raise InputError(_bad_value(X[i : i + 1].compute(), None, i))
+    return X
+
+
+def _worst_row(block: Rows) -> Rows:
+    """Return the first row with a value that is not allowed, or −1."""
+    fine = (block.min(axis=1) >= -MAX_MAGNITUDE) & (block.max(axis=1) <= MAX_MAGNITUDE)
+    return np.array([[-1 if fine.all() else fine.argmin()]])
 
 
 def _is_plain(X: Any) -> bool:
@@ -82,14 +119,14 @@ def _why_not_numbers(X: Any) -> str | None:
     return None
 
 
-def _bad_value(rows: Rows, names: Any) -> str:
+def _bad_value(rows: Rows, names: Any, first_row: int = 0) -> str:
     if sparse.issparse(rows):
         cells = rows.tocoo()
         first = np.argmin(np.abs(cells.data) <= MAX_MAGNITUDE)
         i, j = cells.row[first], cells.col[first]
     else:
         i, j = np.unravel_index(np.argmin(np.abs(rows) <= MAX_MAGNITUDE), rows.shape)
-    place, value = _place(i, j, names), rows[i, j]
+    place, value = _place(first_row + i, j, names), rows[i, j]
     if np.isnan(value):
         return f"{place}: the value is missing (NaN); fill it or drop the row"
     if np.isinf(value):
@@ -133,6 +170,7 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
 
 def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
     """Return y as ±1, and the two labels in order. Rows of weight 0 bring no class of their own."""
+    y = np.asarray(y) if is_dask(y) else y
     labels = _one_per("y", np.asarray(y, dtype=_label_type(y)), len(weights), "row of X")
     missing = pd.isna(labels) | np.ma.getmask(y).ravel()
     if labels.dtype.kind == "f":

@@ -11,7 +11,7 @@ from svmopt.arrays import Rows, Vector
 from svmopt.errors import InputError
 from svmopt.form import Form
 from svmopt.gram import gram_of
-from svmopt.inputs import as_positive, as_rows, as_signs, as_weights
+from svmopt.inputs import as_positive, as_rows, as_signs, as_weights, is_dask
 from svmopt.kernels import Kernel, Linear, Precomputed
 from svmopt.models import classification
 
@@ -91,6 +91,8 @@ def check_costs(C: float, weights: Vector) -> None:
 
 def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
     """Refuse what is no kernel, and a precomputed matrix that is not square."""
+    if is_dask(X) and type(kernel) is not Linear:
+        raise InputError("a Dask X needs the linear kernel; for others, map it with Nystroem first")
     if isinstance(kernel, Precomputed):
         if X.shape[0] != X.shape[1]:
             raise InputError(f"a precomputed kernel matrix must be square, not {X.shape}")

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from svmopt.arrays import Vector
 from svmopt.checks.certificate import Certificate, judge, shortfall
+from svmopt.checks.duality import dual_bound, primal_bound
 from svmopt.form import Form, Point
 from svmopt.solution import Step
 
@@ -64,6 +67,25 @@ class Answer(NamedTuple):
     def shortfall(self) -> float:
         """The least tolerance that the point meets."""
         return math.inf if self.certificate is None else shortfall(self.certificate)
+
+
+def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Step]:
+    """Return the point with its best b, and P and D by a solver's own scores, taking v as w."""
+    point = form.completed(alpha, w, scores)
+    b = point.b + form.offset(w)
+    w_squared = float(np.sum(form.y * alpha * scores if w is None else w * w))
+    primal, _ = primal_bound(form, w_squared, form.y * (scores + form.spread(b)), b)
+    return point, Step(primal, dual_bound(form, alpha, w_squared))
+
+
+def balanced(form: Form, alpha: Vector) -> Vector:
+    """Restore the equalities by moving the free multipliers alone, where they have the room."""
+    room = np.minimum(alpha, form.upper - alpha)
+    for i, delta in zip(form.members, form.delta, strict=True):
+        excess = np.sum(form.y[i] * alpha[i]) - delta
+        if 0 < abs(excess) <= room[i].sum():
+            alpha[i] -= form.y[i] * room[i] * (excess / room[i].sum())
+    return alpha
 
 
 def checked(form: Form, point: Point, tol: float) -> Answer:

@@ -135,7 +135,7 @@ class Solution:
 
     def _decide(self, X: Rows) -> Vector:
         if self.w is not None:
-            return X @ self.w + self.b
+            return np.asarray(X @ self.w) + self.b
         problem, used = self.problem, np.flatnonzero(self.alpha)
         gram = gram_of(problem.kernel, problem.X, np.flatnonzero(problem.sample_weight))
         assert not isinstance(gram, LinearGram)

@@ -1,6 +1,5 @@
 """Run one method on a problem."""
 
-import math
 import time
 import warnings
 from dataclasses import replace
@@ -15,7 +14,7 @@ from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
 from svmopt.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
 from svmopt.form import Form
 from svmopt.gram import LinearGram
-from svmopt.inputs import as_positive
+from svmopt.inputs import as_positive, as_seconds, is_dask
 from svmopt.methods import CVXPY_METHODS, check_method, require_method
 from svmopt.problem import Problem, is_linear, standard_form
 from svmopt.progress import shown
@@ -48,7 +47,7 @@ def solve(
     problem : Problem
         What to solve.
     method : str
-        ``"auto"``, ``"smo"``, ``"textbook-smo"``,
+        ``"auto"``, ``"smo"``, ``"interior-point"``, ``"textbook-smo"``,
         or in CVXPY ``"hard-primal"``, ``"soft-primal"`` and ``"dual"``.
     tol : float
         The relative duality gap to reach.
@@ -77,9 +76,7 @@ def solve(
     NotConvexError
         From ``"dual"``, if the kernel is not positive semidefinite.
     """
-    seconds = (
-        math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
-    )
+    seconds = as_seconds(time_limit)
     tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
     with shown(str(method), tol, enabled=progress) as report:
         run = Run(tol, time.monotonic() + seconds, cache_size, report)
@@ -139,9 +136,9 @@ def solve_form(
             _seek_witness(form, run)
         answer = textbook_smo(form, run)
     else:
-        from svmopt.solvers.smo import smo
+        from svmopt.solvers.automatic import solve_own
 
-        answer = smo(form, run, start, convex=convex)
+        answer = solve_own(form, run, method, start, convex=convex)
     if form.hard and answer.shortfall >= 1 and convex and not run.expired():
         _seek_witness(form, run)
     return answer
@@ -205,8 +202,10 @@ def _seek_witness(form: Form, run: Run) -> None:
 
     scaled = form
     if isinstance(form.gram, LinearGram):
+        if is_dask(form.gram.X):
+            return
         reach = form.gram.reach(np.flatnonzero(form.present))
-        X = form.gram.features(slice(None)) @ sparse.diags_array(1 / np.where(reach > 0, reach, 1))
+        X = form.gram.features() @ sparse.diags_array(1 / np.where(reach > 0, reach, 1))
         scaled = replace(form, gram=LinearGram(X, np.zeros(form.gram.d)))
     try:
         smo(scaled, Run(0.5, run.deadline))  # any separating point ends the search

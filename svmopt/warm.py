@@ -7,7 +7,7 @@ from scipy import sparse
 
 from svmopt.arrays import ROUNDING, ratio
 from svmopt.errors import InputError
-from svmopt.problem import Problem, costs
+from svmopt.problem import Problem, costs, is_linear
 from svmopt.run import Start
 from svmopt.solution import Solution
 
@@ -42,4 +42,4 @@ def warm_start(problem: Problem, start: Solution) -> Start:
 def _same_data(one: Problem, other: Problem) -> bool:
     alike = one.X.shape == other.X.shape and sparse.issparse(one.X) == sparse.issparse(other.X)
     same = alike and one.kernel == other.kernel and np.array_equal(one.y, other.y)
-    return same and not (one.X != other.X).sum()
+    return same and not is_linear(one) and not (one.X != other.X).sum()

@@ -1,5 +1,6 @@
 import ast
 import copy
+import functools
 import json
 import math
 import subprocess
@@ -69,7 +70,7 @@ def test_every_convex_case_is_proved_and_verified(name, tmp_path):
 def test_problems_full_of_ties_are_proved_from_any_start(problem, cold):
     with pytest.MonkeyPatch.context() as patch:
         if cold:
-            patch.setattr(prover, "_guess", lambda *_: prover.exact(0 * problem.y))
+            patch.setattr(prover, "_guess", lambda *_: (prover.exact(0 * problem.y), 0))
         proof = prove(problem)
     K, y = exact_gram(problem), exactly(problem.y)
     beta = y * np.array(proof.witness or proof.alpha)
@@ -151,6 +152,7 @@ def test_out_of_time_it_says_so_and_gives_true_bounds():
     [
         case_problem("indefinite-kernel"),
         Problem(*blobs(5001)),
+        Problem(*blobs(3000), kernel=RBF(1)),
         Problem(*blobs(4), kernel=Polynomial(200)),
     ],
 )
@@ -196,9 +198,58 @@ def test_a_spoiled_proof_is_rejected_and_no_claim_rests_on_the_checksum(kind, da
     with pytest.raises(verifier.Rejected):
         verifier.check(json.dumps(file).encode())
     # Other data, or other evidence, may make another true proof. A changed claim cannot.
-    if [*path, last][0] not in ("problem", "about", "sha256", "uniqueness", "b"):
+    if [*path, last][0] not in ("problem", "sha256", "uniqueness", "b"):
         with pytest.raises(verifier.Rejected):
             verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode())
+
+
+@pytest.mark.parametrize("kind", FILES)
+@pytest.mark.parametrize("path", [[], ["problem"], ["problem", "kernel"]])
+def test_a_field_that_would_go_unchecked_is_rejected(kind, path):
+    file = copy.deepcopy(FILES[kind])
+    functools.reduce(dict.get, path, file)["degree"] = 3
+    with pytest.raises(verifier.Rejected, match="'degree' is unknown"):
+        verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode())
+
+
+def test_a_file_that_another_program_has_rewritten_still_verifies():
+    text = json.dumps(FILES["exact"], indent=2, sort_keys=True).replace(".0", "")
+    assert verifier.check(text.encode()) == FILES["exact"]
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "kernel", "alpha"),
+    [
+        (1400, 1, {"name": "poly", "gamma": 1, "degree": 200, "coef0": -1}, "0"),
+        (2, 20_000, {"name": "linear"}, hex(2**290_000)),
+        (3000, 1, {"name": "poly", "gamma": 1, "degree": 200, "coef0": 1}, "1"),
+    ],
+    ids=["semidefinite", "wide", "powers"],
+)
+def test_a_small_file_that_asks_for_much_work_is_refused(n, d, kernel, alpha):
+    X, y = [[i % 1000 + 1] * d for i in range(n)], [-1, 1] * (n // 2)
+    problem = {"X": X, "y": y, "weights": [1] * n, "C": "inf", "kernel": kernel}
+    file = FILES["bounds"] | {"problem": problem, "alpha": [alpha] * n}
+    file |= {"factor": None} if kernel.get("coef0") == -1 else {}
+    with pytest.raises(verifier.TooLarge):
+        verifier.check(json.dumps(file).encode())
+
+
+@pytest.mark.parametrize("x", [2.0**61, 2.0**-61])
+def test_powers_of_two_do_not_meet_the_prime(x):
+    proof = prove(Problem([[1], [x]], [0, 1], C=math.inf))
+    assert proof.objective[0] == 2 / (Fraction(x) - 1) ** 2
+
+
+def test_thousands_of_tied_rows_keep_the_exact_optimum():
+    proof = prove(Problem([[-1], [1]] * 800, [0, 1] * 800))
+    assert (proof.objective, proof.alpha_unique) == ((Fraction(1, 2),) * 2, False)
+
+
+def test_pivots_finish_what_smo_cannot():
+    X = np.array([[1], [-2], [-1], [0], [2]]) * 2.0**35
+    problem = Problem(X, [1, -1, 1, -1, 1], sample_weight=[1, 1, 2, 1, 1], C=0.25)
+    assert prove(problem, time_limit=20).exact
 
 
 def test_a_false_claim_of_uniqueness_is_rejected():
@@ -213,14 +264,17 @@ def test_a_false_claim_of_uniqueness_is_rejected():
     ("spoil", "words"),
     [
         (lambda text: text[:-20], "cut off"),
-        (lambda text: text.replace('"w"', '"v"'), "'w' is missing"),
+        (lambda text: text.replace('"w"', '"v"'), "'v' is unknown"),
         (
             lambda text: text.replace(
                 '"linear"', '"poly", "gamma": 1, "coef0": 1, "degree": 10000000000'
             ),
             "too large",
         ),
-        (lambda text: text.replace("10/49", "0x" + "f" * 10**6), "too long"),
+        (lambda text: text.replace("10/49", "0x" + "f" * 10**6), "too large"),
+        (lambda text: text.replace("{", '{"objective": ["7", "7"], ', 1), "twice"),
+        (lambda text: text.replace("8/49", "8/0"), "not a fraction"),
+        (lambda text: text.replace('"8/49", ', ""), "alpha needs 6"),
         (lambda text: "[" * 10**6, "malformed"),
     ],
 )
@@ -236,7 +290,7 @@ def test_the_verifier_stands_alone():
         "svmopt" in ast.unparse(x) for x in nodes if isinstance(x, ast.Import | ast.ImportFrom)
     )
     command = [sys.executable, "-I", "-S", verifier.__file__, SAMPLES / "proof-format-1-exact.json"]
-    assert subprocess.check_output(command, text=True) == "Verified: exact\n"
+    assert subprocess.check_output(command, text=True) == "Verified: 10/49 <= optimum <= 10/49\n"
 
 
 @pytest.mark.parametrize("kind", FILES)

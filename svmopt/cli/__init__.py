@@ -66,7 +66,8 @@ def check(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="hard-primal, soft-primal, dual, smo or textbook-smo; may be repeated.",
+            help="hard-primal, soft-primal, dual, smo, interior-point, textbook-smo or auto; "
+            "may be repeated.",
             show_default="all that apply",
         ),
     ] = None,

@@ -34,9 +34,8 @@ def run_verify(output: Output, path: Path) -> None:
 def _report(output: Output, proof: Proof) -> None:
     output.say(str(proof))
     output.ok = is_finished(proof)
-    output.facts |= {
-        "exact": proof.exact,
-        "objective": proof.objective and proof._content["objective"],
-        "witness": proof.witness and proof._content["witness"],
-        **{name: getattr(proof, name) for name in ("alpha_unique", "support", "undecided")},
-    }
+    output.facts["exact"] = proof.exact
+    for name in ("objective", "alpha", "w", "b_interval", "witness"):  # as the file writes them
+        output.facts[name] = getattr(proof, name) and proof._content[name]
+    for name in ("alpha_unique", "support", "undecided"):
+        output.facts[name] = getattr(proof, name)

@@ -14,8 +14,9 @@ from sklearn.utils.validation import validate_data
 from svmopt.arrays import Index, Rows, Vector, squared_norms
 from svmopt.errors import InputError
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.inputs import as_number, as_positive, as_rows, as_weights
+from svmopt.inputs import as_number, as_positive, as_rows, as_weights, is_dask
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmopt.methods import MAX_INTERIOR_FEATURES
 from svmopt.problem import check_costs
 
 
@@ -23,13 +24,30 @@ def training_data(
     estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: Any
 ) -> tuple[Rows, Any, Vector]:
     """Return X, y and the weights, and note the features on the estimator."""
+    if is_dask(X):
+        return _spread_data(estimator, X, y, sample_weight)
     data = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, **checks)
     X, y = (data, None) if y is None else data
     return as_rows(X), y, row_weights(sample_weight, X.shape[0])
 
 
+def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Any, Vector]:
+    """Leave a Dask X on its workers; scikit-learn's own check would gather it."""
+    if hasattr(estimator, "kernel") or getattr(estimator, "penalty", "l2") != "l2":
+        raise InputError('a Dask X needs LinearSVC with penalty="l2", or LinearSVR')
+    X, y = as_rows(X), validate_data(estimator, y=np.asarray(y))
+    if X.shape[1] > MAX_INTERIOR_FEATURES or len(y) != X.shape[0]:
+        raise InputError(
+            f"a Dask X needs a y for each row, and up to {MAX_INTERIOR_FEATURES:,} features"
+        )
+    validate_data(estimator, X, skip_check_array=True)
+    return X, y, row_weights(sample_weight, len(y))
+
+
 def new_data(estimator: Any, X: Any) -> Rows:
     """Return X, checked against the features that the estimator was fitted on."""
+    if is_dask(X) and not hasattr(estimator, "kernel"):
+        return validate_data(estimator, as_rows(X), skip_check_array=True, reset=False)
     return as_rows(validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=False))
 
 

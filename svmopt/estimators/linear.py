@@ -24,7 +24,7 @@ from svmopt.estimators.arguments import (
 )
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import LinearGram, linear_gram
-from svmopt.inputs import as_rows
+from svmopt.inputs import as_rows, is_dask
 
 
 def against_the_rest(
@@ -58,7 +58,7 @@ class _Linear(BaseEstimator):
 
     def _decide(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        return new_data(self, X) @ self.coef_.T + self.intercept_
+        return np.asarray(new_data(self, X) @ self.coef_.T) + self.intercept_
 
 
 class LinearSVC(ClassifierMixin, _Linear):
@@ -131,7 +131,11 @@ class LinearSVC(ClassifierMixin, _Linear):
         gram = self._gram(X, weights)
         self.classes_, codes, factors = class_labels(y, weights, self.class_weight)
         classes = positive_classes(len(self.classes_))
-        fits = each(partial(self._fit_class, gram, codes, weights, factors), classes, self.n_jobs)
+        fits = each(
+            partial(self._fit_class, gram, codes, weights, factors),
+            classes,
+            None if is_dask(X) else self.n_jobs,
+        )
         self.coef_ = np.array([fit.w for fit in fits])
         self.intercept_ = np.array([fit.b for fit in fits]) if self.fit_intercept else 0.0
         self.n_iter_ = max(fit.stages for fit in fits)

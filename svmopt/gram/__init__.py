@@ -9,6 +9,7 @@ from svmopt.gram.called import CalledGram
 from svmopt.gram.centre import median, sample
 from svmopt.gram.linear import LinearGram
 from svmopt.gram.tiled import TiledGram
+from svmopt.inputs import is_dask
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 
 __all__: list[str] = []
@@ -32,7 +33,12 @@ def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) ->
 
 def linear_gram(X: Rows, present: Index, *, centred: bool) -> LinearGram:
     """Return `gram_of` for the linear kernel."""
-    return LinearGram(X, median(sample(X, present)) if centred else np.zeros(X.shape[1]))
+    centre = median(sample(X, present)) if centred else np.zeros(X.shape[1])
+    if is_dask(X):
+        from svmopt.gram.spread import DaskGram
+
+        return DaskGram(X, centre)
+    return LinearGram(X, centre)
 
 
 def subset(kernel: Kernel, X: Rows, rows: Index) -> Rows:

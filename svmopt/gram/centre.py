@@ -4,13 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Index, Rows, Vector
+from svmopt.inputs import is_dask
 
 _SAMPLE = 255  # rows that settle a median well enough
 
 
 def sample(X: Rows, rows: Index) -> Rows:
     """Return a few of the given rows, evenly spread."""
-    return X[rows[:: len(rows) // _SAMPLE + 1]]
+    few = X[rows[:: len(rows) // _SAMPLE + 1]]
+    return few.compute() if is_dask(few) else few
 
 
 def median(X: Rows) -> Vector:

@@ -1,17 +1,20 @@
 """The linear kernel, whose feature vectors are the rows themselves, less a centre."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
 from svmopt.gram.centre import shifted
-from svmopt.gram.threads import blas_for
+from svmopt.gram.threads import blas_for, side_by_side
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
+_ROWS, _MOST_BLOCKS = 20_000, 256  # a block's vectors stay in cache, and summaries stay few
+_ROWS_PER_FEATURE = 50  # so that a block's d × d summary is small beside it
 _BRANCHES = 32
 _GATHER_WORK = 50  # multiplications that take as long as fetching and centring one entry
 
@@ -24,9 +27,45 @@ class LinearGram:
         self.n, self.d = X.shape
         self._sparse = shifted(X, centre) if sparse.issparse(X) else None
 
-    def features(self, rows: Index | slice) -> Rows:
-        """Return φᵢ for the given rows."""
-        return self.X[rows] - self.centre if self._sparse is None else self._sparse[rows]
+    @cached_property
+    def slices(self) -> list[slice]:
+        """The blocks of rows that `advance` works on."""
+        size = max(_ROWS, _ROWS_PER_FEATURE * self.d, self.n // _MOST_BLOCKS)
+        size = math.ceil(self.n / math.ceil(self.n / size))
+        return [slice(start, min(start + size, self.n)) for start in range(0, self.n, size)]
+
+    @cached_property
+    def _chunks(self) -> list[Rows]:
+        return [(self.X if self._sparse is None else self._sparse)[part] for part in self.slices]
+
+    def advance(
+        self, task: Callable[..., Any], states: list[Any], *shared: Any
+    ) -> tuple[list[Any], list[Any]]:
+        """Run ``task(X, state, *shared)`` on each block; return its new states and its summaries.
+
+        Sparse blocks are centred already; dense ones are views of X, which need `far_centre`.
+        """
+
+        def step(k: int) -> Any:
+            with np.errstate(all="ignore"):  # the caller's setting does not reach a thread
+                states[k], summary = task(self._chunks[k], states[k], *shared)
+            return summary
+
+        return states, side_by_side(step, range(len(states)))
+
+    def far_centre(self, squared_radius: float) -> Vector | None:
+        """Return what must still be taken off a block, unless that is too little to matter."""
+        return (
+            self.centre
+            if self._sparse is None and self.centre @ self.centre > squared_radius
+            else None
+        )
+
+    def features(self, rows: Index | slice | None = None) -> Rows:
+        """Return φᵢ for the given rows, or all."""
+        if self._sparse is None:
+            return (self.X if rows is None else self.X[rows]) - self.centre
+        return self._sparse if rows is None else self._sparse[rows]
 
     def _blocks(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
         if self._sparse is not None:
@@ -44,9 +83,10 @@ class LinearGram:
 
     def reach(self, rows: Index) -> Vector:
         """Return each feature's greatest magnitude over the given rows."""
-        return np.max(
-            [dense(abs(phi).max(axis=0)) for _, phi in self._blocks(rows)], axis=0
-        ).ravel()
+        blocks = (
+            dense(abs(phi).max(axis=0)).ravel() for _, phi in self._blocks(rows) if phi.shape[0]
+        )
+        return np.max([np.zeros(self.d), *blocks], axis=0)
 
     def combine(self, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·φ[columns[j]]."""

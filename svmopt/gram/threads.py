@@ -44,7 +44,7 @@ def blas_for(work: float) -> Iterator[None]:
 
 @functools.cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads)
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_own, "alone", True))
 
 
 if hasattr(os, "register_at_fork"):  # a forked process has the pools without their threads
@@ -67,9 +67,8 @@ def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list
 
 def side_by_side(task: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """Run many small tasks, each on one thread; that keeps the cores busier than splitting each."""
-    threads = thread_count()
-    with (
-        blas_for(0),
-        ThreadPoolExecutor(threads, initializer=setattr, initargs=(_own, "alone", True)) as pool,
-    ):
+    if len(items) < 2 or getattr(_own, "alone", False):
+        return [task(item) for item in items]
+    pool = _pool(thread_count())
+    with blas_for(0):
         return list(pool.map(task, items))  # on Ctrl-C, map cancels the tasks not yet begun

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
-from svmopt.errors import InputError
 from svmopt.kernels import Linear
 from svmopt.proofs import verifier
-from svmopt.proofs.pivoting import Box
+from svmopt.proofs.pivoting import Box, TooHard
 from svmopt.proofs.proof import rounded
 from svmopt.proofs.rational import Exact, RationalGram, as_fraction, times
 from svmopt.proofs.uniqueness import uniqueness
@@ -42,9 +42,12 @@ def exact_claims(
     scores = gram.product(beta)
     low, high = interval = _b_interval(box, beta, y - scores)
     present = [i for i in range(len(y)) if box.lower[i] != box.upper[i]]
-    unique, evidence = uniqueness(
-        gram, box, beta, [i for i in present if low == high == y[i] - scores[i]], expired
-    )
+    on_margin = [i for i in present if low == high == y[i] - scores[i]]
+    try:
+        unique, evidence = uniqueness(gram, box, beta, on_margin, expired)
+        shown = list(map(text, evidence if unique else y * evidence))
+    except TooHard:
+        unique, shown = None, None
     return {
         "kind": "exact",
         "objective": [text(beta @ (y - scores / 2))] * 2,
@@ -53,23 +56,25 @@ def exact_claims(
         "b_interval": list(map(text, interval)),
         "support": np.flatnonzero(beta).tolist(),
         "alpha_unique": unique,
-        "uniqueness": list(map(text, evidence if unique else y * evidence)),
+        "uniqueness": shown,
     }
 
 
-def bounds_claims(
-    statement: verifier.Statement, gram: RationalGram, y: Exact, box: Box, beta: Exact
-) -> dict[str, Any]:
-    """Describe a feasible point by the bounds that the verifier finds for it, rounded outwards."""
+def best_b(gram: RationalGram, y: Exact, box: Box, beta: Exact) -> Fraction:
+    """Return the middle of an optimal β's interval of b, with a short denominator."""
     low, high = _b_interval(box, beta, y - gram.product(beta))
-    b = fmpq(((low + high) * _GRID / 2).floor(), _GRID)
-    try:
-        dual, primal, verdicts = verifier.bounds(
-            statement, list(map(as_fraction, y * beta)), as_fraction(b)
-        )
-    except verifier.Rejected as reason:
-        raise InputError(f"this problem is past the limits of a proof: {reason}") from None
-    lower = text(Fraction(rounded(dual, _BOUND_DIGITS, up=False)))
-    upper = "inf" if primal == math.inf else text(Fraction(rounded(primal, _BOUND_DIGITS, up=True)))
-    numbers = {"objective": [lower, upper], "alpha": list(map(text, y * beta)), "b": text(b)}
+    return as_fraction(fmpq(((low + high) * _GRID / 2).floor(), _GRID))
+
+
+def bounds_claims(statement: verifier.Statement, beta: Exact, b: Fraction) -> dict[str, Any]:
+    """Describe a feasible point by the bounds that the verifier finds for it, rounded outwards."""
+    alpha = list(map(as_fraction, abs(beta)))
+    dual, primal, verdicts = verifier.bounds(statement, alpha, b)
+    lower = text(Fraction(rounded(dual, _BOUND_DIGITS, ROUND_FLOOR)))
+    upper = (
+        "inf"
+        if primal == math.inf
+        else text(Fraction(rounded(primal, _BOUND_DIGITS, ROUND_CEILING)))
+    )
+    numbers = {"objective": [lower, upper], "alpha": list(map(text, alpha)), "b": text(b)}
     return {"kind": "bounds", **numbers, "support": verdicts[0], "undecided": verdicts[1]}

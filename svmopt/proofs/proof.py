@@ -4,7 +4,7 @@ import json
 import math
 import os
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,13 @@ from svmopt.proofs import verifier
 __all__ = ["Proof", "verify"]
 
 _TIGHT = Fraction(1, 10**20)  # the relative width at which bounds count as a finished proof
-_DIGITS, _SHORT_BITS, _LISTED = 30, 128, 12  # how much is printed
+_DIGITS, _SHORT_BITS, _LISTED = 30, 80, 12  # how much is printed
+_UNFINISHED = "NO proof of the optimum within the limits; these bounds are rigorous"
+_UNIQUE = {
+    True: "is unique",
+    False: "is not unique; the support is of one optimum",
+    None: "is not shown to be unique; the support is of one optimum",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,82 +73,67 @@ class Proof:
             scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
-        problem = self._content["problem"]
-        kernel = ", ".join(
-            f"{key} = {problem['kernel'][key]!a}"
-            for key in ("name", "gamma", "degree", "coef0")
-            if key in problem["kernel"]
-        )
-        facts = {
-            "problem": f"{len(problem['y'])} rows, C = {problem['C']}, kernel "
-            + kernel.removeprefix("name = ")
-        }
+        facts = {"problem": _described(self._content["problem"])}
         if self.objective is None:
             title = "Proved: the classes are not separable"
-            facts["witness"] = _listed(
-                [f"row {i}: {_shown(x)}" for i, x in enumerate(self.witness or ()) if x]
-            )
+            weights = enumerate(self.witness or ())
+            facts["witness"] = _listed([f"row {i}: {_shown(x)}" for i, x in weights if x])
         elif self.exact:
             title = "Proved: the exact optimum"
             facts |= {"objective": _shown(self.objective[0])}
             facts |= {"w": _listed(list(map(_shown, self.w)))} if self.w else {}
-            facts["b"] = " to ".join(dict.fromkeys(map(_shown, self.b_interval or ())))
-            facts["alpha"] = (
-                "is unique" if self.alpha_unique else "is not unique; the support is of one optimum"
-            )
+            facts["b"] = " to ".join(map(_shown, dict.fromkeys(self.b_interval or ())))
+            facts["alpha"] = _UNIQUE[self.alpha_unique]
         else:
-            title = (
-                "Proved: rigorous bounds"
-                if is_finished(self)
-                else "NO proof of the optimum within the limits; these bounds are rigorous"
-            )
-            facts["at least"] = str(rounded(self.objective[0], _DIGITS, up=False))
-            facts["at most"] = str(rounded(self.objective[1], _DIGITS, up=True))
-        for name, rows in [
-            ("support vectors", self.support),
-            ("undecided", None if self.exact else self.undecided),
-        ]:
-            if rows is not None:
-                facts[name] = (
-                    f"{len(rows)}: rows {_listed(list(map(str, rows)))}" if rows else "none"
-                )
-        lines = [f"  {name:<17}{fact}" for name, fact in facts.items()]
-        return "\n".join(
-            [title, *lines, "This is about the float64 numbers given; rows count from 0."]
-        )
+            title = "Proved: rigorous bounds" if is_finished(self) else _UNFINISHED
+            facts["at least"] = str(rounded(self.objective[0], _DIGITS, ROUND_FLOOR))
+            facts["at most"] = str(rounded(self.objective[1], _DIGITS, ROUND_CEILING))
+        if self.support is not None:
+            facts["support vectors"] = _rows(self.support) or "none proved"
+        if self.undecided is not None and not self.exact:
+            facts["undecided"] = _rows(self.undecided) or "none"
+            facts["other rows"] = "have α = 0 at every optimum"
+        lines = [title, *(f"  {name:<17}{fact}" for name, fact in facts.items())]
+        if any("…" in line or "≈" in line for line in lines):
+            lines.append("The saved proof holds in full what is shortened here by ≈ or ….")
+        return "\n".join([*lines, "This is about the float64 numbers given; rows count from 0."])
 
 
 def is_finished(proof: Proof) -> bool:
-    """Say whether a proof is exact, or has bounds within 1e-20 of each other."""
+    """Say whether a proof is exact or, for the Gaussian kernel, has bounds within 1e-20."""
     lower, upper = proof.objective or (0, 0)
-    return proof.exact or (upper != math.inf and upper - lower < _TIGHT * lower)
+    gaussian = proof._content["problem"]["kernel"]["name"] == "rbf"
+    return proof.exact or (gaussian and upper != math.inf and upper - lower < _TIGHT * lower)
 
 
-def rounded(value: Any, digits: int, *, up: bool) -> Decimal:
-    """Round a fraction, or infinity, to so many digits in a given direction."""
+def rounded(value: Any, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
+    """Round a fraction, or infinity, to so many digits."""
     if value == math.inf:
         return Decimal(value)
-    context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR)
-    return context.divide(Decimal(value.numerator), Decimal(value.denominator))
+    return Context(digits, rounding).divide(Decimal(value.numerator), Decimal(value.denominator))
+
+
+def _described(problem: dict[str, Any]) -> str:
+    parameters = [f", {key} = {x}" for key, x in problem["kernel"].items() if key != "name"]
+    rows = f"{len(problem['y'])} {'weighted ' * (set(problem['weights']) != {1})}rows"
+    return f"{rows}, C = {problem['C']}, kernel {problem['kernel']['name']!r}" + "".join(parameters)
 
 
 def _shown(value: Fraction) -> str:
-    if value.numerator.bit_length() + value.denominator.bit_length() <= _SHORT_BITS:
-        return str(value)
-    return f"≈ {rounded(value, 16, up=value < 0)} (a long fraction)"
+    short = value.numerator.bit_length() + value.denominator.bit_length() <= _SHORT_BITS
+    return str(value) if short else f"≈ {rounded(value, 16)}"
 
 
 def _listed(texts: list[str]) -> str:
-    long = [text.removesuffix(" (a long fraction)") for text in texts[:_LISTED]]
-    return ", ".join(long) + ", …" * (len(texts) > _LISTED)
+    return ", ".join(texts[:_LISTED]) + ", …" * (len(texts) > _LISTED)
 
 
-def verified(content: bytes) -> Proof:
-    """Return the proof in a file's contents, holding nothing that the verifier has not checked."""
-    try:
-        file = verifier.check(content)
-    except verifier.Rejected as reason:
-        raise NotOptimalError(f"the proof is rejected: {reason}") from None
+def _rows(rows: tuple[int, ...]) -> str:
+    return f"{len(rows)}: rows {_listed(list(map(str, rows)))}" if rows else ""
+
+
+def proof_in(file: dict[str, Any]) -> Proof:
+    """Return the claims of a file that the verifier has accepted."""
 
     def numbers(key: str) -> Any:
         return file[key] and tuple(
@@ -183,6 +174,8 @@ def verify(path: str | os.PathLike[str]) -> Proof:
     """
     try:
         with open(path, "rb") as file:
-            return verified(file.read(verifier.MAX_BYTES + 1))
+            return proof_in(verifier.check(file.read(verifier.MAX_BYTES + 1)))
+    except verifier.Rejected as reason:
+        raise NotOptimalError(f"the proof is rejected: {reason}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -5,6 +5,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,15 @@ from svmopt.errors import (
     InputError,
     NotConvergedWarning,
     NotConvexError,
-    NotOptimalError,
     NotSeparableError,
 )
-from svmopt.inputs import as_positive
+from svmopt.inputs import as_seconds
 from svmopt.kernels import RBF, Linear, Polynomial, Precomputed
-from svmopt.problem import Problem, costs
+from svmopt.problem import Problem, costs, is_linear
 from svmopt.proofs import verifier
-from svmopt.proofs.claims import bounds_claims, exact_claims, text
+from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, text
 from svmopt.proofs.pivoting import Box, TooHard, Unbounded, maximise
-from svmopt.proofs.proof import Proof, is_finished, verified
+from svmopt.proofs.proof import Proof, is_finished, proof_in
 from svmopt.proofs.rational import Exact, GaussianGram, RationalGram, exact
 from svmopt.run import Run
 from svmopt.solution import Solution
@@ -35,19 +35,17 @@ __all__ = ["prove"]
 _NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Precomputed: "precomputed"}
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
 _DUST = 1e-12  # a multiplier this near a bound, relative to the largest, is guessed to be on it
-_ABOUT = (
-    "An SVM proof about the float64 numbers under 'problem', each taken as the exact value it is."
-)
+_GUESS_SHARE, _GUESS_STAGES = 0.25, 200  # SMO gets no more of the time, as pivots can do without it
 
 
-def prove(problem_or_solution: Problem | Solution, *, time_limit: float = 60) -> Proof:
+def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None = 60) -> Proof:
     """Turn a numerical answer into a proof about the float64 numbers given.
 
     Parameters
     ----------
     problem_or_solution : Problem or Solution
         A solution is only a starting guess; the proof is about its problem's optimum.
-    time_limit : float
+    time_limit : float or None
         Seconds for the search. Writing and checking the proof come on top.
 
     Returns
@@ -66,32 +64,39 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float = 60) ->
     """
     start = problem_or_solution if isinstance(problem_or_solution, Solution) else None
     problem = start.problem if start else problem_or_solution
-    run = Run(_START_TOL, time.monotonic() + as_positive("time_limit", time_limit, infinite=True))
     if not isinstance(problem, Problem):
         raise InputError(f"prove needs a Problem or a Solution, not {type(problem).__name__}")
-    file = {"format": verifier.FORMAT, "about": _ABOUT, "problem": _statement(problem)}
     try:
-        statement = verifier.Statement(file["problem"])  # type: ignore[arg-type]
-    except verifier.Rejected as reason:
-        raise InputError(f"this problem is past the limits of a proof: {reason}") from None
-    if not statement.valid:
-        file["factor"] = _semidefinite(problem, statement)
-
-    X = exact(dense(problem.X))
-    gram = (
-        GaussianGram(problem.kernel, X)
-        if isinstance(problem.kernel, RBF)
-        else RationalGram(problem.kernel, X)
-    )
-    y, box = exact(problem.y), _box(problem)
-    guess = _guess(problem, start, run, box)
-    try:
-        proof = _sealed(file | _search(statement, gram, y, box, guess, run.expired))
-    except (TooHard, ZeroDivisionError):  # the second: a Gaussian system singular to 320 bits
-        proof = _sealed(file | bounds_claims(statement, gram, y, box, guess))
+        proof = _prove(problem, start, as_seconds(time_limit))
+    except verifier.TooLarge as reason:
+        raise InputError(f"{reason}: it is past the limits of a proof; use certify") from None
     if not is_finished(proof):
         warnings.warn(str(proof), NotConvergedWarning, stacklevel=2)
     return proof
+
+
+def _prove(problem: Problem, start: Solution | None, seconds: float) -> Proof:
+    began, numbers = time.monotonic(), _statement(problem)
+    file = {"format": verifier.FORMAT, "about": verifier.ABOUT, "problem": numbers}
+    statement = verifier.Statement(numbers)
+    if not statement.valid:
+        file["factor"] = _semidefinite(problem, statement)
+
+    y, box = exact(problem.y), _box(problem)
+    run = Run(_START_TOL, began + _GUESS_SHARE * seconds, most_steps=_GUESS_STAGES)
+    guess, b = _guess(problem, start, run, box)
+    if not is_linear(problem) and len(y) * np.count_nonzero(guess) > verifier.MAX_ENTRIES:
+        raise InputError(
+            f"a proof takes up to {verifier.MAX_ENTRIES:,} kernel values, not {len(y):,} rows × "
+            f"{np.count_nonzero(guess):,} support vectors; certify has no such limit"
+        )
+    kind: Any = GaussianGram if isinstance(problem.kernel, RBF) else RationalGram
+    gram = kind(problem.kernel, exact(dense(problem.X)))
+    try:
+        found = _search(statement, gram, y, box, guess, lambda: time.monotonic() > began + seconds)
+        return _sealed(file | found)
+    except (TooHard, verifier.TooLarge, ZeroDivisionError):  # the last: singular to 320 bits
+        return _sealed(file | bounds_claims(statement, guess, b))
 
 
 def _search(
@@ -116,27 +121,20 @@ def _search(
             ray = np.array([fmpq(i in both.values()) for i in range(len(y))])
         return {"kind": "witness", "witness": list(map(text, 2 * ray / ray.sum()))}
     if gram.noise:
-        return bounds_claims(statement, gram, y, box, beta)
+        return bounds_claims(statement, beta, best_b(gram, y, box, beta))
     return exact_claims(gram, y, box, beta, expired)
 
 
 def _sealed(file: dict[str, Any]) -> Proof:
-    try:
-        return verified(json.dumps(file | {"sha256": verifier.digest(file)}).encode())
-    except NotOptimalError as error:
-        if "too l" not in str(error):
-            raise
-        if file["kind"] == "bounds":
-            raise InputError(f"this problem is past the limits of a proof ({error})") from None
-        raise TooHard from None
+    return proof_in(verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode()))
 
 
 def _statement(problem: Problem) -> dict[str, Any]:
     (n, d), kernel = problem.X.shape, problem.kernel
     if type(kernel) not in _NAMES:
         raise InputError(
-            "a proof needs a linear, polynomial, Gaussian or precomputed kernel; "
-            "for another, pass its matrix with Precomputed()"
+            "a proof needs a linear, polynomial, Gaussian or precomputed kernel, "
+            "as other kernels' values are not known exactly"
         )
     if n > verifier.MAX_ROWS or n * d > verifier.MAX_ENTRIES:
         raise InputError(
@@ -149,7 +147,7 @@ def _statement(problem: Problem) -> dict[str, Any]:
         "kernel": {"name": _NAMES[type(kernel)], **parameters},
         "y": problem.y.astype(int).tolist(),
         "weights": problem.sample_weight.tolist(),
-        "X": dense(problem.X).tolist(),
+        "X": (dense(problem.X) + 0.0).tolist(),
     }
 
 
@@ -161,12 +159,9 @@ def _semidefinite(problem: Problem, statement: verifier.Statement) -> list[list[
     factors: list[Any] = [None]
     if eigenvalues[0] > len(K) * np.finfo(float).eps * eigenvalues[-1]:
         L = np.linalg.cholesky(K - eigenvalues[0] / 2 * np.eye(len(K)))
-        grid = 2.0 ** math.floor(
-            math.log2(L.max()) - 53
-        )  # so that no entry needs a long denominator
-        factors.insert(
-            0, [(np.round(row[: i + 1] / grid) * grid).tolist() for i, row in enumerate(L)]
-        )
+        grid = 2.0 ** math.floor(math.log2(L.max()) - 53)  # so that no denominator is long
+        L = np.round(L / grid) * grid + 0.0
+        factors.insert(0, [row[: i + 1].tolist() for i, row in enumerate(L)])
     for factor in factors:
         try:
             verifier.check_semidefinite(statement, factor)
@@ -174,6 +169,10 @@ def _semidefinite(problem: Problem, statement: verifier.Statement) -> list[list[
             reason = rejection
         else:
             return factor
+    if isinstance(reason, verifier.TooLarge):
+        raise reason
+    if not isinstance(problem.kernel, Precomputed):
+        raise NotConvexError(f"{reason}, so nothing can be proved; use gamma > 0 and coef0 ≥ 0")
     raise NotConvexError(
         f"{reason}, taken exactly, so nothing can be proved. Rounding to float64 usually leaves a "
         "low-rank matrix slightly indefinite, and can break symmetry. Give the data and the kernel "
@@ -190,18 +189,17 @@ def _box(problem: Problem) -> Box:
     return Box(lower, [c if y > 0 else fmpq(0) for y, c in zip(problem.y, C, strict=True)])
 
 
-def _guess(problem: Problem, start: Solution | None, run: Run, box: Box) -> Exact:
-    """Return the numerical solution as an exactly feasible β."""
+def _guess(problem: Problem, start: Solution | None, run: Run, box: Box) -> tuple[Exact, Fraction]:
+    """Return the numerical solution as an exactly feasible β, and its b."""
     try:
         start = start if start and np.isfinite(start.alpha).all() else None
-        alpha = attempt(problem, "smo", run, start)[0].alpha
+        solution, _ = attempt(problem, "smo", run, start)
+        alpha, b = solution.alpha, solution.b
     except NotSeparableError as error:
-        alpha = error.witness
+        alpha, b = error.witness, 0.0
     alpha = np.nan_to_num(alpha, posinf=0)
-    dust, beta = (
-        _DUST * alpha.max(),
-        exact(problem.y * np.where(alpha > _DUST * alpha.max(), alpha, 0)),
-    )
+    dust = _DUST * alpha.max()
+    beta = exact(problem.y * np.where(alpha > dust, alpha, 0))
     for i in np.flatnonzero((alpha > costs(problem) - dust) & (alpha > dust)).tolist():
         beta[i] = box.upper[i] if problem.y[i] > 0 else box.lower[i]
     excess = beta.sum()
@@ -209,4 +207,4 @@ def _guess(problem: Problem, start: Solution | None, run: Run, box: Box) -> Exac
         if beta[i] * excess > 0:
             cut = min(beta[i], excess, key=abs)
             beta[i], excess = beta[i] - cut, excess - cut
-    return beta
+    return beta, Fraction(np.nan_to_num(b))

@@ -8,12 +8,10 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, nmod_mat
 
 from svmopt.kernels import RBF, Linear, Polynomial
+from svmopt.proofs.verifier import GAUSSIAN_BITS, PRIME
 
 Exact: TypeAlias = Any  # an array of fmpq
 Rows: TypeAlias = Sequence[int]
-
-_PRIME = 2**61 - 1
-_BITS = 320  # to which Gaussian values are rounded; their systems are solved to twice as many
 
 
 def exact(values: Any) -> Exact:
@@ -75,7 +73,7 @@ class RationalGram:
     def independent(self, rows: Rows) -> list[int]:
         """Return as many of the rows as are affinely independent in feature space."""
         M = _matrix(self.block(rows, rows) + 1).numer_denom()[0]
-        echelon, rank = nmod_mat(M, _PRIME).rref()
+        echelon, rank = nmod_mat(M, PRIME).rref()
         return [
             rows[next(j for j, x in enumerate(line) if x != 0)] for line in echelon.table()[:rank]
         ]
@@ -88,7 +86,7 @@ class RationalGram:
 class GaussianGram(RationalGram):
     """The same, rounded to many digits. It guides the search; the verifier bounds the error."""
 
-    noise = fmpq(1, 2 ** (_BITS * 3 // 4))
+    noise = fmpq(1, 2 ** (GAUSSIAN_BITS * 3 // 4))
 
     def __init__(self, kernel: RBF, X: Exact) -> None:
         super().__init__(kernel, X)
@@ -100,7 +98,7 @@ class GaussianGram(RationalGram):
             + self._norms[columns]
             - 2 * times(self.X[rows], self.X[columns].T)
         )
-        with ctx.workprec(_BITS + 64):
+        with ctx.workprec(GAUSSIAN_BITS + 64):
             return np.frompyfunc(lambda x: _rounded(arb(x).exp()), 1, 1)(
                 squared * -exact(self.kernel.gamma)
             )
@@ -111,10 +109,10 @@ class GaussianGram(RationalGram):
 
     def solve(self, M: Exact, right: Exact) -> Exact:
         """Return M⁻¹ @ right, rounded."""
-        with ctx.workprec(2 * _BITS):
+        with ctx.workprec(2 * GAUSSIAN_BITS):
             solution = arb_mat(_matrix(M)).solve(arb_mat(_matrix(right)), algorithm="approx")
             return np.frompyfunc(_rounded, 1, 1)(_array(solution, right.shape))
 
 
 def _rounded(x: arb) -> fmpq:
-    return fmpq((x * 2**_BITS).mid().floor().unique_fmpz(), 2**_BITS)
+    return fmpq((x * 2**GAUSSIAN_BITS).mid().floor().unique_fmpz(), 2**GAUSSIAN_BITS)

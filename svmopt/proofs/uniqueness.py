@@ -15,6 +15,7 @@ from svmopt.proofs.pivoting import Box, TooHard, maximise
 from svmopt.proofs.rational import Exact, RationalGram, times
 
 _MOST_TIED = 1500  # rows, whose matrix is held whole
+_FEW = 200  # of more than that, so many may still show a second optimum
 
 
 def uniqueness(
@@ -25,8 +26,8 @@ def uniqueness(
     tied = sorted(set(on_margin) - set(free))
     if not tied:
         return True, delta
-    if len(tied) > _MOST_TIED:
-        raise TooHard
+    complete = len(tied) <= _MOST_TIED
+    tied = tied if complete else tied[:_FEW]
     inwards = np.array([fmpq(1 if beta[i] == box.lower[i] else -1) for i in tied])
     cross, S = (
         (gram.block(free, tied) + 1) * inwards,
@@ -40,6 +41,8 @@ def uniqueness(
     shares = maximise(RationalGram(Precomputed(), S), np.array(zero), hull, first, expired)
     delta[tied], delta[free] = inwards * shares, -times(parts, shares)
     if shares @ times(S, shares) > 0:
+        if not complete:
+            raise TooHard
         return True, delta
     rooms = [box.room(i, beta, delta[i]) for i in range(len(beta))]
     return False, beta + delta * min([fmpq(1), *(room for room in rooms if room is not None)])

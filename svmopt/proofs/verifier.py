@@ -4,6 +4,7 @@ It needs only the standard library, and python-flint for the Gaussian kernel. Wi
 score of row i is fᵢ = Σⱼ βⱼKᵢⱼ, and the b that puts it on its margin is its *kink* yᵢ − fᵢ.
 """
 
+import argparse
 import hashlib
 import json
 import math
@@ -14,17 +15,25 @@ from operator import mul
 from typing import Any
 
 FORMAT = 1
+ABOUT = (
+    "An SVM proof about the float64 numbers under 'problem', each taken as the exact value it is."
+)
 MAX_BYTES, MAX_ROWS, MAX_ENTRIES = 2**27, 5_000, 2_000_000
 MAX_BITS = 300_000  # of a fraction, or of a common denominator
 MAX_KERNEL_BITS = 20_000
 MAX_WORK = 2e10  # products of 30-bit digits, which take about a minute
 GAUSSIAN_BITS = 320
-_PRIME = 2**61 - 1
+PRIME = 1414213562373095051  # with no pattern in binary, so that data seldom meets it
 _FRACTION = re.compile(r"(-?(?:0x[0-9a-f]+|[0-9]{1,4000}))(?:/(0x[0-9a-f]+|[0-9]{1,4000}))?")
+_PARAMETERS = {"linear": "", "precomputed": "", "rbf": "gamma", "poly": "gamma degree coef0"}
 
 
 class Rejected(Exception):
     """The file is not a valid proof."""
+
+
+class TooLarge(Rejected):
+    """Checking the file would take too much time or memory."""
 
 
 def need(condition: Any, reason: str) -> None:
@@ -33,35 +42,55 @@ def need(condition: Any, reason: str) -> None:
         raise Rejected(reason)
 
 
+def afford(amount: float, limit: float = MAX_WORK) -> None:
+    """Refuse a step, before it is taken, that would pass a limit."""
+    if amount > limit:
+        raise TooLarge("the problem or its numbers are too large to check")
+
+
+def digits(*numbers: int) -> float:
+    """Return the length of the longest, in the 30-bit digits that Python multiplies."""
+    return 1 + max(map(int.bit_length, numbers)) / 30
+
+
+def fields(holder: Any, names: str) -> None:
+    """Insist on just these fields, as any other would be a claim that goes unchecked."""
+    for name in sorted(set(holder) ^ set(names.split())):
+        need(
+            False, f"the field {name[:40]!a} " + ("is unknown" if name in holder else "is missing")
+        )
+
+
 def fraction(text: Any) -> Fraction:
     """Read "p/q", in decimal or hexadecimal. There are no exponents, which could exhaust memory."""
-    match = isinstance(text, str) and len(text) < MAX_BITS / 2 and _FRACTION.fullmatch(text)
-    if not match:
-        raise Rejected(f"{ascii(text)[:40]} is not a fraction such as 10/49, or is too long")
+    afford(len(str(text)), MAX_BITS / 2)
+    match = isinstance(text, str) and _FRACTION.fullmatch(text)
+    if not match or not int(match[2] or "1", 0):
+        raise Rejected(f"{ascii(text)[:40]} is not a fraction such as 10/49")
     return Fraction(int(match[1], 0), int(match[2] or "1", 0))
 
 
-def fractions(texts: Any, length: int) -> list[Fraction]:
-    """Read a list of fractions."""
-    need(isinstance(texts, list) and len(texts) == length, f"a list should have {length} entries")
-    return [fraction(text) for text in texts]
+def fractions(proof: dict[str, Any], key: str, length: int) -> list[Fraction]:
+    """Read a field that lists fractions."""
+    need(type(proof[key]) is list and len(proof[key]) == length, f"{key} needs {length} entries")
+    afford(sum((len(str(text)) / 8) ** 2 for text in proof[key]))
+    return [fraction(text) for text in proof[key]]
 
 
 def exactly(value: Any) -> Fraction:
     """Return the exact value of a float64."""
-    need(type(value) in (int, float) and float(value) == value, "the problem holds a non-number")
-    return Fraction(value)
+    need(type(value) in (int, float) and math.isfinite(value), "the problem holds a non-number")
+    return Fraction(float(value))
 
 
 def over_one(values: list[Fraction]) -> tuple[list[int], int]:
     """Return whole numerators, and their common denominator."""
-    common = 1
+    common, longest = 1, digits(0, *(value.numerator for value in values))
     for denominator in {value.denominator for value in values}:
         common = math.lcm(common, denominator)
-        need(
-            common.bit_length() < min(MAX_BITS, 16 * MAX_BYTES / len(values)),
-            "the numbers are too large",
-        )
+        afford(common.bit_length(), MAX_BITS)
+        afford(len(values) * (digits(common) + longest), MAX_BYTES)
+        afford(len(values) * digits(common) * longest)
     return [value.numerator * (common // value.denominator) for value in values], common
 
 
@@ -69,9 +98,13 @@ class Statement:
     """The problem. Kᵢⱼ is within `error` of entry(i, j)/unit; only the Gaussian has an error."""
 
     def __init__(self, problem: dict[str, Any]) -> None:
+        fields(problem, "X y weights C kernel")
         X, kernel = problem["X"], problem["kernel"]
+        need(type(X) is list and {type(row) for row in X} == {list}, "X must be a list of rows")
+        need(kernel["name"] in _PARAMETERS, "the kernel is unknown")
+        fields(kernel, "name " + _PARAMETERS[kernel["name"]])
         self.n, self.d, self.name = len(X), len(X[0]), kernel["name"]
-        need(self.n <= MAX_ROWS and self.n * self.d <= MAX_ENTRIES, "the problem is too large")
+        afford(max(self.n / MAX_ROWS, self.n * self.d / MAX_ENTRIES), 1)
         need(all(len(row) == self.d for row in X), "the rows of X differ in length")
         flat, self.scale = over_one([exactly(x) for row in X for x in row])
         self.X = [flat[i * self.d : (i + 1) * self.d] for i in range(self.n)]
@@ -84,29 +117,25 @@ class Statement:
         need({self.y[i] for i in self.rows} == {-1, 1}, "a class is missing")
 
         self.bits = 2 * max(map(abs, flat)).bit_length() + 32
+        self.cost = self.d * (15 + digits(*flat) ** 2)  # the work of one entry
         self.unit, self.error, self.valid = self.scale**2, Fraction(0), True
         if self.name == "poly":
-            gamma, coef0, self.degree = (
-                exactly(kernel["gamma"]),
-                exactly(kernel["coef0"]),
-                kernel["degree"],
-            )
+            gamma, coef0 = exactly(kernel["gamma"]), exactly(kernel["coef0"])
+            self.degree = kernel["degree"]
             (self.slope, self.shift), base = over_one([gamma / self.scale**2, coef0])
             need(type(self.degree) is int and self.degree >= 1, "the degree must be at least 1")
-            self.bits = self.degree * (
-                self.bits + max(abs(self.slope), abs(self.shift), base).bit_length()
-            )
-            need(self.bits <= MAX_KERNEL_BITS, "the kernel's values are too large")
+            self.bits += max(abs(self.slope), abs(self.shift), base).bit_length()
+            self.bits *= self.degree
+            afford(self.bits, MAX_KERNEL_BITS)
+            self.cost += (self.bits / 30) ** 2
             self.unit, self.valid = base**self.degree, gamma >= 0 and coef0 >= 0
         elif self.name == "rbf":
             self.rate, self.unit = exactly(kernel["gamma"]) / self.scale**2, 2**GAUSSIAN_BITS
-            self.error = Fraction(2, self.unit)
+            self.error, self.cost = Fraction(2, self.unit), self.cost + 2000
             need(self.rate > 0, "gamma must be positive")
         elif self.name == "precomputed":
             need(self.d == self.n, "the kernel matrix is not square")
-            self.unit, self.valid = self.scale, False
-        else:
-            need(self.name == "linear", "the kernel is unknown")
+            self.unit, self.valid, self.cost = self.scale, False, 15
 
     def entry(self, i: int, j: int) -> int:
         """Return Kᵢⱼ·unit."""
@@ -117,9 +146,8 @@ class Statement:
 
             squared = sum((x - z) ** 2 for x, z in zip(self.X[i], self.X[j], strict=True))
             with ctx.workprec(GAUSSIAN_BITS + 64):
-                ball = (
-                    -arb(squared * self.rate.numerator) / self.rate.denominator
-                ).exp() * self.unit
+                exponent = arb(squared * self.rate.numerator) / self.rate.denominator
+                ball = (-exponent).exp() * self.unit
                 need(ball.rad() < 1, "a kernel value could not be enclosed")
                 return int(ball.mid().floor().unique_fmpz())
         dot = sum(map(mul, self.X[i], self.X[j]))
@@ -128,10 +156,10 @@ class Statement:
     def weights(self, beta: list[Fraction]) -> list[Fraction]:
         """Return Σ βᵢxᵢ."""
         whole, common = over_one(beta)
-        return [
-            Fraction(sum(map(mul, whole, x)), common * self.scale)
-            for x in zip(*self.X, strict=True)
-        ]
+        size = digits(common, *whole) + self.bits / 30
+        afford(self.n * self.d * size * self.bits / 30 + 5 * (self.n + self.d) * size**2)
+        sums = (sum(map(mul, whole, column)) for column in zip(*self.X, strict=True))
+        return [Fraction(total, common * self.scale) for total in sums]
 
     def scores(self, beta: list[Fraction]) -> list[Fraction]:
         """Return Σⱼ βⱼKᵢⱼ for each row, to within error·Σ|βⱼ|."""
@@ -140,14 +168,9 @@ class Statement:
             return [Fraction(sum(map(mul, w, x)), common * self.scale) for x in self.X]
         used = [j for j in range(self.n) if beta[j]]
         whole, common = over_one([beta[j] for j in used])
-        digits = (1 + self.bits / 30) * (
-            common.bit_length() / 30 + (self.name != "precomputed") * 5 * self.d
-        )
-        need(self.n * len(used) * digits <= MAX_WORK, "the proof is too large to check")
-        sums = (
-            sum(c * self.entry(i, j) for c, j in zip(whole, used, strict=True))
-            for i in range(self.n)
-        )
+        size = digits(common, *whole) + self.bits / 30
+        afford(self.n * (len(used) * (self.cost + size * self.bits / 30) + 5 * size**2))
+        sums = (sum(map(mul, whole, (self.entry(i, j) for j in used))) for i in range(self.n))
         return [Fraction(total, common * self.unit) for total in sums]
 
     def signed(self, alpha: list[Fraction]) -> list[Fraction]:
@@ -162,28 +185,24 @@ class Statement:
 def check_semidefinite(s: Statement, factor: Any) -> None:
     """Show that K = LLᵀ + a diagonally dominant matrix or, given no L, eliminate exactly."""
     n = len(s.rows)
-    need(n * n <= MAX_ENTRIES, "the kernel matrix is too large to prove positive semidefinite")
+    afford(n * n * s.cost)
+    afford(n * n * (10 + s.bits / 30), MAX_BYTES / 4)
     K = [[s.entry(i, j) for j in s.rows] for i in s.rows]
-    need(
-        [list(column) for column in zip(*K, strict=True)] == K, "the kernel matrix is not symmetric"
-    )
+    need(list(map(list, zip(*K, strict=True))) == K, "the kernel matrix is not symmetric")
     if factor is not None:
         need([len(row) for row in factor] == list(range(1, n + 1)), "the factor is not triangular")
         flat, common = over_one([exactly(x) for row in factor for x in row])
-        need(n**3 * (2 + common.bit_length() / 30) ** 2 <= 6 * MAX_WORK, "the factor is too large")
+        afford(n**3 * (1 + digits(common, *flat)) ** 2 / 6)
         L = [flat[i * (i + 1) // 2 :][: i + 1] for i in range(n)]
         for i in range(n):
             rest = [K[i][j] * common**2 - sum(map(mul, L[i], L[j])) * s.unit for j in range(n)]
-            need(
-                2 * rest[i] >= sum(map(abs, rest)), "the factor does not show K to be semidefinite"
-            )
+            need(2 * rest[i] >= sum(map(abs, rest)), "K − LLᵀ is not diagonally dominant")
         return
     previous, work = 1, 0.0
     while K:  # Bareiss's elimination: each pivot is a principal minor
         top, *K = K
         need(top[0] > 0 or not any(top), "the kernel matrix is not positive semidefinite")
-        work += len(K) ** 2 * (3 + top[0].bit_length() / 30) ** 2 * 3
-        need(work <= MAX_WORK, "the kernel matrix is too large to prove positive semidefinite")
+        afford(work := work + 3 * len(K) ** 2 * (2 + digits(*top)) ** 2)
         if top[0]:
             K = [
                 [(top[0] * x - row[0] * t) // previous for x, t in zip(row, top, strict=True)]
@@ -192,9 +211,7 @@ def check_semidefinite(s: Statement, factor: Any) -> None:
         K, previous = [row[1:] for row in K], top[0] or previous
 
 
-def optimal(
-    s: Statement, alpha: list[Fraction]
-) -> tuple[list[Fraction], list[Fraction], list[Fraction]]:
+def optimal(s: Statement, alpha: list[Fraction]) -> tuple[list[Fraction], ...]:
     """Check the KKT conditions exactly; return β, the kinks, and the interval of b."""
     beta = s.signed(alpha)
     kinks = [y - f for y, f in zip(s.y, s.scores(beta), strict=True)]
@@ -208,19 +225,20 @@ def optimal(
 def check_exact(s: Statement, proof: dict[str, Any]) -> None:
     """Check an exact optimum."""
     need(not s.error, "a Gaussian kernel has no exact proof")
-    alpha = fractions(proof["alpha"], s.n)
+    alpha = fractions(proof, "alpha", s.n)
     beta, kinks, (low, high) = optimal(s, alpha)
-    value = (
-        sum(alpha) + sum(b * k for b, k in zip(beta, kinks, strict=True) if b)
-    ) / 2  # Σα − ½‖w‖²
-    need(fractions(proof["objective"], 2) == [value, value], "the objective is wrong")
-    need(fractions(proof["b_interval"], 2) == [low, high], "the interval of b is wrong")
+    value = (sum(alpha) + sum(map(mul, beta, kinks))) / 2  # Σα − ½‖w‖²
+    need(fractions(proof, "objective", 2) == [value, value], "the objective is wrong")
+    need(fractions(proof, "b_interval", 2) == [low, high], "the interval of b is wrong")
     need(proof["support"] == [i for i in s.rows if alpha[i]], "the support is wrong")
+    linear = s.name == "linear"
     need(
-        fractions(proof["w"], s.d) == s.weights(beta) if s.name == "linear" else proof["w"] is None,
+        fractions(proof, "w", s.d) == s.weights(beta) if linear else proof["w"] is None,
         "w is wrong",
     )
-    evidence = fractions(proof["uniqueness"], s.n)
+    if proof["alpha_unique"] is None and proof["uniqueness"] is None:
+        return
+    evidence = fractions(proof, "uniqueness", s.n)
     if proof["alpha_unique"] is False:
         need(evidence != alpha and optimal(s, evidence), "the second optimum is the first again")
         return
@@ -228,26 +246,27 @@ def check_exact(s: Statement, proof: dict[str, Any]) -> None:
     # z = (K + 11ᵀ)c with z·δ = 0, and signs that leave δ to the free rows, which are independent.
     need(proof["alpha_unique"] is True, "alpha_unique must be true or false")
     need(all(s.C[i] for i in range(s.n) if evidence[i]), "the evidence uses an absent row")
-    total, free = sum(evidence), [i for i in s.rows if 0 < alpha[i] < s.C[i]]
-    z = [score + total for score in s.scores(evidence)]
+    z, total = s.scores(evidence), sum(evidence)
+    z, free = [score + total for score in z], [i for i in s.rows if 0 < alpha[i] < s.C[i]]
     for i in (i for i in s.rows if low == high == kinks[i]):
         inwards = s.y[i] * ((alpha[i] == 0) - (alpha[i] == s.C[i]))
         need(z[i] * inwards > 0 if inwards else z[i] == 0, f"row {i} is not shown to be fixed")
-    need(len(free) ** 3 * 10 <= MAX_WORK, "the proof is too large to check")
-    M = [[(s.entry(i, j) + s.unit) % _PRIME for j in free] for i in free]
+    afford(len(free) ** 2 * (10 * len(free) + s.cost))
+    M = [[(s.entry(i, j) + s.unit) % PRIME for j in free] for i in free]
     while M:  # a determinant that is not 0 modulo a prime is not 0
         M.sort(key=lambda row: row[0] == 0)
         top, *M = M
         need(top[0], "the free rows are not shown to be independent")
         M = [
-            [(top[0] * x - row[0] * t) % _PRIME for x, t in zip(row, top, strict=True)][1:]
+            [(top[0] * x - row[0] * t) % PRIME for x, t in zip(row, top, strict=True)][1:]
             for row in M
         ]
 
 
 def check_bounds(s: Statement, proof: dict[str, Any]) -> None:
     """Check an interval for the optimum, and for the Gaussian kernel the rows' verdicts."""
-    dual, primal, verdicts = bounds(s, fractions(proof["alpha"], s.n), fraction(proof["b"]))
+    dual, primal, verdicts = bounds(s, fractions(proof, "alpha", s.n), fraction(proof["b"]))
+    need(type(proof["objective"]) is list, "objective needs 2 entries")
     lower, upper = proof["objective"]
     need(fraction(lower) <= dual, "the lower bound is above the dual's value")
     need(upper == "inf" or fraction(upper) >= primal, "the upper bound is below the primal's value")
@@ -256,8 +275,9 @@ def check_bounds(s: Statement, proof: dict[str, Any]) -> None:
 
 def bounds(s: Statement, alpha: list[Fraction], b: Fraction) -> tuple[Any, Any, tuple[Any, Any]]:
     """Return D(α) and P(w, b), between which the optimum lies, and the rows' verdicts."""
-    beta, slip = s.signed(alpha), s.error * sum(alpha)
-    f = s.scores(beta)
+    beta = s.signed(alpha)
+    f, slip = s.scores(beta), s.error * sum(alpha)
+    afford(5 * s.n * digits(b.numerator, b.denominator) ** 2)
     half = (sum(map(mul, beta, f)) + slip * sum(alpha)) / 2  # at least ½‖w‖²
     margins = {i: s.y[i] * (f[i] + b) - slip for i in s.rows}  # at most the true ones
     dual, least = sum(alpha) - half, min(margins.values())
@@ -266,11 +286,8 @@ def bounds(s: Statement, alpha: list[Fraction], b: Fraction) -> tuple[Any, Any, 
     else:
         primal = half + sum(s.C[i] * (1 - m) for i, m in margins.items() if m < 1)
     decidable = s.name == "rbf" and primal < math.inf
-    return (
-        dual,
-        primal,
-        gaussian_rows(s, alpha, f, slip, primal - dual) if decidable else (None, None),
-    )
+    verdicts = gaussian_rows(s, alpha, f, slip, primal - dual) if decidable else (None, None)
+    return max(dual, Fraction(0)), primal, verdicts
 
 
 def gaussian_rows(
@@ -312,7 +329,7 @@ def gaussian_rows(
 def check_witness(s: Statement, proof: dict[str, Any]) -> None:
     """Check that a point lies in both classes' hulls, so that no hard margin exists."""
     need(s.hard, "a witness belongs to a hard margin")
-    weights = fractions(proof["witness"], s.n)
+    weights = fractions(proof, "witness", s.n)
     beta, totals = s.signed(weights), dict.fromkeys(map(tuple, s.X), Fraction(0))
     need(sum(weights) == 2, "the weights do not sum to 1 in each class")
     for x, value in zip(s.X, beta, strict=True):
@@ -325,21 +342,39 @@ def check_witness(s: Statement, proof: dict[str, Any]) -> None:
 def digest(proof: dict[str, Any]) -> str:
     """Return the SHA-256 of everything else in the file, which ties the claims to one problem."""
     rest = {key: value for key, value in proof.items() if key != "sha256"}
+    rest = json.loads(json.dumps(rest), parse_int=float)  # 1 and 1.0 are one number
     return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Read a JSON object. Of a repeated field, a reader might see one value and we another."""
+    need(len(dict(pairs)) == len(pairs), "a field is given twice")
+    return dict(pairs)
+
+
+KINDS = {
+    "exact": (check_exact, "objective alpha w b_interval support alpha_unique uniqueness"),
+    "bounds": (check_bounds, "objective alpha b support undecided"),
+    "witness": (check_witness, "witness"),
+}
 
 
 def check(content: bytes) -> dict[str, Any]:
     """Return a proof file's contents if every claim in it holds; otherwise raise Rejected."""
-    need(len(content) <= MAX_BYTES, f"the file is larger than {MAX_BYTES >> 20} MB")
-    kinds = {"exact": check_exact, "bounds": check_bounds, "witness": check_witness}
+    afford(len(content), MAX_BYTES)
     try:
-        proof = json.loads(content)
+        proof = json.loads(content, object_pairs_hook=once_each)
+        need(type(proof) is dict, "the file is not a JSON object")
         need(proof["format"] == FORMAT, f"this verifier reads format {FORMAT} alone")
-        need(proof["kind"] in kinds, "the kind of proof is unknown")
-        statement = Statement(proof["problem"])
+        need(proof["kind"] in KINDS, "the kind of proof is unknown")
+        statement, (check_claims, claims) = Statement(proof["problem"]), KINDS[proof["kind"]]
+        fields(
+            proof, f"format about kind problem sha256 {claims}" + " factor" * (not statement.valid)
+        )
+        need(proof["about"] == ABOUT, "the sentence under 'about' has been changed")
         if not statement.valid:
             check_semidefinite(statement, proof["factor"])
-        kinds[proof["kind"]](statement, proof)
+        check_claims(statement, proof)
         need(proof["sha256"] == digest(proof), "the checksum differs: the file has been changed")
     except json.JSONDecodeError as error:
         raise Rejected(f"the file is cut off or is not JSON: {error}") from None
@@ -351,8 +386,11 @@ def check(content: bytes) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "rb") as file:
-        try:
-            print("Verified:", check(file.read(MAX_BYTES + 1))["kind"])
-        except Rejected as reason:
-            sys.exit(f"Rejected: {reason}")
+    parser = argparse.ArgumentParser(description="Check a proof file.")
+    parser.add_argument("path")
+    try:
+        with open(parser.parse_args().path, "rb") as file:
+            ends = check(file.read(MAX_BYTES + 1)).get("objective")
+    except (Rejected, OSError, ImportError) as reason:
+        sys.exit(f"Not verified: {reason}")
+    print("Verified:", "{} <= optimum <= {}".format(*ends) if ends else "not separable")

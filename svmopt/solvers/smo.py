@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from svmopt.arrays import EPSILON, Vector
-from svmopt.checks.duality import dual_bound, primal_bound, relative_gap, repair
+from svmopt.checks.duality import relative_gap, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
-from svmopt.run import Answer, Run, Start, better, checked
+from svmopt.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solution import Step
 from svmopt.solvers.decomposition import WHOLE, Decomposition
 from svmopt.solvers.finish import MOST_FREE, finish, finish_work
@@ -119,10 +119,5 @@ def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
 def _estimate(form: Form, state: State) -> tuple[Point, Step]:
     """Return the state as a point of `form`, with P and D from the running pulls."""
     scale = margin_scale(state) if form.hard else 1.0
-    alpha, scores = scale * state.alpha, scale * state.scores
     w = None if state.w is None else scale * state.w
-    point = form.completed(alpha, w, scores)
-    b = point.b + form.offset(w)
-    w_squared = float(np.sum(form.y * alpha * scores if w is None else w * w))
-    primal, _ = primal_bound(form, w_squared, form.y * (scores + form.spread(b)), b)
-    return point, Step(primal, dual_bound(form, alpha, w_squared))
+    return estimate(form, scale * state.alpha, w, scale * state.scores)

@@ -1,0 +1,112 @@
+"""Dual coordinate ascent for wide sparse data: it keeps w, and a step costs one row's entries.
+
+The steps are those of Hsieh et al. (ICML 2008). A free intercept needs Σ βᵢ = Δ, which single steps
+would break, so b is the multiplier of an augmented Lagrangian: it moves with the excess.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from svmopt.arrays import Index, Vector
+from svmopt.checks.duality import relative_gap
+from svmopt.form import Form
+from svmopt.gram import LinearGram
+from svmopt.run import Answer, Run, balanced, better, checked, estimate
+
+_STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
+_EPOCHS = 40  # passes over the active rows between looks at the gap and the clock
+_MOST_ROUNDS = 1000
+_PATIENCE = 10  # rounds in which the gap does not halve, which make a stall
+_AIM = 0.5  # of the tolerance, so that a round seldom just misses it
+
+
+def coordinate_ascent(form: Form, run: Run) -> Answer:
+    """Solve a standard form with sparse linear features, or return the best point found."""
+    gram, everyone = form.gram, np.flatnonzero(form.present)
+    assert isinstance(gram, LinearGram)
+    X, lengths = gram.features(), gram.diagonal[form.row]
+    stiffness = _STIFFNESS * (lengths[everyone].mean() or 1) * bool(len(form.delta))
+    lower, upper = np.where(form.y > 0, 0, -form.upper), np.where(form.y > 0, form.upper, 0)
+    beta, w = np.zeros_like(form.u), np.zeros(gram.d)
+    b, excess = np.zeros(2), np.append(-form.delta, [0, 0])
+    table = np.column_stack(
+        [-form.y * form.p, lower, upper, form.ridge, lengths + form.ridge + stiffness]
+    )
+    rng, target, least, idle, answer = np.random.default_rng(0), math.inf, math.inf, 0, None
+
+    for _ in range(_MOST_ROUNDS):
+        active, worst = everyone.copy(), math.inf
+        for epoch in range(_EPOCHS):
+            rng.shuffle(active)
+            kept, worst = _epoch(
+                X.data,
+                X.indices,
+                X.indptr,
+                form.row,
+                form.group,
+                table,
+                active,
+                beta,
+                w,
+                b,
+                excess,
+                stiffness,
+                worst,
+            )
+            active, b = active[:kept], b + stiffness * excess[:2]
+            target = worst / 1000 if math.isinf(target) and not epoch else target
+            if worst <= target:
+                break
+        point, step = estimate(form, balanced(form, abs(beta)), w.copy(), form.scores(beta, w))
+        run.record(step)
+        gap = abs(relative_gap(step.primal, step.dual))
+        if gap <= run.tol and (answer := better(checked(form, point, run.tol), answer)).ok:
+            return answer
+        idle, least = (0, gap) if gap < least / 2 else (idle + 1, least)
+        if run.expired() or idle == _PATIENCE:
+            break
+        target = worst * min(_AIM * run.tol / gap, _AIM) if gap else 0
+    return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _epoch(
+    values: Vector,
+    columns: Any,
+    starts: Any,
+    row: Index,
+    group: Index,
+    table: Any,
+    active: Index,
+    beta: Vector,
+    w: Vector,
+    b: Vector,
+    excess: Vector,
+    stiffness: float,
+    settled: float,
+) -> tuple[int, float]:
+    """Step each active multiplier; move to the front those not `settled` deep inside a bound.
+
+    Return how many those are, and the worst urge met.
+    """
+    kept, worst = 0, 0.0
+    for i in active:
+        goal, lower, upper, ridge, curvature = table[i]
+        first, last = np.uint64(starts[row[i]]), np.uint64(starts[row[i] + 1])
+        score = 0.0
+        for k in range(first, last):
+            score += values[k] * w[np.uint64(columns[k])]
+        urge = goal - score - b[group[i]] - stiffness * excess[group[i]] - ridge * beta[i]
+        new = min(max(beta[i] + urge / max(curvature, 1e-300), lower), upper)
+        step, beta[i] = new - beta[i], new
+        if step:
+            worst, excess[group[i]] = max(worst, abs(urge)), excess[group[i]] + step
+            for k in range(first, last):
+                w[np.uint64(columns[k])] += step * values[k]
+        if step or abs(urge) <= settled or lower < new < upper:
+            active[kept] = i
+            kept += 1
+    return kept, worst

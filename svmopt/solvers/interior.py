@@ -1,0 +1,127 @@
+"""A primal–dual interior-point method for linear problems, with Mehrotra's steps.
+
+As in Ferris and Munson (SIAM J. Optimization 13, 2002), eliminating the rows' variables leaves a
+system in (w, b) alone, which is a sum over blocks of rows.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from svmopt.arrays import EPSILON, Matrix, Vector, ratio
+from svmopt.checks.witness import refuse_overlap
+from svmopt.form import Form, Point
+from svmopt.gram import LinearGram
+from svmopt.gram.threads import blas_for
+from svmopt.run import Answer, Run, balanced, better, checked
+from svmopt.solution import Step
+from svmopt.solvers import barrier
+
+_MOST_ITERATIONS = 300  # a backstop; problems take from ten to a hundred
+_PATIENCE, _PROGRESS = 15, 0.9  # a stall: so many iterations leave this share of the gap
+_INSIDE = 0.05  # of the tolerance, so that putting α on its bounds keeps within it
+_CLEAN = 1e-9  # an error at which nearly every row plainly is or is not a support vector
+_TO_BOUNDARY = 0.9, 0.995  # the share of the way that is taken, of a short step and of a full one
+# From too small a start the steps stay short; too large a one costs a few iterations.
+_START = 1e7  # times 1/r²: the most that a multiplier starts at
+_SLACK = 2  # times the mean |pᵢ|: the slack that a row starts with
+_FLOOR = 1e-15  # times r²: a row's least curvature
+_OVERLAP = 1e-13  # the distance of the class means, over r, at which they are offered as a witness
+
+
+def interior_point(form: Form, run: Run) -> Answer:
+    """Solve a standard form with linear features, or return the best point found."""
+    gram = form.gram
+    assert isinstance(gram, LinearGram)
+    d, r2 = gram.d, float(np.mean(gram.diagonal[form.row[form.present]])) or 1.0
+    blocks, count = _start(form, gram, r2)
+    frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
+    z, t = np.zeros(d + frame.groups), 0.0
+    answer, least, idle, aim = None, math.inf, 0, _INSIDE * min(run.tol, _CLEAN)
+
+    for _ in range(_MOST_ITERATIONS):
+        blocks, parts = gram.advance(barrier.assemble, blocks, frame, t, z)
+        M, (v, affine, *by_group), (products, linear, infeasibility, total) = _sums(parts)
+        drift = v - np.append(z[:d], form.delta)  # in w = Σ αᵢyᵢφᵢ and in the equalities
+        dual = -v[:d] @ v[:d] / 2 - linear
+        gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
+        run.record(Step(float(dual + gap), float(dual)))
+        error = max(ratio(gap, abs(dual)), ratio(abs(drift[d:]).sum(), total))
+        unit = total / min(count, d + 1)  # about the size of a free multiplier
+        if error <= aim:
+            point = _point(form, gram, blocks, z[:d], unit)
+            answer, aim = better(checked(form, point, run.tol), answer), error / 100
+            if answer.ok or aim < EPSILON:
+                return answer
+        idle, least = (0, gap) if gap < _PROGRESS * least else (idle + 1, least)
+        overlapping = form.hard and v[:d] @ v[:d] <= r2 * (_OVERLAP * total) ** 2
+        solve = _solver(M, by_group)
+        if run.expired() or idle == _PATIENCE or overlapping or solve is None:
+            break
+
+        blocks, parts = gram.advance(barrier.predict, blocks, frame, solve(drift + affine))
+        reach = 1 / max(1, *(part[0] for part in parts))
+        _, second, (centring, bending) = _sums(parts)
+        mu = products / count * max(1 - reach + reach**2 * second / products, 0) ** 3
+        dz = solve(drift + affine + mu * centring - bending)
+        blocks, steepness = gram.advance(barrier.correct, blocks, frame, dz, mu)
+        longest = 1 / max(0.5, *steepness)
+        t = min(1, longest * np.interp(longest, [0, 1], _TO_BOUNDARY))
+        z = z + t * dz
+
+    if form.hard:
+        refuse_overlap(form, _alpha(form, gram, blocks, 0))
+    point = _point(form, gram, blocks, z[:d], unit)
+    return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
+
+
+def _start(form: Form, gram: LinearGram, r2: float) -> tuple[list[Any], int]:
+    """Return each block's state, and the number of products x·z."""
+    slack = _SLACK * (np.mean(abs(form.p[form.present])) or r2 * np.mean(form.u))
+    columns = [x.reshape(-1, gram.n) for x in (form.y, form.p, form.u, form.group, form.ridge)]
+    alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
+    rows = [
+        [x[0, 0] if same else x[:, part] for x, same in zip(columns, alike, strict=True)]
+        for part in gram.slices
+    ]
+    bounded = not form.hard and not form.squared
+    blocks, sizes = gram.advance(barrier.start, rows, _START * slack / r2, slack, bounded)
+    return blocks, sum(sizes)
+
+
+def _alpha(form: Form, gram: LinearGram, blocks: list[Any], unit: float) -> Vector:
+    """Collect α from the blocks: with a clean support, or for a `unit` of 0 as it is."""
+    alpha, (_, parts) = np.zeros_like(form.u), gram.advance(barrier.snapped, blocks, unit)
+    lines, present = alpha.reshape(-1, gram.n), form.present.reshape(-1, gram.n)
+    for rows, values in zip(gram.slices, parts, strict=True):
+        lines[:, rows][present[:, rows]] = values
+    return alpha
+
+
+def _point(form: Form, gram: LinearGram, blocks: list[Any], w: Vector, unit: float) -> Point:
+    alpha = balanced(form, _alpha(form, gram, blocks, unit))
+    w = w * alpha.any()
+    return form.completed(alpha, w, form.scores(alpha, w))
+
+
+def _sums(parts: list[Any]) -> list[Any]:
+    return [sum(terms) for terms in zip(*parts, strict=True)]
+
+
+def _solver(M: Matrix, by_group: list[Vector]) -> Callable[[Vector], Vector] | None:
+    """Factor the system, with the least ridge that rounding lets through; None if there is none."""
+    d = len(M)
+    system = np.pad(M + np.eye(d), (0, len(by_group)))
+    for g, line in enumerate(by_group):
+        system[d + g] = system[:, d + g] = line
+    for ridge in (0, 1e-14, 1e-11):
+        try:
+            with blas_for(d**3 / 6):
+                factor = cho_factor(system + np.diag(ridge * system.diagonal()))
+        except (LinAlgError, ValueError):  # the second is an overflow
+            continue
+        return lambda right: cho_solve(factor, right, check_finite=False)
+    return None
