@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import family, kernel
+from bench import family, kernel, linear
 from bench.running import Settings
 
 from svmopt.gram.threads import thread_count
@@ -17,6 +17,9 @@ PARTS = {
         kernel.sweep,
         kernel.large,
         family.estimators,
+        linear.tall,
+        linear.sparse,
+        linear.cluster,
     ]
 }
 FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a"]

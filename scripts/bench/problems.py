@@ -1,7 +1,7 @@
 """The benchmark's problems: public data sets, and generated ones of the same shapes."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from sklearn.datasets import load_svmlight_file, make_classification
 from sklearn.preprocessing import scale
 
 from svmopt.arrays import Rows, Vector
+
+CHUNK = 100_000  # rows generated at a time
 
 
 class Task(NamedTuple):
@@ -32,6 +34,22 @@ def generated(n: int, d: int = 50, informative: int = 20) -> tuple[Rows, Vector]
     """Return standardised overlapping classes."""
     X, y = make_classification(n, d, n_informative=informative, flip_y=0.05, random_state=0)
     return scale(X, copy=False), y
+
+
+def overlapping_chunk(k: int, n: int = CHUNK) -> tuple[Rows, Any]:
+    """Return a chunk of 50 normal features, with labels by a plane and noise: 15% are wrong."""
+    rng = np.random.default_rng(k)
+    X = rng.normal(size=(n, 50))
+    return X, X.sum(axis=1) / 50**0.5 + 0.5 * rng.normal(size=n) > 0
+
+
+def overlapping(n: int) -> tuple[Rows, Any]:
+    """Return n rows of those chunks, without ever holding them twice."""
+    X, y = np.empty((n, 50)), np.empty(n, bool)
+    for k, start in enumerate(range(0, n, CHUNK)):
+        rows = slice(start, start + CHUNK)
+        X[rows], y[rows] = overlapping_chunk(k, len(y[rows]))
+    return X, y
 
 
 def generated_sparse(n: int, d: int, entries: int) -> tuple[Rows, Vector]:

@@ -45,10 +45,13 @@ def timed(work: Callable[[], Any], repeats: int) -> tuple[Result, Any]:
         value, began = None, time.perf_counter()
         value = work()
         times.append(time.perf_counter() - began)
+    return Result(statistics.median(times), peak_megabytes()), value
+
+
+def peak_megabytes() -> float:
+    """Return the most memory that this process has held."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Result(
-        statistics.median(times), peak / (2**20 if sys.platform == "darwin" else 2**10)
-    ), value
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def isolated(job: Callable[..., Any], settings: Settings, *arguments: Any) -> Any:

@@ -12,26 +12,37 @@ from svmopt.solvers.decomposition import WHOLE
 from svmopt.solvers.interior import interior_point
 from svmopt.solvers.smo import smo
 
-_SPARSE_FEATURES = 1000  # past this, factoring the system costs more than many sparse passes
 _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
+_NARROW = 1000  # features, up to which few multipliers are free and SMO's finish is cheap
+_MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than they do
+_NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
 
 
 def solve_own(form: Form, run: Run, method: str, start: Start | None, *, convex: bool) -> Answer:
     """Run "auto", "smo" or "interior-point"."""
-    solver = interior_point if method == "interior-point" else None
-    gram = form.gram
-    if method == "auto" and isinstance(gram, LinearGram):
-        wide = sparse.issparse(gram.X) and gram.d > _SPARSE_FEATURES
-        tall = gram.d <= min(MAX_INTERIOR_FEATURES, gram.n / _ROWS_PER_FEATURE)
-        if gram.n > WHOLE or is_dask(gram.X):
-            solver = (
-                coordinate_ascent if wide else interior_point if tall or is_dask(gram.X) else None
-            )
-    if solver is None:
+    gram, answer = form.gram, None
+    if isinstance(gram, LinearGram):
+        if is_dask(gram.X):
+            return interior_point(form, run)
+        if method == "interior-point":
+            answer = interior_point(form, run)
+        elif method == "auto" and gram.n > WHOLE:
+            answer = _many_rows(form, gram, run)
+    if answer is None:
         return smo(form, run, start, convex=convex)
-    assert isinstance(gram, LinearGram)
-    answer = solver(form, run)
-    rounding = answer.certificate is not None and answer.certificate._rounding > run.tol
-    if answer.ok or run.expired() or is_dask(gram.X) or (rounding and answer.shortfall < 1e-3):
+    rounding = answer.certificate._rounding if answer.certificate else 0
+    if answer.ok or run.expired() or answer.shortfall <= 2 * rounding:
         return answer
     return better(smo(form, run, Start(answer.point.alpha)), answer)
+
+
+def _many_rows(form: Form, gram: LinearGram, run: Run) -> Answer | None:
+    """Return an answer that is optimal or near it, or None if SMO does better alone."""
+    tall, answer = gram.d <= min(MAX_INTERIOR_FEATURES, gram.n / _ROWS_PER_FEATURE), None
+    if sparse.issparse(gram.X) and gram.d > _NARROW:
+        answer = coordinate_ascent(form, run, run.tol)
+    elif sparse.issparse(gram.X) and gram.n <= _MOST_HANDED_OVER:
+        answer = coordinate_ascent(form, run, max(_NEAR, run.tol), _TRIES)
+    if tall and (answer is None or (answer.shortfall > _NEAR and not run.expired())):
+        return interior_point(form, run)
+    return answer

@@ -20,66 +20,50 @@ _STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
 _EPOCHS = 40  # passes over the active rows between looks at the gap and the clock
 _MOST_ROUNDS = 1000
 _PATIENCE = 10  # rounds in which the gap does not halve, which make a stall
-_AIM = 0.5  # of the tolerance, so that a round seldom just misses it
+_INSIDE = 0.5  # of the aim, so that a round seldom just misses it
+_FIRST_FALL = 1e-3  # of the worst urge, in the round before any gap is known
 
 
-def coordinate_ascent(form: Form, run: Run) -> Answer:
-    """Solve a standard form with sparse linear features, or return the best point found."""
+def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUNDS) -> Answer:
+    """Solve a standard form with sparse linear features to the gap `aim`, or as far as it goes."""
     gram, everyone = form.gram, np.flatnonzero(form.present)
     assert isinstance(gram, LinearGram)
     X, lengths = gram.features(), gram.diagonal[form.row]
     stiffness = _STIFFNESS * (lengths[everyone].mean() or 1) * bool(len(form.delta))
     lower, upper = np.where(form.y > 0, 0, -form.upper), np.where(form.y > 0, form.upper, 0)
+    curvature = lengths + form.ridge + stiffness
+    table = np.column_stack([-form.y * form.p, lower, upper, form.ridge, curvature])
+    rows = X.data, X.indices, X.indptr, form.row, form.group, table
     beta, w = np.zeros_like(form.u), np.zeros(gram.d)
-    b, excess = np.zeros(2), np.append(-form.delta, [0, 0])
-    table = np.column_stack(
-        [-form.y * form.p, lower, upper, form.ridge, lengths + form.ridge + stiffness]
-    )
-    rng, target, least, idle, answer = np.random.default_rng(0), math.inf, math.inf, 0, None
+    b, excess = np.zeros(2), np.append(-form.delta, [0, 0])[:2]
+    rng, target, least, idle, answer = np.random.default_rng(0), None, math.inf, 0, None
 
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         active, worst = everyone.copy(), math.inf
-        for epoch in range(_EPOCHS):
+        for _ in range(_EPOCHS):
             rng.shuffle(active)
-            kept, worst = _epoch(
-                X.data,
-                X.indices,
-                X.indptr,
-                form.row,
-                form.group,
-                table,
-                active,
-                beta,
-                w,
-                b,
-                excess,
-                stiffness,
-                worst,
-            )
-            active, b = active[:kept], b + stiffness * excess[:2]
-            target = worst / 1000 if math.isinf(target) and not epoch else target
-            if worst <= target:
+            kept, worst = _epoch(rows, active, beta, w, b, excess, stiffness, worst)
+            active, b = active[:kept], b + stiffness * excess
+            target = _FIRST_FALL * worst if target is None else target
+            if worst <= target or run.expired():
                 break
         point, step = estimate(form, balanced(form, abs(beta)), w.copy(), form.scores(beta, w))
         run.record(step)
         gap = abs(relative_gap(step.primal, step.dual))
-        if gap <= run.tol and (answer := better(checked(form, point, run.tol), answer)).ok:
-            return answer
+        if gap <= aim:
+            answer = better(checked(form, point, run.tol), answer)
+            if answer.shortfall <= aim:
+                return answer
         idle, least = (0, gap) if gap < least / 2 else (idle + 1, least)
         if run.expired() or idle == _PATIENCE:
             break
-        target = worst * min(_AIM * run.tol / gap, _AIM) if gap else 0
+        target = worst * min(_INSIDE * aim / gap, _INSIDE) if gap else 0
     return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _epoch(
-    values: Vector,
-    columns: Any,
-    starts: Any,
-    row: Index,
-    group: Index,
-    table: Any,
+    rows: Any,
     active: Index,
     beta: Vector,
     w: Vector,
@@ -92,6 +76,7 @@ def _epoch(
 
     Return how many those are, and the worst urge met.
     """
+    values, columns, starts, row, group, table = rows
     kept, worst = 0, 0.0
     for i in active:
         goal, lower, upper, ridge, curvature = table[i]
