@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from bench.problems import CHUNK, generated_sparse, libsvm, overlapping, overlapping_chunk
+from bench.problems import generated_sparse, libsvm, overlapping
 from bench.running import Result, Settings, isolated, peak_megabytes, row, speedup, table, timed
 from svmopt import Problem, audit, certify, solve
 
 _SPARSE_GAP = 1e-6
 _TOLS = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6]  # LIBLINEAR's own, which is no gap
-_DASK_ROWS, _WORKERS = 5_000_000, 2
+_CHUNK, _CHUNKS, _WORKERS = 100_000, 50, 2
+_WARM_UP = 7000  # rows
 
 
 def _ours(settings: Settings, X: Any, y: Any, tol: float) -> tuple[Result, Any]:
@@ -31,7 +32,7 @@ def _liblinear(settings: Settings, X: Any, y: Any, **options: Any) -> Result:
 
 
 def _tall(settings: Settings, n: int, ours: bool) -> Any:
-    solve(Problem(*overlapping(CHUNK // 10)))
+    solve(Problem(*overlapping(_WARM_UP)))
     X, y = overlapping(n)
     before = peak_megabytes()
     result, (_, steps) = (
@@ -42,7 +43,7 @@ def _tall(settings: Settings, n: int, ours: bool) -> Any:
 
 def tall(settings: Settings) -> None:
     """Print the time to a gap of 1e-9, and the memory on top of the data."""
-    table("Many rows", "rows × 50", "X", "svmopt", "iterations", "LIBLINEAR", "speed-up")
+    table("Dense rows", "rows × 50", "X", "svmopt", "iterations", "LIBLINEAR", "speed-up")
     settings = replace(settings, time_limit=3 * settings.time_limit)
     for n in (100_000, 1_000_000):
         (ours, steps), (peer, _) = (
@@ -82,8 +83,11 @@ def sparse(settings: Settings) -> None:
 
 
 def _one_process(settings: Settings) -> Any:
-    solve(Problem(*overlapping(CHUNK // 10)))
-    return *_ours(settings, *overlapping(_DASK_ROWS), 1e-9), "–"
+    solve(Problem(*overlapping(_WARM_UP)))
+    X, y = np.empty((_CHUNKS, _CHUNK, 50)), np.empty((_CHUNKS, _CHUNK), bool)
+    for k in range(_CHUNKS):
+        X[k], y[k] = overlapping(_CHUNK, k)
+    return *_ours(settings, X.reshape(-1, 50), y.ravel(), 1e-9), "–"
 
 
 def _on_workers(settings: Settings) -> Any:
@@ -94,9 +98,9 @@ def _on_workers(settings: Settings) -> Any:
     threads = max(settings.threads // _WORKERS, 1)
     options = {"threads_per_worker": threads, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=_WORKERS, **options) as cluster, Client(cluster) as client:
-        chunks = [dask.delayed(overlapping_chunk, nout=2)(k) for k in range(_DASK_ROWS // CHUNK)]
-        X = da.concatenate([da.from_delayed(X, (CHUNK, 50), np.float64) for X, _ in chunks])
-        y = da.concatenate([da.from_delayed(y, (CHUNK,), bool) for _, y in chunks])
+        chunks = [dask.delayed(overlapping, nout=2)(_CHUNK, k) for k in range(_CHUNKS)]
+        X = da.concatenate([da.from_delayed(X, (_CHUNK, 50), np.float64) for X, _ in chunks])
+        y = da.concatenate([da.from_delayed(y, (_CHUNK,), bool) for _, y in chunks])
         wait(data := dask.persist(X, y))
         X, y = data
         solve(Problem(X[::1000], y[::1000]))

@@ -11,8 +11,6 @@ from sklearn.preprocessing import scale
 
 from svmopt.arrays import Rows, Vector
 
-CHUNK = 100_000  # rows generated at a time
-
 
 class Task(NamedTuple):
     """Data, with C and the Gaussian kernel's gamma."""
@@ -36,20 +34,11 @@ def generated(n: int, d: int = 50, informative: int = 20) -> tuple[Rows, Vector]
     return scale(X, copy=False), y
 
 
-def overlapping_chunk(k: int, n: int = CHUNK) -> tuple[Rows, Any]:
-    """Return a chunk of 50 normal features, with labels by a plane and noise: 15% are wrong."""
-    rng = np.random.default_rng(k)
+def overlapping(n: int, seed: int = 0) -> tuple[Rows, Any]:
+    """Return 50 normal features, with labels by a plane and noise: 15% are wrong."""
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 50))
     return X, X.sum(axis=1) / 50**0.5 + 0.5 * rng.normal(size=n) > 0
-
-
-def overlapping(n: int) -> tuple[Rows, Any]:
-    """Return n rows of those chunks, without ever holding them twice."""
-    X, y = np.empty((n, 50)), np.empty(n, bool)
-    for k, start in enumerate(range(0, n, CHUNK)):
-        rows = slice(start, start + CHUNK)
-        X[rows], y[rows] = overlapping_chunk(k, len(y[rows]))
-    return X, y
 
 
 def generated_sparse(n: int, d: int, entries: int) -> tuple[Rows, Vector]:

@@ -114,8 +114,11 @@ class LinearGram:
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
+        right = self.features(columns).T
+        if self.d <= len(rows):  # no larger than K, and a product of two sparse matrices is slow
+            right = dense(right)
         with blas_for(len(rows) * len(columns) * self.d):
-            return np.ascontiguousarray(dense(self.features(rows) @ self.features(columns).T))
+            return np.ascontiguousarray(dense(self.features(rows) @ right))
 
     def product_work(self, rows: int, columns: int) -> float:
         """Return the multiplications that take as long as a product of this shape."""

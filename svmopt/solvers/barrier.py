@@ -61,10 +61,11 @@ def _margins(X: Rows, block: Block, z: Vector) -> Vector:
 def _gather(X: Rows, block: Block, frame: Frame, *coefs: Vector) -> Matrix:
     """Return Σ coefᵢ·(φᵢ, group indicator) for each of several coefs."""
     by_row = np.array([np.bincount(block.row, coef, X.shape[0]) for coef in coefs], float)
+    sums = X.T.dot(by_row.T).T  # `@` would hold the interpreter's lock for so small a result
     if frame.groups == 1:
-        return np.column_stack([by_row @ X, by_row.sum(axis=1)])
+        return np.column_stack([sums, by_row.sum(axis=1)])
     by_group = [np.bincount(block.group, coef, 2)[: frame.groups] for coef in coefs]
-    return np.column_stack([by_row @ X, by_group])
+    return np.column_stack([sums, by_group])
 
 
 def _net(values: Matrix) -> Vector:
@@ -150,7 +151,7 @@ def _weighted_gram(X: Rows, weights: Vector) -> Matrix:
     size = max(_PANEL // X.shape[1], 256)
     for start in range(0, len(X), size):
         scaled = X[start : start + size] * np.sqrt(weights[start : start + size, None])
-        M += scaled.T @ scaled
+        M += np.dot(scaled.T, scaled)
     return M
 
 

@@ -17,7 +17,8 @@ from svmopt.gram import LinearGram
 from svmopt.run import Answer, Run, balanced, better, checked, estimate
 
 _STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
-_EPOCHS = 40  # passes over the active rows between looks at the gap and the clock
+_MARGIN = 0.25  # times the worst urge: a row this far inside its bound sits out the round
+_EPOCHS = 80  # passes over the active rows between looks at the gap and the clock
 _MOST_ROUNDS = 1000
 _PATIENCE = 10  # rounds in which the gap does not halve, which make a stall
 _INSIDE = 0.5  # of the aim, so that a round seldom just misses it
@@ -42,7 +43,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
         active, worst = everyone.copy(), math.inf
         for _ in range(_EPOCHS):
             rng.shuffle(active)
-            kept, worst = _epoch(rows, active, beta, w, b, excess, stiffness, worst)
+            kept, worst = _epoch(rows, active, beta, w, b, excess, stiffness, _MARGIN * worst)
             active, b = active[:kept], b + stiffness * excess
             target = _FIRST_FALL * worst if target is None else target
             if worst <= target or run.expired():
@@ -61,7 +62,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
     return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, _nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})
 def _epoch(
     rows: Any,
     active: Index,
