@@ -1,7 +1,9 @@
 """The linear kernel, whose feature vectors are the rows themselves, less a centre."""
 
+import functools
 import math
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -30,18 +32,18 @@ class LinearGram:
     @cached_property
     def slices(self) -> list[slice]:
         """The blocks of rows that `advance` works on."""
-        size = max(_ROWS, _ROWS_PER_FEATURE * self.d, self.n // _MOST_BLOCKS)
-        size = math.ceil(self.n / math.ceil(self.n / size))
-        return [slice(start, min(start + size, self.n)) for start in range(0, self.n, size)]
+        return row_blocks(self.n, self.d, max(_ROWS, self.n // _MOST_BLOCKS))
 
     @cached_property
     def _chunks(self) -> list[Rows]:
         return [(self.X if self._sparse is None else self._sparse)[part] for part in self.slices]
 
-    def advance(
-        self, task: Callable[..., Any], states: list[Any], *shared: Any
-    ) -> tuple[list[Any], list[Any]]:
-        """Run ``task(X, state, *shared)`` on each block; return its new states and its summaries.
+    def share(self, states: list[Any]) -> Any:
+        """Return a state for each of the `slices`, in the form that `advance` takes."""
+        return states
+
+    def advance(self, task: Callable[..., Any], states: Any, *shared: Any) -> tuple[Any, list[Any]]:
+        """Run ``task(X, state, *shared)`` on each block; return new states and the summaries' sum.
 
         Sparse blocks are centred already; dense ones are views of X, which need `far_centre`.
         """
@@ -51,7 +53,7 @@ class LinearGram:
                 states[k], summary = task(self._chunks[k], states[k], *shared)
             return summary
 
-        return states, side_by_side(step, range(len(states)))
+        return states, added(side_by_side(step, range(len(states))))
 
     def far_centre(self, squared_radius: float) -> Vector | None:
         """Return what must still be taken off a block, unless that is too little to matter."""
@@ -128,6 +130,17 @@ class LinearGram:
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
         return self.scores(self.combine(columns, coef), rows)
+
+
+def row_blocks(n: int, d: int, size: int) -> list[slice]:
+    """Cut n rows into equal blocks of up to `size`, or more if there are many features."""
+    count = math.ceil(n / max(size, _ROWS_PER_FEATURE * d))
+    return [slice(n * k // count, n * (k + 1) // count) for k in range(count)]
+
+
+def added(summaries: Sequence[Any]) -> list[Any]:
+    """Add summaries term by term; terms that are lists are thereby joined."""
+    return [functools.reduce(operator.add, terms) for terms in zip(*summaries, strict=True)]
 
 
 def _tree_sum(coef: Vector, rows: Rows) -> Vector:

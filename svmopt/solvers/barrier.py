@@ -5,7 +5,8 @@ With aᵢ = yᵢ(φᵢ, group indicator) and z = (w, b), the method follows, as 
     w = Σ αᵢyᵢφᵢ,   Σ_g yᵢαᵢ = Δ_g,   aᵢ·z + pᵢ + ridgeᵢαᵢ = sᵢ − ξᵢ,   αᵢsᵢ = μ,   (uᵢ − αᵢ)ξᵢ = μ.
 
 Each function takes a block of X and its state, changes neither, and returns a new state and a small
-summary. So a block can be anywhere, and its work can be redone.
+summary, whose terms are added over the blocks or, if lists, joined. So a block can be anywhere, and
+its work can be redone.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector
 
-_PANEL = 2**16  # entries of X scaled at a time, so that they stay in cache
+_PANEL = 256  # the fewest rows for which a matrix product runs at full speed
 
 
 class Block(NamedTuple):
@@ -73,7 +74,7 @@ def _net(values: Matrix) -> Vector:
     return values[0] - values[1] if len(values) > 1 else values[0]
 
 
-def start(X: Rows, rows: Any, most: float, slack: float, bounded: bool) -> tuple[Block, int]:
+def start(X: Rows, rows: Any, most: float, slack: float, bounded: bool) -> tuple[Block, Any]:
     """Return the state of a block's present rows, well inside the bounds, and its size.
 
     `rows` holds y, p, u, the group and the ridge, each with a line for each copy of the rows.
@@ -87,7 +88,7 @@ def start(X: Rows, rows: Any, most: float, slack: float, bounded: bool) -> tuple
     )
     alpha = np.minimum(u / 2, most)
     x = np.array([alpha, u - alpha] if bounded else [alpha])
-    return Block(place % X.shape[0], y, p, u, group, ridge, x, slack * alpha / x), x.size
+    return Block(place % X.shape[0], y, p, u, group, ridge, x, slack * alpha / x), (x.size,)
 
 
 def assemble(X: Rows, block: Block, frame: Frame, t: float, z: Vector) -> tuple[Block, Any]:
@@ -124,22 +125,24 @@ def predict(X: Rows, block: Block, frame: Frame, dz: Vector) -> tuple[Block, Any
     block, steepest = _direction(X, block, dz, None)
     second, pull = block.dx * block.dz, block.y * block.give
     sums = _gather(X, block, frame, pull * _net(1 / block.x), pull * _net(second / block.x))
-    return block, (steepest, second.sum(), sums)
+    return block, ([steepest], second.sum(), sums)
 
 
-def correct(X: Rows, block: Block, frame: Frame, dz: Vector, mu: float) -> tuple[Block, float]:
+def correct(X: Rows, block: Block, frame: Frame, dz: Vector, mu: float) -> tuple[Block, Any]:
     """Aim at μ, allowing for the predictor's second-order term."""
-    return _direction(_centred(X, frame), block, dz, (mu - block.dx * block.dz) / block.x)
+    aim = (mu - block.dx * block.dz) / block.x
+    block, steepest = _direction(_centred(X, frame), block, dz, aim)
+    return block, ([steepest],)
 
 
-def snapped(_: Rows, block: Block, unit: float) -> tuple[Block, Vector]:
+def snapped(_: Rows, block: Block, unit: float) -> tuple[Block, Any]:
     """Return α, put on a bound wherever it is nearer to that than its row is to the margin."""
     scale = np.minimum(block.u, unit) if len(block.x) > 1 else unit
     near = (block.x / scale < block.z / (abs(block.p) + abs(block.residual - block.p))) | (
         block.x < 1e-14 * scale
     )
     alpha = np.where(near[0] & (block.x[0] <= block.x[-1]), 0, block.x[0])
-    return block, np.where(near[-1] & (block.x[-1] < block.x[0]), block.u, alpha)
+    return block, ([np.where(near[-1] & (block.x[-1] < block.x[0]), block.u, alpha)],)
 
 
 def _weighted_gram(X: Rows, weights: Vector) -> Matrix:
@@ -148,7 +151,7 @@ def _weighted_gram(X: Rows, weights: Vector) -> Matrix:
     if sparse.issparse(X):
         _add_outer_products(X.data, X.indices, X.indptr, weights, M)
         return M + M.T - np.diag(M.diagonal())
-    size = max(_PANEL // X.shape[1], 256)
+    size = max(2 * len(X) // X.shape[1], _PANEL)  # no larger than a block's x, so it is in cache
     for start in range(0, len(X), size):
         scaled = X[start : start + size] * np.sqrt(weights[start : start + size, None])
         M += np.dot(scaled.T, scaled)

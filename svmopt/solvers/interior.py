@@ -43,8 +43,8 @@ def interior_point(form: Form, run: Run) -> Answer:
     answer, least, idle, aim = None, math.inf, 0, _INSIDE * min(run.tol, _CLEAN)
 
     for _ in range(_MOST_ITERATIONS):
-        blocks, parts = gram.advance(barrier.assemble, blocks, frame, t, z)
-        M, (v, affine, *by_group), (products, linear, infeasibility, total) = _sums(parts)
+        blocks, sums = gram.advance(barrier.assemble, blocks, frame, t, z)
+        M, (v, affine, *by_group), (products, linear, infeasibility, total) = sums
         drift = v - np.append(z[:d], form.delta)  # in w = Σ αᵢyᵢφᵢ and in the equalities
         dual = -v[:d] @ v[:d] / 2 - linear
         gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
@@ -62,12 +62,12 @@ def interior_point(form: Form, run: Run) -> Answer:
         if run.expired() or idle == _PATIENCE or overlapping or solve is None:
             break
 
-        blocks, parts = gram.advance(barrier.predict, blocks, frame, solve(drift + affine))
-        reach = 1 / max(1, *(part[0] for part in parts))
-        _, second, (centring, bending) = _sums(parts)
+        blocks, sums = gram.advance(barrier.predict, blocks, frame, solve(drift + affine))
+        steepness, second, (centring, bending) = sums
+        reach = 1 / max(1, *steepness)
         mu = products / count * max(1 - reach + reach**2 * second / products, 0) ** 3
         dz = solve(drift + affine + mu * centring - bending)
-        blocks, steepness = gram.advance(barrier.correct, blocks, frame, dz, mu)
+        blocks, (steepness,) = gram.advance(barrier.correct, blocks, frame, dz, mu)
         longest = 1 / max(0.5, *steepness)
         t = min(1, longest * np.interp(longest, [0, 1], _TO_BOUNDARY))
         z = z + t * dz
@@ -88,13 +88,14 @@ def _start(form: Form, gram: LinearGram, r2: float) -> tuple[list[Any], int]:
         for part in gram.slices
     ]
     bounded = not form.hard and not form.squared
-    blocks, sizes = gram.advance(barrier.start, rows, _START * slack / r2, slack, bounded)
-    return blocks, sum(sizes)
+    most = _START * slack / r2
+    blocks, (count,) = gram.advance(barrier.start, gram.share(rows), most, slack, bounded)
+    return blocks, count
 
 
 def _alpha(form: Form, gram: LinearGram, blocks: list[Any], unit: float) -> Vector:
     """Collect α from the blocks: with a clean support, or for a `unit` of 0 as it is."""
-    alpha, (_, parts) = np.zeros_like(form.u), gram.advance(barrier.snapped, blocks, unit)
+    alpha, (_, (parts,)) = np.zeros_like(form.u), gram.advance(barrier.snapped, blocks, unit)
     lines, present = alpha.reshape(-1, gram.n), form.present.reshape(-1, gram.n)
     for rows, values in zip(gram.slices, parts, strict=True):
         lines[:, rows][present[:, rows]] = values
@@ -105,10 +106,6 @@ def _point(form: Form, gram: LinearGram, blocks: list[Any], w: Vector, unit: flo
     alpha = balanced(form, _alpha(form, gram, blocks, unit))
     w = w * alpha.any()
     return form.completed(alpha, w, form.scores(alpha, w))
-
-
-def _sums(parts: list[Any]) -> list[Any]:
-    return [sum(terms) for terms in zip(*parts, strict=True)]
 
 
 def _solver(M: Matrix, by_group: list[Vector]) -> Callable[[Vector], Vector] | None:
