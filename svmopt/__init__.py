@@ -13,7 +13,8 @@ from svmopt.errors import (
 )
 
 if TYPE_CHECKING:
-    from svmopt.auditing import Audit, audit
+    from svmopt.auditing.report import Audit
+    from svmopt.auditing.scikit import audit
     from svmopt.checks.certificate import Certificate, certify
     from svmopt.comparison import Comparison, compare
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
@@ -52,7 +53,8 @@ __all__ = [
 
 # Names load on first use, so that `svmopt --help` does not wait for NumPy and scikit-learn.
 _HOMES = {
-    "auditing": ["Audit", "audit"],
+    "auditing.report": ["Audit"],
+    "auditing.scikit": ["audit"],
     "checks.certificate": ["Certificate", "certify"],
     "comparison": ["Comparison", "compare"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"],

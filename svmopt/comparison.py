@@ -17,8 +17,6 @@ from svmopt.run import Run
 from svmopt.solution import Solution
 from svmopt.solving import attempt
 
-__all__ = ["Comparison", "compare"]
-
 _SOLVE_TOL = 1e-9  # each method aims well inside the tolerance that it is judged by
 _HEADER = ["method", "primal", "dual", "rel. gap", "KKT", "SVs", "seconds", "certified"]
 

@@ -2,15 +2,6 @@
 
 from typing import Any
 
-__all__ = [
-    "InputError",
-    "NotConvergedWarning",
-    "NotConvexError",
-    "NotOptimalError",
-    "NotSeparableError",
-    "SvmoptError",
-]
-
 
 class SvmoptError(Exception):
     """The root of every error that svmopt raises."""

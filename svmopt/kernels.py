@@ -12,8 +12,6 @@ from svmopt.arrays import Matrix, dense
 from svmopt.errors import InputError
 from svmopt.inputs import as_number, as_positive, as_rows
 
-__all__ = ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"]
-
 MAX_DEGREE = 1000  # past this, the power of any number above 2 overflows
 
 

@@ -15,8 +15,6 @@ from svmopt.inputs import as_positive, as_rows, as_signs, as_weights, is_dask
 from svmopt.kernels import Kernel, Linear, Precomputed
 from svmopt.models import classification
 
-__all__ = ["Problem"]
-
 _LINEAR = Linear()
 _COSTS = (1e-300, 1e300)  # a cost outside these would underflow or overflow in a sum over rows
 
@@ -27,8 +25,8 @@ class Problem:
 
     Parameters
     ----------
-    X : array, DataFrame or sparse matrix of shape (n, d)
-        The points. A float64 array is viewed, not copied.
+    X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
+        The points. A float64 array is viewed, not copied. A Dask array needs the linear kernel.
     y : array of shape (n,)
         Any two labels; the greater is +1.
     C : float

@@ -15,8 +15,6 @@ from svmopt.gram import LinearGram, gram_of
 from svmopt.inputs import as_rows, as_vector
 from svmopt.problem import Problem, is_linear, standard_form
 
-__all__ = ["Solution"]
-
 _DUST = 1e-3  # a multiplier above this share of the largest never stands for 0
 
 

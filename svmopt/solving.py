@@ -26,8 +26,6 @@ from svmopt.warm import warm_start
 if TYPE_CHECKING:
     import cvxpy
 
-__all__ = ["formulate", "solve"]
-
 
 def solve(
     problem: Problem,

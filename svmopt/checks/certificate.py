@@ -22,8 +22,6 @@ from svmopt.inputs import as_positive, as_rows
 from svmopt.problem import standard_form
 from svmopt.solution import Solution, point_of
 
-__all__ = ["Certificate", "certify"]
-
 _VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
 _NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance
 

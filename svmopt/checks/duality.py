@@ -27,9 +27,7 @@ def repair(form: Form, alpha: Vector) -> Vector:
         if abs(excess) <= EPSILON * np.sum(a):
             continue
         heavy = y * excess > 0
-        wanted = (
-            _exact_sum(a[~heavy]) + np.sign(excess) * delta
-        )  # what the heavy side should sum to
+        wanted = _exact_sum(a[~heavy]) + np.sign(excess) * delta  # the heavy side's proper sum
         a[heavy] *= ratio(max(wanted, 0), _exact_sum(a[heavy]))
         if wanted < 0:  # lowering the heavy side to 0 is not enough
             room = np.minimum(u - a, -wanted) * ~heavy

@@ -50,9 +50,7 @@ class _Linear(BaseEstimator):
         return hasattr(self, "certificates_")
 
     def _gram(self, X: Rows, weights: Vector) -> LinearGram:
-        self.__dict__.pop(
-            "certificates_", None
-        )  # a fit that fails leaves no half of an older model
+        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
         centred = choice("fit_intercept", self.fit_intercept, True, False)
         return linear_gram(X, np.flatnonzero(weights), centred=centred)
 

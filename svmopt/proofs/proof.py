@@ -13,8 +13,6 @@ from svmopt.errors import InputError, NotOptimalError
 from svmopt.io.files import replacing
 from svmopt.proofs import verifier
 
-__all__ = ["Proof", "verify"]
-
 _TIGHT = Fraction(1, 10**20)  # the relative width at which bounds count as a finished proof
 _DIGITS, _SHORT_BITS, _LISTED = 30, 80, 12  # how much is printed
 _UNFINISHED = "NO proof of the optimum within the limits; these bounds are rigorous"

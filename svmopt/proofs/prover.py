@@ -30,8 +30,6 @@ from svmopt.run import Run
 from svmopt.solution import Solution
 from svmopt.solving import attempt
 
-__all__ = ["prove"]
-
 _NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Precomputed: "precomputed"}
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
 _DUST = 1e-12  # a multiplier this near a bound, relative to the largest, is guessed to be on it
