@@ -1,9 +1,7 @@
 """Turn what the caller passes into checked numbers, or say what is wrong and where."""
 
-import contextlib
 import math
 import numbers
-import sys
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from svmopt.arrays import Rows, Vector, read_only
+from svmopt.chunks import as_chunks, is_dask, row_past
 from svmopt.errors import InputError
 
 MAX_FEATURES = 10_000_000  # w is a dense vector; this keeps it to 80 MB
@@ -41,7 +40,10 @@ def as_seconds(time_limit: Any) -> float:
 def as_rows(X: Any) -> Rows:
     """Return X as a finite float64 matrix, dense or CSR, without copying one that already is."""
     if is_dask(X):
-        return _as_chunks(X)
+        X = as_chunks(X)
+        if (i := row_past(X, MAX_MAGNITUDE)) is not None:
+            raise InputError(_bad_value(X[i : i + 1].compute(), None, i))
+        return X
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     rows = X if _is_plain(X) else _converted(X)
@@ -56,34 +58,6 @@ def as_rows(X: Any) -> Rows:
     if not -MAX_MAGNITUDE <= values.min(initial=0) <= values.max(initial=0) <= MAX_MAGNITUDE:
         raise InputError(_bad_value(rows, getattr(X, "columns", None)))
     return rows if sparse.issparse(rows) else read_only(rows)
-
-
-def is_dask(X: Any) -> bool:
-    """Say whether X is a Dask array, without importing Dask."""
-    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
-
-
-def _as_chunks(X: Any) -> Rows:
-    """Return a Dask array in checked chunks of whole rows, kept on the workers if there are any."""
-    if np.isnan(X.shape).any():
-        X = X.copy().compute_chunk_sizes()
-    if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf" or type(X._meta) is not np.ndarray:
-        raise InputError("a Dask X must be a dense matrix of numbers, with a row per point")
-    X = X.rechunk({1: -1}).astype(np.float64)
-    if "distributed" in sys.modules:
-        with contextlib.suppress(ValueError):  # there is no client
-            X = sys.modules["distributed"].get_client().persist(X)
-    worst = X.map_blocks(_worst_row, chunks=(1, 1), meta=np.empty((0, 0), int)).compute()[:, 0]
-    for chunk in np.flatnonzero(worst >= 0):
-        i = sum(X.chunks[0][:chunk]) + worst[chunk]
-        raise InputError(_bad_value(X[i : i + 1].compute(), None, i))
-    return X
-
-
-def _worst_row(block: Rows) -> Rows:
-    """Return the first row with a value that is not allowed, or −1."""
-    fine = (block.min(axis=1) >= -MAX_MAGNITUDE) & (block.max(axis=1) <= MAX_MAGNITUDE)
-    return np.array([[-1 if fine.all() else fine.argmin()]])
 
 
 def _is_plain(X: Any) -> bool:

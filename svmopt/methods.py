@@ -4,8 +4,8 @@ import math
 
 from scipy import sparse
 
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
-from svmopt.inputs import is_dask
 from svmopt.problem import Problem, is_linear
 
 CVXPY_METHODS = ("hard-primal", "soft-primal", "dual")

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.arrays import Rows, Vector
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.form import Form
 from svmopt.gram import gram_of
-from svmopt.inputs import as_positive, as_rows, as_signs, as_weights, is_dask
+from svmopt.inputs import as_positive, as_rows, as_signs, as_weights
 from svmopt.kernels import Kernel, Linear, Precomputed
 from svmopt.models import classification
 

@@ -11,10 +11,11 @@ from scipy import sparse
 from svmopt.checks.certificate import as_tolerance
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
 from svmopt.form import Form
 from svmopt.gram import LinearGram
-from svmopt.inputs import as_positive, as_seconds, is_dask
+from svmopt.inputs import as_positive, as_seconds
 from svmopt.methods import CVXPY_METHODS, check_method, require_method
 from svmopt.problem import Problem, is_linear, standard_form
 from svmopt.progress import shown
@@ -202,6 +203,7 @@ def _seek_witness(form: Form, run: Run) -> None:
     if isinstance(form.gram, LinearGram):
         if is_dask(form.gram.X):
             return
+        refuse_equal_rows(form.gram.X, form, most=np.inf)
         reach = form.gram.reach(np.flatnonzero(form.present))
         X = form.gram.features() @ sparse.diags_array(1 / np.where(reach > 0, reach, 1))
         scaled = replace(form, gram=LinearGram(X, np.zeros(form.gram.d)))

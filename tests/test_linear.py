@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from svmopt import RBF, InputError, NotSeparableError, Problem, audit, certify, models, solve
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
-from svmopt.gram import linear, linear_gram
+from svmopt.gram import blocks, linear_gram
 from svmopt.problem import standard_form
 from svmopt.run import Run
 from svmopt.solvers import automatic
@@ -59,8 +59,8 @@ def test_it_finds_a_witness_of_its_own():
 @pytest.mark.parametrize("squared", [False, True])
 @pytest.mark.parametrize("intercept", [False, True])
 def test_each_loss_reaches_cvxpys_optimum(route, regression, squared, intercept, monkeypatch):
-    monkeypatch.setattr(linear, "_ROWS", 20)  # several blocks
-    monkeypatch.setattr(linear, "_ROWS_PER_FEATURE", 1)
+    monkeypatch.setattr(blocks, "_ROWS", 20)  # several blocks
+    monkeypatch.setattr(blocks, "_ROWS_PER_FEATURE", 1)
     points = X + 2 if route == "dense" else sparse.csr_array(X + 2)
     gram = linear_gram(points, np.flatnonzero(COSTS), centred=intercept)
     w, options = cp.Variable(3), {"squared": squared, "intercept": intercept}

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Index, Rows, Vector, ratio
+from svmopt.chunks import is_dask
 from svmopt.errors import NotSeparableError
 from svmopt.form import Form
 from svmopt.gram import KernelGram, LinearGram
-from svmopt.inputs import is_dask
 from svmopt.kernels import RBF
 
 _MOST_HASHED = 50_000
@@ -18,10 +18,10 @@ _PRECISION = 1e-12  # how near two means must be, relative to the data's radius,
 _KERNEL_PRECISION = 1e-5
 
 
-def refuse_equal_rows(X: Rows, form: Form) -> None:
+def refuse_equal_rows(X: Rows, form: Form, most: float = _MOST_HASHED) -> None:
     """Raise NotSeparableError if one point has both labels, which defeats every kernel."""
-    if (X.shape[0] > _MOST_HASHED and isinstance(form.gram, LinearGram)) or is_dask(X):
-        return  # the solver will find another witness, without a copy of the rows
+    if (X.shape[0] > most and isinstance(form.gram, LinearGram)) or is_dask(X):
+        return  # the solver nearly always finds another witness, without a copy of the rows
     seen: dict[bytes, int] = {}
     for i in np.flatnonzero(form.present).tolist():
         first = seen.setdefault(_row_bytes(X, i), i)

@@ -12,9 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmopt.arrays import Index, Rows, Vector, squared_norms
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.inputs import as_number, as_positive, as_rows, as_weights, is_dask
+from svmopt.inputs import as_number, as_positive, as_rows, as_weights
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmopt.methods import MAX_INTERIOR_FEATURES
 from svmopt.problem import check_costs

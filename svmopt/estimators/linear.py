@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from svmopt import models
 from svmopt.arrays import Index, Rows, Vector
 from svmopt.checks.witness import refuse_equal_rows
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.estimators.arguments import (
     choice,
@@ -24,7 +25,7 @@ from svmopt.estimators.arguments import (
 )
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import LinearGram, linear_gram
-from svmopt.inputs import as_rows, is_dask
+from svmopt.inputs import as_rows
 
 
 def against_the_rest(

@@ -5,11 +5,11 @@ from typing import TypeAlias
 import numpy as np
 
 from svmopt.arrays import Index, Rows
+from svmopt.chunks import is_dask
 from svmopt.gram.called import CalledGram
 from svmopt.gram.centre import median, sample
 from svmopt.gram.linear import LinearGram
 from svmopt.gram.tiled import TiledGram
-from svmopt.inputs import is_dask
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 
 __all__: list[str] = []

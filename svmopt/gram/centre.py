@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Index, Rows, Vector
-from svmopt.inputs import is_dask
+from svmopt.chunks import is_dask
 
 _SAMPLE = 255  # rows that settle a median well enough
 

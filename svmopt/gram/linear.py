@@ -1,9 +1,7 @@
 """The linear kernel, whose feature vectors are the rows themselves, less a centre."""
 
-import functools
 import math
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
+from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import shifted
-from svmopt.gram.threads import blas_for, side_by_side
+from svmopt.gram.threads import blas_for
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
-_ROWS, _MOST_BLOCKS = 20_000, 256  # a block's vectors stay in cache, and summaries stay few
-_ROWS_PER_FEATURE = 50  # so that a block's d × d summary is small beside it
 _BRANCHES = 32
 _GATHER_WORK = 50  # multiplications that take as long as fetching and centring one entry
 
@@ -29,31 +26,9 @@ class LinearGram:
         self.n, self.d = X.shape
         self._sparse = shifted(X, centre) if sparse.issparse(X) else None
 
-    @cached_property
-    def slices(self) -> list[slice]:
-        """The blocks of rows that `advance` works on."""
-        return row_blocks(self.n, self.d, max(_ROWS, self.n // _MOST_BLOCKS))
-
-    @cached_property
-    def _chunks(self) -> list[Rows]:
-        return [(self.X if self._sparse is None else self._sparse)[part] for part in self.slices]
-
-    def share(self, states: list[Any]) -> Any:
-        """Return a state for each of the `slices`, in the form that `advance` takes."""
-        return states
-
-    def advance(self, task: Callable[..., Any], states: Any, *shared: Any) -> tuple[Any, list[Any]]:
-        """Run ``task(X, state, *shared)`` on each block; return new states and the summaries' sum.
-
-        Sparse blocks are centred already; dense ones are views of X, which need `far_centre`.
-        """
-
-        def step(k: int) -> Any:
-            with np.errstate(all="ignore"):  # the caller's setting does not reach a thread
-                states[k], summary = task(self._chunks[k], states[k], *shared)
-            return summary
-
-        return states, added(side_by_side(step, range(len(states))))
+    def blocks(self, first: Callable[[slice], Any]) -> Blocks:
+        """Return blocks of the rows. Dense ones are views of X, which need `far_centre`."""
+        return Blocks(self.X if self._sparse is None else self._sparse, first)
 
     def far_centre(self, squared_radius: float) -> Vector | None:
         """Return what must still be taken off a block, unless that is too little to matter."""
@@ -69,7 +44,7 @@ class LinearGram:
             return (self.X if rows is None else self.X[rows]) - self.centre
         return self._sparse if rows is None else self._sparse[rows]
 
-    def _blocks(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
+    def _pieces(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
         if self._sparse is not None:
             yield slice(None), self._sparse if rows is None else self._sparse[rows]
             return
@@ -81,23 +56,23 @@ class LinearGram:
     @cached_property
     def diagonal(self) -> Vector:
         """‖φᵢ‖² for each row."""
-        return np.concatenate([squared_norms(phi) for _, phi in self._blocks(None)])
+        return np.concatenate([squared_norms(phi) for _, phi in self._pieces(None)])
 
     def reach(self, rows: Index) -> Vector:
         """Return each feature's greatest magnitude over the given rows."""
         blocks = (
-            dense(abs(phi).max(axis=0)).ravel() for _, phi in self._blocks(rows) if phi.shape[0]
+            dense(abs(phi).max(axis=0)).ravel() for _, phi in self._pieces(rows) if phi.shape[0]
         )
         return np.max([np.zeros(self.d), *blocks], axis=0)
 
     def combine(self, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·φ[columns[j]]."""
-        return sum((coef[part] @ phi for part, phi in self._blocks(columns)), np.zeros(self.d))
+        return sum((coef[part] @ phi for part, phi in self._pieces(columns)), np.zeros(self.d))
 
     def combine_and_error(self, columns: Index, coef: Vector) -> tuple[Vector, Vector]:
         """Return the same sum, added in a tree to keep its rounding small, and its allowance."""
         sums, size = [], np.zeros(self.d)
-        for part, phi in self._blocks(columns):
+        for part, phi in self._pieces(columns):
             sums.append(_tree_sum(coef[part], phi))
             size += abs(coef[part]) @ abs(phi)
         depth = math.log(len(columns) + 1, _BRANCHES) + 2
@@ -106,12 +81,12 @@ class LinearGram:
 
     def scores(self, w: Vector, rows: Index | None = None) -> Vector:
         """Return w·φᵢ for the given rows, or all."""
-        return np.concatenate([phi @ w for _, phi in self._blocks(rows)])
+        return np.concatenate([phi @ w for _, phi in self._pieces(rows)])
 
     def score_errors(self, w: Vector) -> Vector:
         """Return the rounding allowance of `scores`, for every row."""
         terms = self.d if self._sparse is None else np.diff(self._sparse.indptr).max()
-        sizes = [abs(phi) @ abs(w) for _, phi in self._blocks(None)]
+        sizes = [abs(phi) @ abs(w) for _, phi in self._pieces(None)]
         return sum_rounding(terms) * np.concatenate(sizes)
 
     def block(self, rows: Index, columns: Index) -> Matrix:
@@ -130,17 +105,6 @@ class LinearGram:
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
         return self.scores(self.combine(columns, coef), rows)
-
-
-def row_blocks(n: int, d: int, size: int) -> list[slice]:
-    """Cut n rows into equal blocks of up to `size`, or more if there are many features."""
-    count = math.ceil(n / max(size, _ROWS_PER_FEATURE * d))
-    return [slice(n * k // count, n * (k + 1) // count) for k in range(count)]
-
-
-def added(summaries: Sequence[Any]) -> list[Any]:
-    """Add summaries term by term; terms that are lists are thereby joined."""
-    return [functools.reduce(operator.add, terms) for terms in zip(*summaries, strict=True)]
 
 
 def _tree_sum(coef: Vector, rows: Rows) -> Vector:

@@ -1,5 +1,6 @@
 """Linear features in a Dask array. Each operation is `LinearGram`'s, run where a block lives."""
 
+import zlib
 from collections.abc import Callable
 from functools import cached_property, partial
 from operator import attrgetter
@@ -9,7 +10,9 @@ import dask
 import numpy as np
 
 from svmopt.arrays import Index, Rows, Vector, sum_rounding
-from svmopt.gram.linear import LinearGram, added, row_blocks
+from svmopt.errors import InputError
+from svmopt.gram.blocks import Blocks, added, cut
+from svmopt.gram.linear import LinearGram
 
 # Dask has its workers hand freed memory back at once, so an array above glibc's 128 kB is mapped
 # afresh each time. Blocks of this many rows stay below that, and in cache.
@@ -18,41 +21,58 @@ _ROWS = 8000
 _QUIET = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
 
+class DaskBlocks(Blocks):
+    """Blocks within chunks. Their states stay on the workers, which can redo a lost one."""
+
+    def __init__(self, X: Rows, first: Callable[[slice], Any]) -> None:
+        self._rows, self.slices, self._states = _chunks(X), [], []
+        for start, n in zip(_starts(X), X.chunks[0], strict=True):
+            within = cut(n, X.shape[1], _ROWS)
+            parts = [slice(start + rows.start, start + rows.stop) for rows in within]
+            states = list(zip(within, map(first, parts), strict=True))
+            self.slices += parts
+            self._states.append(dask.delayed((states, None), traverse=False))
+
+    def advance(self, task: Callable[..., Any], *shared: Any) -> list[Any]:
+        """Run one Dask task for each chunk."""
+        step = dask.delayed(partial(_step, task, shared))
+        done = [step(X, last) for X, last in zip(self._rows, self._states, strict=True)]
+        with dask.config.set(_QUIET):
+            self._states, summaries = dask.persist(done, [pair[1] for pair in done])
+        return added(dask.compute(*summaries))
+
+
 class DaskGram(LinearGram):
     """Inner products of the rows φᵢ = xᵢ − centre, where X is chunked by rows alone."""
 
     def __init__(self, X: Rows, centre: Vector) -> None:
         super().__init__(X, centre)
-        self._chunks = X.to_delayed(optimize_graph=False).ravel()
-        self._starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
-        self._within = [row_blocks(n, self.d, _ROWS) for n in X.chunks[0]]
-        self.slices = [
-            slice(start + part.start, start + part.stop)
-            for start, parts in zip(self._starts, self._within, strict=True)
-            for part in parts
-        ]
+        self._chunks, self._starts = _chunks(X), _starts(X)
+        self._checksums: tuple[int, ...] | None = None
 
-    def share(self, states: list[Any]) -> Any:
-        """Group the blocks' states by chunk, as a last call of `_step` would have left them."""
-        rest = iter(states)
-        groups = ([(part, next(rest)) for part in parts] for parts in self._within)
-        return [_literal((group, None)) for group in groups]
+    def blocks(self, first: Callable[[slice], Any]) -> Blocks:
+        """Return blocks that live on the workers."""
+        return DaskBlocks(self.X, first)
 
-    def advance(self, task: Callable[..., Any], states: Any, *shared: Any) -> tuple[Any, list[Any]]:
-        """Run the task on each block. The states stay on the workers, which can redo a lost one."""
-        step = dask.delayed(partial(_step, task, shared))
-        states = [step(X, state) for X, state in zip(self._chunks, states, strict=True)]
-        with dask.config.set(_QUIET):
-            states, summaries = dask.persist(states, [state[1] for state in states])
-        return states, added(dask.compute(*summaries))
+    def features(self, rows: Index | slice | None = None) -> Rows:
+        """Refuse to gather rows."""
+        raise InputError("this needs X in memory, and not as a Dask array")
 
     def _each(self, method: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
+        """Run a method on each chunk. Bounds hold only if all their passes see the same data."""
         calls = (
             dask.delayed(_locally)(X, method, self.centre, *own)
             for X, own in zip(self._chunks, arguments, strict=True)
         )
         with dask.config.set(_QUIET):
-            return list(dask.compute(*calls))
+            results, checksums = zip(*dask.compute(*calls), strict=True)
+        self._checksums = self._checksums or checksums
+        if checksums != self._checksums:
+            raise InputError(
+                "X came out differently when Dask computed it again; seed what is random in it, "
+                "or pass X.persist()"
+            )
+        return list(results)
 
     def _split(self, rows: Index, *values: Vector) -> list[tuple[Any, ...]]:
         """Share rising row numbers, and a value for each, among the blocks."""
@@ -93,7 +113,7 @@ class DaskGram(LinearGram):
 
 def _locally(X: Rows, method: Callable[..., Any], centre: Vector, *arguments: Any) -> Any:
     with np.errstate(all="ignore"):
-        return method(LinearGram(X, centre), *arguments)
+        return method(LinearGram(X, centre), *arguments), zlib.crc32(X.ravel().data)
 
 
 def _step(task: Callable[..., Any], shared: tuple[Any, ...], X: Rows, last: Any) -> Any:
@@ -103,5 +123,9 @@ def _step(task: Callable[..., Any], shared: tuple[Any, ...], X: Rows, last: Any)
     return [(rows, state) for rows, state, _ in done], added([summary for *_, summary in done])
 
 
-def _literal(value: Any) -> Any:
-    return dask.delayed(value, traverse=False)
+def _chunks(X: Rows) -> Any:
+    return X.to_delayed(optimize_graph=False).ravel()
+
+
+def _starts(X: Rows) -> list[int]:
+    return np.cumsum([0, *X.chunks[0][:-1]]).tolist()

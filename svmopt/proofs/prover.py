@@ -12,6 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from svmopt.arrays import dense
+from svmopt.chunks import is_dask
 from svmopt.errors import (
     InputError,
     NotConvergedWarning,
@@ -64,6 +65,8 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
     problem = start.problem if start else problem_or_solution
     if not isinstance(problem, Problem):
         raise InputError(f"prove needs a Problem or a Solution, not {type(problem).__name__}")
+    if is_dask(problem.X):
+        raise InputError("a proof holds its data, so it needs X in memory; pass X.compute()")
     try:
         proof = _prove(problem, start, as_seconds(time_limit))
     except verifier.TooLarge as reason:

@@ -1,12 +1,13 @@
 """Choose a solver by the data's shape, and let SMO finish what another leaves."""
 
+import numpy as np
 from scipy import sparse
 
+from svmopt.chunks import is_dask
 from svmopt.form import Form
 from svmopt.gram import LinearGram
-from svmopt.inputs import is_dask
 from svmopt.methods import MAX_INTERIOR_FEATURES
-from svmopt.run import Answer, Run, Start, better
+from svmopt.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.coordinate import coordinate_ascent
 from svmopt.solvers.decomposition import WHOLE
 from svmopt.solvers.interior import interior_point
@@ -22,18 +23,26 @@ def solve_own(form: Form, run: Run, method: str, start: Start | None, *, convex:
     """Run "auto", "smo" or "interior-point"."""
     gram, answer = form.gram, None
     if isinstance(gram, LinearGram):
-        if is_dask(gram.X):
-            return interior_point(form, run)
-        if method == "interior-point":
-            answer = interior_point(form, run)
+        if method == "interior-point" or is_dask(gram.X):
+            answer = _flat(form, gram, run) or interior_point(form, run)
         elif method == "auto" and gram.n > WHOLE:
-            answer = _many_rows(form, gram, run)
+            answer = _flat(form, gram, run) or _many_rows(form, gram, run)
     if answer is None:
         return smo(form, run, start, convex=convex)
+    assert isinstance(gram, LinearGram)
     rounding = answer.certificate._rounding if answer.certificate else 0
-    if answer.ok or run.expired() or answer.shortfall <= 2 * rounding:
+    if answer.ok or run.expired() or is_dask(gram.X) or answer.shortfall <= 2 * rounding < 1:
         return answer
-    return better(smo(form, run, Start(answer.point.alpha)), answer)
+    near = Start(answer.point.alpha) if answer.shortfall < 1 else None
+    return better(smo(form, run, near), answer)
+
+
+def _flat(form: Form, gram: LinearGram, run: Run) -> Answer | None:
+    """Return w = 0 if a regression's tube holds every target: no relative gap closes on 0."""
+    if len(form.row) == gram.n or form.delta.any():
+        return None
+    point, step = estimate(form, np.zeros_like(form.u), np.zeros(gram.d), np.zeros_like(form.u))
+    return None if step.primal else checked(form, point, run.tol)
 
 
 def _many_rows(form: Form, gram: LinearGram, run: Run) -> Answer | None:

@@ -17,6 +17,7 @@ from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector
 
+_DUST = 1e-14  # of a multiplier's size: rounding, however near its row is to the margin
 _PANEL = 256  # the fewest rows for which a matrix product runs at full speed
 
 
@@ -135,14 +136,19 @@ def correct(X: Rows, block: Block, frame: Frame, dz: Vector, mu: float) -> tuple
     return block, ([steepest],)
 
 
-def snapped(_: Rows, block: Block, unit: float) -> tuple[Block, Any]:
-    """Return α, put on a bound wherever it is nearer to that than its row is to the margin."""
-    scale = np.minimum(block.u, unit) if len(block.x) > 1 else unit
-    near = (block.x / scale < block.z / (abs(block.p) + abs(block.residual - block.p))) | (
-        block.x < 1e-14 * scale
-    )
-    alpha = np.where(near[0] & (block.x[0] <= block.x[-1]), 0, block.x[0])
-    return block, ([np.where(near[-1] & (block.x[-1] < block.x[0]), block.u, alpha)],)
+def multipliers(_: Rows, block: Block, units: tuple[float, float] | None) -> tuple[Block, Any]:
+    """Return α, put on a bound wherever it is nearer to that than its row is to the margin.
+
+    Nearness is in the `units` of a multiplier and of a margin; with none, α stays as it is.
+    """
+    x, alpha = block.x, block.x[0]
+    if units:
+        usual, margin = units
+        size = np.minimum(usual, block.u if len(x) > 1 else margin / block.ridge)
+        near = x / size < np.maximum(block.z / margin, _DUST)
+        alpha = np.where(near[0] & (x[0] <= x[-1]), 0, alpha)
+        alpha = np.where(near[-1] & (x[-1] < x[0]), block.u, alpha)
+    return block, ([alpha],)
 
 
 def _weighted_gram(X: Rows, weights: Vector) -> Matrix:

@@ -15,6 +15,7 @@ from svmopt.arrays import EPSILON, Matrix, Vector, ratio
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
 from svmopt.gram import LinearGram
+from svmopt.gram.blocks import Blocks
 from svmopt.gram.threads import blas_for
 from svmopt.run import Answer, Run, balanced, better, checked
 from svmopt.solution import Step
@@ -37,73 +38,78 @@ def interior_point(form: Form, run: Run) -> Answer:
     gram = form.gram
     assert isinstance(gram, LinearGram)
     d, r2 = gram.d, float(np.mean(gram.diagonal[form.row[form.present]])) or 1.0
-    blocks, count = _start(form, gram, r2)
+    margin = float(np.mean(abs(form.p[form.present])))
+    blocks, count = _start(form, gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
     z, t = np.zeros(d + frame.groups), 0.0
     answer, least, idle, aim = None, math.inf, 0, _INSIDE * min(run.tol, _CLEAN)
 
     for _ in range(_MOST_ITERATIONS):
-        blocks, sums = gram.advance(barrier.assemble, blocks, frame, t, z)
+        sums = blocks.advance(barrier.assemble, frame, t, z)
         M, (v, affine, *by_group), (products, linear, infeasibility, total) = sums
         drift = v - np.append(z[:d], form.delta)  # in w = Σ αᵢyᵢφᵢ and in the equalities
         dual = -v[:d] @ v[:d] / 2 - linear
         gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
         run.record(Step(float(dual + gap), float(dual)))
         error = max(ratio(gap, abs(dual)), ratio(abs(drift[d:]).sum(), total))
-        unit = total / min(count, d + 1)  # about the size of a free multiplier
+        # About the size of a free multiplier, and of a margin.
+        units = total / min(count, d + 1), margin or math.sqrt(r2 * (z[:d] @ z[:d]))
         if error <= aim:
-            point = _point(form, gram, blocks, z[:d], unit)
+            point = _point(form, blocks, z[:d], units)
             answer, aim = better(checked(form, point, run.tol), answer), error / 100
-            if answer.ok or aim < EPSILON:
+            if answer.ok:
                 return answer
         idle, least = (0, gap) if gap < _PROGRESS * least else (idle + 1, least)
         overlapping = form.hard and v[:d] @ v[:d] <= r2 * (_OVERLAP * total) ** 2
         solve = _solver(M, by_group)
-        if run.expired() or idle == _PATIENCE or overlapping or solve is None:
+        if run.expired() or idle == _PATIENCE or aim < EPSILON or overlapping or solve is None:
             break
 
-        blocks, sums = gram.advance(barrier.predict, blocks, frame, solve(drift + affine))
+        sums = blocks.advance(barrier.predict, frame, solve(drift + affine))
         steepness, second, (centring, bending) = sums
         reach = 1 / max(1, *steepness)
         mu = products / count * max(1 - reach + reach**2 * second / products, 0) ** 3
         dz = solve(drift + affine + mu * centring - bending)
-        blocks, (steepness,) = gram.advance(barrier.correct, blocks, frame, dz, mu)
+        (steepness,) = blocks.advance(barrier.correct, frame, dz, mu)
         longest = 1 / max(0.5, *steepness)
         t = min(1, longest * np.interp(longest, [0, 1], _TO_BOUNDARY))
         z = z + t * dz
 
     if form.hard:
-        refuse_overlap(form, _alpha(form, gram, blocks, 0))
-    point = _point(form, gram, blocks, z[:d], unit)
-    return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
+        refuse_overlap(form, _alpha(form, blocks, None))
+    if run.expired():
+        return Answer(_point(form, blocks, z[:d], units), None)
+    answer = better(checked(form, _point(form, blocks, z[:d], units), run.tol), answer)
+    if not answer.ok:  # a certificate matters more than exact zeros
+        answer = better(checked(form, _point(form, blocks, z[:d], None), run.tol), answer)
+    return answer
 
 
-def _start(form: Form, gram: LinearGram, r2: float) -> tuple[list[Any], int]:
-    """Return each block's state, and the number of products x·z."""
-    slack = _SLACK * (np.mean(abs(form.p[form.present])) or r2 * np.mean(form.u))
+def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
+    """Return the blocks with their first states, and the number of products x·z."""
+    slack = _SLACK * (margin or r2 * np.mean(form.u))
     columns = [x.reshape(-1, gram.n) for x in (form.y, form.p, form.u, form.group, form.ridge)]
     alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
-    rows = [
-        [x[0, 0] if same else x[:, part] for x, same in zip(columns, alike, strict=True)]
-        for part in gram.slices
-    ]
-    bounded = not form.hard and not form.squared
-    most = _START * slack / r2
-    blocks, (count,) = gram.advance(barrier.start, gram.share(rows), most, slack, bounded)
+
+    def own(rows: slice) -> list[Any]:
+        return [x[0, 0] if same else x[:, rows] for x, same in zip(columns, alike, strict=True)]
+
+    blocks, bounded = gram.blocks(own), not form.hard and not form.squared
+    (count,) = blocks.advance(barrier.start, _START * slack / r2, slack, bounded)
     return blocks, count
 
 
-def _alpha(form: Form, gram: LinearGram, blocks: list[Any], unit: float) -> Vector:
-    """Collect α from the blocks: with a clean support, or for a `unit` of 0 as it is."""
-    alpha, (_, (parts,)) = np.zeros_like(form.u), gram.advance(barrier.snapped, blocks, unit)
-    lines, present = alpha.reshape(-1, gram.n), form.present.reshape(-1, gram.n)
-    for rows, values in zip(gram.slices, parts, strict=True):
+def _alpha(form: Form, blocks: Blocks, units: tuple[float, float] | None) -> Vector:
+    """Collect α from the blocks, with a clean support if `units` are given."""
+    alpha, (parts,) = np.zeros_like(form.u), blocks.advance(barrier.multipliers, units)
+    lines, present = alpha.reshape(-1, form.gram.n), form.present.reshape(-1, form.gram.n)
+    for rows, values in zip(blocks.slices, parts, strict=True):
         lines[:, rows][present[:, rows]] = values
     return alpha
 
 
-def _point(form: Form, gram: LinearGram, blocks: list[Any], w: Vector, unit: float) -> Point:
-    alpha = balanced(form, _alpha(form, gram, blocks, unit))
+def _point(form: Form, blocks: Blocks, w: Vector, units: tuple[float, float] | None) -> Point:
+    alpha = balanced(form, _alpha(form, blocks, units))
     w = w * alpha.any()
     return form.completed(alpha, w, form.scores(alpha, w))
 
