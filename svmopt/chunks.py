@@ -17,6 +17,9 @@ def is_dask(X: Any) -> bool:
 
 def as_chunks(X: Any) -> Rows:
     """Return X in float64 chunks of whole rows, kept on the workers if there are any."""
+    distributed = sys.modules.get("distributed")
+    if distributed and any(part.client.status != "running" for part in distributed.futures_of(X)):
+        raise InputError("X was on a cluster whose client is closed; certify before closing it")
     if np.isnan(X.shape).any():
         X = X.copy().compute_chunk_sizes()
     if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf" or type(X._meta) is not np.ndarray:
@@ -24,9 +27,9 @@ def as_chunks(X: Any) -> Rows:
     X = X.rechunk({1: -1}).astype(np.float64)
     if 0 in X.chunks[0]:
         X = X.blocks[np.flatnonzero(X.chunks[0]).tolist()]
-    if "distributed" in sys.modules:
+    if distributed:
         with contextlib.suppress(ValueError):  # there is no client
-            X = sys.modules["distributed"].get_client().persist(X)
+            X = distributed.get_client().persist(X)
     return X
 
 

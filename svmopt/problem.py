@@ -91,7 +91,9 @@ def check_costs(C: float, weights: Vector) -> None:
 def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
     """Refuse what is no kernel, and a precomputed matrix that is not square."""
     if is_dask(X) and type(kernel) is not Linear:
-        raise InputError("a Dask X needs the linear kernel; for others, map it with Nystroem first")
+        raise InputError(
+            "a Dask X needs the linear kernel; for others, map its chunks with Nystroem"
+        )
     if isinstance(kernel, Precomputed):
         if X.shape[0] != X.shape[1]:
             raise InputError(f"a precomputed kernel matrix must be square, not {X.shape}")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.arrays import Index, Rows, Vector, read_only
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.form import Point
 from svmopt.gram import LinearGram, gram_of
@@ -149,6 +150,8 @@ def solution_at(
     """Return a solver's point as a Solution."""
     solution = Solution(problem, alpha=point.alpha, b=point.b[0], w=point.w)
     vars(solution).update(status=status, history=tuple(history), _scores=scores)
+    if is_dask(problem.X):
+        _ = solution.support  # cached while X is there, as the solution may outlive the cluster
     return solution
 
 

@@ -53,7 +53,7 @@ def solve(
     start : Solution, optional
         An earlier solution on the same rows, also for another C, for SMO to start from.
     time_limit : float, optional
-        Seconds after which the best point so far is returned.
+        Seconds after which the point reached so far is returned.
     progress : bool
         Show the closing gap on standard error.
     solver : str, optional

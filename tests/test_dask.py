@@ -10,7 +10,18 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from svmopt import RBF, InputError, NotSeparableError, Problem, Solution, certify, compare, solve
+from svmopt import (
+    RBF,
+    InputError,
+    NotSeparableError,
+    Problem,
+    Solution,
+    audit,
+    certify,
+    compare,
+    prove,
+    solve,
+)
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
 from svmopt.run import Run
 from svmopt.solving import attempt
@@ -22,6 +33,16 @@ WEIGHTS = (np.arange(600.0) % 3) * (np.arange(600) >= 250)  # the first chunk is
 
 def spread(values):
     return da.from_array(values, chunks=(250, 3)[: values.ndim])
+
+
+def jittered(chunk, rng=np.random.default_rng(0)):  # noqa: B008
+    return chunk + 1e-9 * rng.normal(size=chunk.shape)
+
+
+def test_a_filter_may_leave_chunks_empty():
+    kept = spread(np.arange(600) >= 260)
+    solution = solve(Problem(spread(X)[kept], spread(Y)[kept]))
+    assert solution.w == pytest.approx(solve(Problem(X[260:], Y[260:])).w, abs=1e-4)
 
 
 @pytest.mark.parametrize("shift", [0, 1e6])
@@ -62,11 +83,27 @@ def test_the_linear_estimators_take_chunks(model, y):
         (lambda: Problem(spread(X), Y, kernel=RBF(1)), "Nystroem"),
         (lambda: solve(Problem(spread(X), Y), "smo"), "interior-point"),
         (lambda: SVC().fit(spread(X), Y), "LinearSVC"),
+        (lambda: LinearSVC().fit(spread(X), Y[1:]), "599 values"),
+        (lambda: prove(Problem(spread(X), Y)), "in memory"),
+        (lambda: audit(LinearSVC().fit(X, Y), spread(X), Y), "in memory"),
+        (lambda: Problem(spread(X).map_blocks(np.float32, dtype=float), Y), "chunk 0.*float32"),
+        (lambda: Problem(spread(X).map_blocks(lambda x: x[1:]), Y), r"shape \(249, 4\)"),
+        (lambda: solve(Problem(spread(X).map_blocks(jittered), Y)), "differently"),
     ],
 )
 def test_what_chunks_cannot_do_is_explained(work, words):
     with pytest.raises(InputError, match=words):
         work()
+
+
+def test_a_solution_outlives_its_cluster_and_says_what_it_can_no_longer_do():
+    with Client(processes=False, n_workers=1, protocol="inproc://", dashboard_address=None):
+        solution = solve(Problem(spread(X), Y))
+    expected = solve(Problem(X, Y))
+    assert f"{len(expected.support)} support vectors" in repr(solution)
+    assert solution.predict(X).tolist() == expected.predict(X).tolist()
+    with pytest.raises(InputError, match="closed"):
+        certify(solution)
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import math
 import tracemalloc
 
 import cvxpy as cp
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -13,12 +14,13 @@ from sklearn.pipeline import make_pipeline
 
 from svmopt import RBF, InputError, NotSeparableError, Problem, audit, certify, models, solve
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
-from svmopt.gram import blocks, linear_gram
+from svmopt.gram import LinearGram, blocks, linear_gram
 from svmopt.problem import standard_form
 from svmopt.run import Run
 from svmopt.solvers import automatic
 from svmopt.solvers.coordinate import coordinate_ascent
 from svmopt.solvers.interior import interior_point
+from svmopt.solvers.smo import smo
 from svmopt.testing.cases import CASES, case_problem
 from tests.problems import blobs, methods_for
 
@@ -46,6 +48,60 @@ def test_on_raw_data_it_ends_with_exact_zeros_where_smo_has_them(C):
     problem = Problem(*load_breast_cancer(return_X_y=True), C=C)
     alpha = alone(interior_point, standard_form(problem)).point.alpha
     assert np.flatnonzero(alpha).tolist() == solve(problem, "smo").support.tolist()
+
+
+RNG = np.random.default_rng(0)
+TALL, NOISE, ONES = RNG.normal(size=(4000, 6)), RNG.normal(size=4000), np.ones(4000)
+SIGNS, RATINGS = np.sign(TALL[:, 0] + NOISE), np.clip(np.round(3 + TALL[:, 0] + NOISE), 1, 5)
+
+
+def gram_of(points):
+    return linear_gram(points, np.arange(len(points)), centred=True)
+
+
+AWKWARD = {
+    "a column in large units": lambda: (np.c_[TALL, 1e6 * NOISE[::-1]], SIGNS, ONES),
+    "one wild cell": lambda: (np.where(TALL[5, 3] == TALL, 99999999, TALL), SIGNS, ONES),
+    "a huge C": lambda: (TALL, SIGNS, 1e9 * ONES),
+    "clean labels": lambda: (TALL, np.sign(TALL[:, 0]), 100 * ONES),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_interior_point_needs_no_help_on_awkward_data(name):
+    points, y, cost = AWKWARD[name]()
+    alone(interior_point, models.classification(gram_of(points), y, cost))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda gram: models.regression(gram, RATINGS, ONES, 0),
+        lambda gram: models.regression(gram, RATINGS, ONES, 0, squared=True),
+        lambda gram: models.regression(gram, 1e4 * (TALL[:, 0] + NOISE), ONES, 0, squared=True),
+        lambda gram: models.nu_regression(gram, RATINGS, ONES, 0.3),
+        lambda gram: models.nu_classification(gram, SIGNS, ONES, 0.8),
+        lambda _: models.one_class(LinearGram(TALL + 3, np.zeros(6)), ONES, 0.2),
+    ],
+)
+def test_margins_that_aim_at_0_still_end_with_exact_zeros_and_smos_optimum(model):
+    form = model(gram_of(TALL))
+    answer, peer = alone(interior_point, form), alone(smo, form)
+    assert answer.certificate.primal == pytest.approx(peer.certificate.primal, rel=2e-9)
+    assert np.mean(answer.point.alpha == 0) > 0.1
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array, da.from_array])
+def test_a_tube_that_holds_many_rows_gives_w_0(layout):
+    model = LinearSVR(epsilon=20).fit(layout(TALL), 2 * TALL[:, 0] + 100)
+    assert model.certificates_[0].primal == 0
+    assert not model.coef_.any()
+
+
+def test_empty_rows_with_both_labels_are_a_witness_however_many_rows_there_are():
+    points = sparse.csr_array(np.tile(X * (abs(X) > 1), (600, 1)))
+    with pytest.raises(NotSeparableError):
+        solve(Problem(points, np.tile(np.where(X[:, 0] > 0, 1, -1), 600), C=math.inf), "smo")
 
 
 def test_it_finds_a_witness_of_its_own():

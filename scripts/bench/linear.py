@@ -64,21 +64,19 @@ def _sparse_ours(settings: Settings, name: str) -> Result:
     return _ours(settings, X, y, _SPARSE_GAP)[0]
 
 
-def _sparse_peer(settings: Settings, name: str) -> Result:
-    """Return LIBLINEAR's run at the loosest of its tolerances that reaches the gap."""
-    X, y = _sparse_data(settings, name)
-    for tol in _TOLS:
-        result = _liblinear(settings, X, y, tol=tol, max_iter=100_000)
-        if result.gap is not None and result.gap <= _SPARSE_GAP:
-            break
-    return result
+def _sparse_peer(settings: Settings, name: str, tol: float) -> Result:
+    return _liblinear(settings, *_sparse_data(settings, name), tol=tol, max_iter=100_000)
 
 
 def sparse(settings: Settings) -> None:
     """Print the time that each needs for a gap of 1e-6 on its own problem."""
     table("Sparse rows", "problem", "svmopt", "LIBLINEAR", "speed-up")
     for name in [*(["a9a", "w8a"] if settings.data else ["generated"]), "text-like"]:
-        ours, peer = (isolated(job, settings, name) for job in (_sparse_ours, _sparse_peer))
+        ours = isolated(_sparse_ours, settings, name)
+        for tol in _TOLS:  # only the loosest that reaches the gap is timed
+            peer = isolated(_sparse_peer, settings, name, tol)
+            if peer is None or peer.gap <= _SPARSE_GAP:
+                break
         row(name, ours, peer, speedup(peer, ours))
 
 

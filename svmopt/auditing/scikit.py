@@ -16,6 +16,7 @@ from svmopt.auditing.linear import audit_linear
 from svmopt.auditing.matching import point_numbers, same_to_rounding
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import as_tolerance
+from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.estimators.arguments import kernel_for, row_weights
 from svmopt.inputs import as_rows, as_vector
@@ -61,6 +62,8 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
         If the model is not supported, or the data lacks its support vectors.
     """
     tol = as_tolerance(tol)
+    if is_dask(X):
+        raise InputError("audit needs X in memory; pass X.compute(), or read certificates_")
     model, X = _unwrapped(model, X)
     kinds = [
         kind
@@ -114,6 +117,7 @@ def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
 
 
 def _targets(model: Any, y: Any, n: int) -> Any:
+    y = np.asarray(y) if is_dask(y) else y
     if y is None or np.size(y) != n or pd.isna(np.ravel(y)).any():
         raise InputError(f"y must hold a value for each of the {n} rows, with none missing")
     return np.ravel(y) if hasattr(model, "classes_") else as_vector("y", y, n)

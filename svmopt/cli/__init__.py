@@ -45,7 +45,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 
 @app.command()
 def demo() -> None:
-    """Solve real data by all three formulations and by SMO, and certify each answer."""
+    """Solve real data by every method, and certify each answer."""
     with command(as_json=False) as output:
         from svmopt.cli.demo import run_demo
 

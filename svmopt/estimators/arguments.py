@@ -37,10 +37,11 @@ def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Ro
     if hasattr(estimator, "kernel") or getattr(estimator, "penalty", "l2") != "l2":
         raise InputError('a Dask X needs LinearSVC with penalty="l2", or LinearSVR')
     X, y = as_rows(X), validate_data(estimator, y=np.asarray(y))
-    if X.shape[1] > MAX_INTERIOR_FEATURES or len(y) != X.shape[0]:
-        raise InputError(
-            f"a Dask X needs a y for each row, and up to {MAX_INTERIOR_FEATURES:,} features"
-        )
+    n, d = X.shape
+    if len(y) != n:
+        raise InputError(f"y has {len(y)} values, but X has {n} rows")
+    if d > MAX_INTERIOR_FEATURES:
+        raise InputError(f"a Dask X may have up to {MAX_INTERIOR_FEATURES:,} features, not {d:,}")
     validate_data(estimator, X, skip_check_array=True)
     return X, y, row_weights(sample_weight, len(y))
 

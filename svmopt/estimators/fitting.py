@@ -62,9 +62,8 @@ def fit_form(
     else:
         certificate = certify_l1(form, point, tol) if l1 else judge(form, point, tol, defect)[0]
     b = float(point.b.mean()) if len(point.b) else 0.0
-    return Fit(
-        *form.expansion(point.alpha), b, point.w, certificate, max(len(run.history), 1)
-    ), point
+    stages = max(len(run.history) - 1, 1)  # the history begins with the start
+    return Fit(*form.expansion(point.alpha), b, point.w, certificate, stages), point
 
 
 def each(fit: Callable[[T], Fit], tasks: Sequence[T], n_jobs: int | None) -> list[Fit]:

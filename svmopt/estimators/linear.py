@@ -291,7 +291,7 @@ def l1_min_c(
         For any greater C, some class has a weight that is not 0.
     """
     choice("loss", loss, "squared_hinge")
-    X, y = as_rows(X), np.ravel(y)
+    X, y = as_rows(X), np.asarray(y).ravel()
     if len(y) != X.shape[0]:
         raise InputError(f"y has {len(y)} values, but X has {X.shape[0]} rows")
     weights = row_weights(sample_weight, len(y))

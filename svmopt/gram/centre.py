@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Rows, Vector
+from svmopt.arrays import Index, Rows, Vector, dense
 from svmopt.chunks import is_dask
 
 _SAMPLE = 255  # rows that settle a median well enough
@@ -28,6 +28,16 @@ def median(X: Rows) -> Vector:
     centre, full = np.zeros(d), columns[2 * counts > n]
     centre[full] = median(X[:, full].toarray())
     return centre
+
+
+def typical_radius(X: Rows, centre: Vector) -> float:
+    """Return the rows' distance from the centre, were every entry of the typical size; or 0.
+
+    Unlike a mean, it is deaf to an outlier and to a few columns in large units.
+    """
+    columns = abs(dense(X) - centre).T
+    sizes = [np.median(column[column > 0]) for column in columns if column.any()]
+    return float(np.median(sizes) * len(columns) ** 0.5) if sizes else 0.0
 
 
 def shifted(X: Rows, centre: Vector) -> Rows:

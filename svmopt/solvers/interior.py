@@ -16,18 +16,20 @@ from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
 from svmopt.gram import LinearGram
 from svmopt.gram.blocks import Blocks
+from svmopt.gram.centre import sample, typical_radius
 from svmopt.gram.threads import blas_for
 from svmopt.run import Answer, Run, balanced, better, checked
 from svmopt.solution import Step
 from svmopt.solvers import barrier
 
-_MOST_ITERATIONS = 300  # a backstop; problems take from ten to a hundred
-_PATIENCE, _PROGRESS = 15, 0.9  # a stall: so many iterations leave this share of the gap
+_MOST_ITERATIONS = 1000  # a backstop; noisy labels take tens, and clean ones up to hundreds
+# A stall: so many iterations leave this share of the error. While that is far from 0 it wanders.
+_PATIENCE, _EARLY_PATIENCE, _PROGRESS, _FAR = 15, 300, 0.9, 0.01
 _INSIDE = 0.05  # of the tolerance, so that putting α on its bounds keeps within it
 _CLEAN = 1e-9  # an error at which nearly every row plainly is or is not a support vector
 _TO_BOUNDARY = 0.9, 0.995  # the share of the way that is taken, of a short step and of a full one
 # From too small a start the steps stay short; too large a one costs a few iterations.
-_START = 1e7  # times 1/r²: the most that a multiplier starts at
+_START, _UNBOUNDED_START = 1e12, 1e7  # times 1/r²: the most that a multiplier starts at
 _SLACK = 2  # times the mean |pᵢ|: the slack that a row starts with
 _FLOOR = 1e-15  # times r²: a row's least curvature
 _OVERLAP = 1e-13  # the distance of the class means, over r, at which they are offered as a witness
@@ -37,7 +39,7 @@ def interior_point(form: Form, run: Run) -> Answer:
     """Solve a standard form with linear features, or return the best point found."""
     gram = form.gram
     assert isinstance(gram, LinearGram)
-    d, r2 = gram.d, float(np.mean(gram.diagonal[form.row[form.present]])) or 1.0
+    d, r2 = gram.d, _squared_radius(form, gram)
     margin = float(np.mean(abs(form.p[form.present])))
     blocks, count = _start(form, gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
@@ -59,16 +61,18 @@ def interior_point(form: Form, run: Run) -> Answer:
             answer, aim = better(checked(form, point, run.tol), answer), error / 100
             if answer.ok:
                 return answer
-        idle, least = (0, gap) if gap < _PROGRESS * least else (idle + 1, least)
+        idle, least = (0, error) if error < _PROGRESS * least else (idle + 1, least)
+        stalled = aim < EPSILON or idle >= (_EARLY_PATIENCE if least > _FAR else _PATIENCE)
         overlapping = form.hard and v[:d] @ v[:d] <= r2 * (_OVERLAP * total) ** 2
         solve = _solver(M, by_group)
-        if run.expired() or idle == _PATIENCE or aim < EPSILON or overlapping or solve is None:
+        if run.expired() or stalled or overlapping or solve is None:
             break
 
         sums = blocks.advance(barrier.predict, frame, solve(drift + affine))
         steepness, second, (centring, bending) = sums
         reach = 1 / max(1, *steepness)
-        mu = products / count * max(1 - reach + reach**2 * second / products, 0) ** 3
+        left = 1 - reach + reach**2 * second / products  # of the products, after the predictor
+        mu = products / count * max(left, 1 - t if t else 0) ** 3  # a short step asks for centring
         dz = solve(drift + affine + mu * centring - bending)
         (steepness,) = blocks.advance(barrier.correct, frame, dz, mu)
         longest = 1 / max(0.5, *steepness)
@@ -85,6 +89,15 @@ def interior_point(form: Form, run: Run) -> Answer:
     return answer
 
 
+def _squared_radius(form: Form, gram: LinearGram) -> float:
+    """Return the r² that scales the start. A hard margin's witness needs the true one."""
+    rows = np.flatnonzero(form.present[: gram.n])
+    mean = float(np.mean(gram.diagonal[rows])) or 1.0
+    if form.hard:
+        return mean
+    return min(mean, typical_radius(sample(gram.X, rows), gram.centre) ** 2 or mean)
+
+
 def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
     """Return the blocks with their first states, and the number of products x·z."""
     slack = _SLACK * (margin or r2 * np.mean(form.u))
@@ -95,7 +108,8 @@ def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Bloc
         return [x[0, 0] if same else x[:, rows] for x, same in zip(columns, alike, strict=True)]
 
     blocks, bounded = gram.blocks(own), not form.hard and not form.squared
-    (count,) = blocks.advance(barrier.start, _START * slack / r2, slack, bounded)
+    most = (_START if bounded else _UNBOUNDED_START) * slack / r2
+    (count,) = blocks.advance(barrier.start, most, slack, bounded)
     return blocks, count
 
 
