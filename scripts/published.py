@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from sklearn.preprocessing import MinMaxScaler
 
 from svmopt import RBF, InputError, Problem, Solution, certify, solve
@@ -35,9 +36,15 @@ def fit(name: str, problem: Problem, optimum: str) -> tuple[Solution, list[Resul
     ]
 
 
-def at_bound(solution: Solution) -> int:
-    """Count the multipliers that equal C."""
-    return int((solution.alpha == solution.problem.C).sum())
+def counts(solution: Solution) -> tuple[int, int]:
+    """Return the numbers of free and of bound support vectors.
+
+    Copies of a row can share their multipliers in any way, so they are filled one at a time.
+    """
+    problem = solution.problem
+    _, point = np.unique(np.column_stack([problem.X, problem.y]), axis=0, return_inverse=True)
+    full, rest = np.divmod(np.bincount(point.ravel(), solution.alpha / problem.C), 1)
+    return int(np.count_nonzero(rest)), int(full.sum())
 
 
 def results(folder: Path) -> Iterator[Result]:
@@ -45,8 +52,8 @@ def results(folder: Path) -> Iterator[Result]:
     X, y = load(folder / "heart_scale")  # the LIBSVM FAQ
     solution, bounds = fit("heart_scale", Problem(X, y, kernel=RBF(1 / 13)), "100.87729")
     yield from bounds
-    yield "heart_scale: support vectors", "132", str(len(solution.support))
-    yield "heart_scale: at the bound", "107", str(at_bound(solution))
+    yield "heart_scale: support vectors", "132", str(sum(counts(solution)))
+    yield "heart_scale: at the bound", "107", str(counts(solution)[1])
 
     X, y = load(folder / "svmguide1")  # Hsu, Chang and Lin's Practical Guide
     X_test, y_test = load(folder / "svmguide1.t")
@@ -63,8 +70,8 @@ def results(folder: Path) -> Iterator[Result]:
     X, y = load(folder / "a1a")  # Platt, 1998
     solution, bounds = fit("a1a", Problem(X, y, kernel=RBF(0.05)), "567.7868")
     yield from bounds
-    yield "a1a: free support vectors", "106", str(len(solution.support) - at_bound(solution))
-    yield "a1a: bound support vectors", "585", str(at_bound(solution))
+    yield "a1a: free support vectors", "106", str(counts(solution)[0])
+    yield "a1a: bound support vectors", "585", str(counts(solution)[1])
 
 
 def main() -> int:

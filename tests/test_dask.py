@@ -97,7 +97,9 @@ def test_what_chunks_cannot_do_is_explained(work, words):
 
 
 def test_a_solution_outlives_its_cluster_and_says_what_it_can_no_longer_do():
-    with Client(processes=False, n_workers=1, protocol="inproc://", dashboard_address=None):
+    with Client(
+        processes=False, n_workers=1, protocol="inproc://", dashboard_address="127.0.0.1:0"
+    ):
         solution = solve(Problem(spread(X), Y))
     expected = solve(Problem(X, Y))
     assert f"{len(expected.support)} support vectors" in repr(solution)
@@ -108,7 +110,7 @@ def test_a_solution_outlives_its_cluster_and_says_what_it_can_no_longer_do():
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
 

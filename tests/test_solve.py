@@ -7,6 +7,7 @@ import sys
 
 import cvxpy as cp
 import numpy as np
+import published
 import pytest
 from hypothesis import given, settings
 from scipy import sparse
@@ -25,6 +26,7 @@ from svmopt import (
     Polynomial,
     Precomputed,
     Problem,
+    Solution,
     certify,
     compare,
     formulate,
@@ -222,3 +224,9 @@ def test_the_textbook_smo_records_the_callers_pairs_and_runs_only_on_request():
     assert {row for step in history for row in step.pair} <= {1, 2, 3, 4}
     assert all(step.dual <= 0.5 <= step.primal for step in history)
     assert history[-1].dual == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("copies", [[0.8, 0.7], [1, 0.5], [0.5, 1]])
+def test_published_counts_do_not_depend_on_how_copies_share_their_multiplier(copies):
+    problem = Problem([[0], [0], [1], [2]], [1, 1, 0, 0])
+    assert published.counts(Solution(problem, alpha=[*copies, 1, 0.5])) == (2, 2)

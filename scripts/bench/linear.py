@@ -94,7 +94,11 @@ def _on_workers(settings: Settings) -> Any:
     from distributed import Client, LocalCluster, wait
 
     threads = max(settings.threads // _WORKERS, 1)
-    options = {"threads_per_worker": threads, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "threads_per_worker": threads,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with LocalCluster(n_workers=_WORKERS, **options) as cluster, Client(cluster) as client:
         chunks = [dask.delayed(overlapping, nout=2)(_CHUNK, k) for k in range(_CHUNKS)]
         X = da.concatenate([da.from_delayed(X, (_CHUNK, 50), np.float64) for X, _ in chunks])
