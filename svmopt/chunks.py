@@ -33,17 +33,27 @@ def as_chunks(X: Any) -> Rows:
     return X
 
 
+def delayed_chunks(X: Any) -> Any:
+    """Return each chunk of rows, to be passed to a task."""
+    return X.to_delayed(optimize_graph=False).ravel()
+
+
+def chunk_starts(X: Any) -> list[int]:
+    """Return each chunk's first row."""
+    return np.cumsum([0, *X.chunks[0][:-1]]).tolist()
+
+
 def row_past(X: Any, limit: float) -> int | None:
     """Return the first row with a value that is NaN or past the limit, if there is one."""
     import dask
 
-    chunks = zip(X.to_delayed(optimize_graph=False).ravel(), X.chunks[0], strict=True)
+    chunks = zip(delayed_chunks(X), X.chunks[0], strict=True)
     found = dask.compute(*(dask.delayed(_inspect)(c, (n, X.shape[1]), limit) for c, n in chunks))
     for k, row in enumerate(found):
         if isinstance(row, str):
             raise InputError(f"chunk {k} of X is {row}; correct the dtype or chunks given to Dask")
         if row is not None:
-            return sum(X.chunks[0][:k]) + row
+            return chunk_starts(X)[k] + row
     return None
 
 

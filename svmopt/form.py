@@ -53,6 +53,10 @@ class Form:
         """What a squared loss adds to the dual's curvature: 1/2uᵢ."""
         return np.divide(0.5, self.u, out=np.zeros_like(self.u), where=self.present & self.squared)
 
+    def signed_bounds(self) -> tuple[Vector, Vector]:
+        """Return the lower and upper bounds on βᵢ = yᵢαᵢ."""
+        return np.where(self.y > 0, 0, -self.upper), np.where(self.y > 0, self.upper, 0)
+
     def spread(self, b: Vector) -> Vector:
         """Return each multiplier's intercept."""
         return b[self.group] if len(b) else np.zeros_like(self.p)

@@ -66,8 +66,7 @@ class Problem:
         rows = as_rows(X)
         weights = as_weights(sample_weight, rows.shape[0])
         signs, classes = as_signs(y, weights)
-        C = as_positive("C", C, infinite=True)
-        check_costs(C, weights)
+        C = _as_cost(C, weights, hard=True)
         check_kernel_fits(kernel, rows)
         vars(self).update(X=rows, y=signs, C=C, kernel=kernel, sample_weight=weights)
         vars(self).update(
@@ -79,13 +78,20 @@ class Problem:
         return f"Problem({n} rows, {d} features, C={self.C:g}, kernel={self.kernel!r})"
 
 
-def check_costs(C: float, weights: Vector) -> None:
-    """Refuse costs that float64 cannot sum."""
+def _as_cost(C: Any, weights: Vector, *, hard: bool) -> float:
+    """Return a C whose costs float64 can sum."""
+    C = as_positive("C", C, infinite=hard)
     least, most = C * float(weights[weights > 0].min()), C * float(weights.max())
     if math.isfinite(C) and not _COSTS[0] <= least <= most <= _COSTS[1]:
         raise InputError(
             f"C·weight must lie between {_COSTS[0]:g} and {_COSTS[1]:g}; a hard margin is C = inf"
         )
+    return C
+
+
+def row_costs(C: Any, weights: Vector, *, hard: bool = False) -> Vector:
+    """Return C·weight for each row. C may be infinite if a `hard` margin makes sense."""
+    return np.where(weights > 0, _as_cost(C, weights, hard=hard), 0.0) * weights
 
 
 def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
@@ -106,7 +112,7 @@ def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
 
 def costs(problem: Problem) -> Vector:
     """Return Cᵢ for each row."""
-    return np.where(problem.sample_weight > 0, problem.C, 0.0) * problem.sample_weight
+    return row_costs(problem.C, problem.sample_weight, hard=True)
 
 
 def is_linear(problem: Problem) -> bool:

@@ -13,11 +13,11 @@ from svmopt.auditing.matching import coefficients_by_row
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import certify_point
 from svmopt.errors import InputError
-from svmopt.estimators.arguments import row_costs
 from svmopt.form import Form, Point
 from svmopt.gram import gram_of, subset
 from svmopt.intercept import hinge_interval
 from svmopt.kernels import Kernel
+from svmopt.problem import row_costs
 
 
 class Expansion(NamedTuple):

@@ -15,10 +15,10 @@ from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import certify_point
 from svmopt.checks.l1 import certify_l1
 from svmopt.errors import InputError
-from svmopt.estimators.arguments import row_costs
 from svmopt.estimators.linear import against_the_rest, positive_classes
 from svmopt.form import Form, Point
 from svmopt.gram import LinearGram, linear_gram
+from svmopt.problem import row_costs
 from svmopt.run import Run
 from svmopt.solving import solve_form
 

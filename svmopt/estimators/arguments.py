@@ -18,7 +18,6 @@ from svmopt.gram.centre import median, sample, shifted
 from svmopt.inputs import as_number, as_positive, as_rows, as_weights
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmopt.methods import MAX_INTERIOR_FEATURES
-from svmopt.problem import check_costs
 
 
 def training_data(
@@ -80,13 +79,6 @@ def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[An
     if not (np.isfinite(factors) & (factors > 0)).all():
         raise InputError("each class_weight must be positive; to leave a class out, drop its rows")
     return classes, codes, factors
-
-
-def row_costs(C: Any, weights: Vector, *, hard: bool = False) -> Vector:
-    """Return C·weight for each row. C may be infinite if a `hard` margin makes sense."""
-    C = as_positive("C", C, infinite=hard)
-    check_costs(C, weights)
-    return np.where(weights > 0, C, 0.0) * weights
 
 
 def share(name: str, value: Any) -> float:

@@ -1,4 +1,4 @@
-"""What the five kernel estimators share: the kernel, the support vectors and their attributes."""
+"""What the estimators share, and for five of them the kernel and the support vectors."""
 
 from typing import Any
 
@@ -41,7 +41,22 @@ def documented(cls: Any) -> Any:
     return cls
 
 
-class KernelEstimator(BaseEstimator):
+class CertifiedEstimator(BaseEstimator):
+    """An estimator that counts as fitted once it has its certificates."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "certificates_")
+
+    def _forget_fit(self) -> None:
+        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
+
+
+class KernelEstimator(CertifiedEstimator):
     """An estimator whose decision values are sums over support vectors."""
 
     kernel: Any
@@ -52,14 +67,10 @@ class KernelEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel in ("precomputed", Precomputed())
-        tags.input_tags.sparse = True
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "certificates_")
-
     def _choose_kernel(self, X: Rows, weights: Vector) -> None:
-        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
+        self._forget_fit()
         uses_gamma = self.kernel in ("rbf", "poly", "sigmoid")
         self._gamma = gamma_for(self.gamma, X, weights) if uses_gamma else 0.0
         self._kernel = kernel_for(self.kernel, self.degree, self._gamma, self.coef0)

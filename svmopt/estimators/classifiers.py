@@ -16,7 +16,6 @@ from svmopt.estimators.arguments import (
     choice,
     class_labels,
     keep_arguments,
-    row_costs,
     share,
     training_data,
 )
@@ -24,6 +23,7 @@ from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import KernelGram, gram_of, subset
 from svmopt.gram.threads import side_by_side
+from svmopt.problem import row_costs
 
 _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds
 _BLOCK = 2**21  # kernel values held at a time in prediction

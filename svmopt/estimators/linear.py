@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from svmopt import models
@@ -19,13 +19,14 @@ from svmopt.estimators.arguments import (
     keep_arguments,
     new_data,
     nonnegative,
-    row_costs,
     row_weights,
     training_data,
 )
+from svmopt.estimators.base import CertifiedEstimator
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import LinearGram, linear_gram
 from svmopt.inputs import as_rows
+from svmopt.problem import row_costs
 
 
 def against_the_rest(
@@ -41,17 +42,9 @@ def positive_classes(count: int) -> range:
     return range(count == 2, count)
 
 
-class _Linear(BaseEstimator):
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "certificates_")
-
+class _Linear(CertifiedEstimator):
     def _gram(self, X: Rows, weights: Vector) -> LinearGram:
-        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
+        self._forget_fit()
         centred = choice("fit_intercept", self.fit_intercept, True, False)
         return linear_gram(X, np.flatnonzero(weights), centred=centred)
 

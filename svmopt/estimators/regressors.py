@@ -7,11 +7,12 @@ from sklearn.base import RegressorMixin
 
 from svmopt import models
 from svmopt.arrays import Vector
-from svmopt.estimators.arguments import keep_arguments, nonnegative, row_costs, share, training_data
+from svmopt.estimators.arguments import keep_arguments, nonnegative, share, training_data
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import certificates_of, fit_form
 from svmopt.form import Form
 from svmopt.gram import Gram, gram_of
+from svmopt.problem import row_costs
 
 
 class _Regressor(RegressorMixin, KernelEstimator):

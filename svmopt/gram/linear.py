@@ -46,7 +46,7 @@ class LinearGram:
 
     def _pieces(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
         if self._sparse is not None:
-            yield slice(None), self._sparse if rows is None else self._sparse[rows]
+            yield slice(None), self.features(rows)
             return
         size = _BLOCK // self.d + 1
         for start in range(0, max(self.n if rows is None else len(rows), 1), size):

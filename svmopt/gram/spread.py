@@ -10,6 +10,7 @@ import dask
 import numpy as np
 
 from svmopt.arrays import Index, Rows, Vector, sum_rounding
+from svmopt.chunks import chunk_starts, delayed_chunks
 from svmopt.errors import InputError
 from svmopt.gram.blocks import Blocks, added, cut
 from svmopt.gram.linear import LinearGram
@@ -25,8 +26,8 @@ class DaskBlocks(Blocks):
     """Blocks within chunks. Their states stay on the workers, which can redo a lost one."""
 
     def __init__(self, X: Rows, first: Callable[[slice], Any]) -> None:
-        self._rows, self.slices, self._states = _chunks(X), [], []
-        for start, n in zip(_starts(X), X.chunks[0], strict=True):
+        self._rows, self.slices, self._states = delayed_chunks(X), [], []
+        for start, n in zip(chunk_starts(X), X.chunks[0], strict=True):
             within = cut(n, X.shape[1], _ROWS)
             parts = [slice(start + rows.start, start + rows.stop) for rows in within]
             states = list(zip(within, map(first, parts), strict=True))
@@ -47,7 +48,7 @@ class DaskGram(LinearGram):
 
     def __init__(self, X: Rows, centre: Vector) -> None:
         super().__init__(X, centre)
-        self._chunks, self._starts = _chunks(X), _starts(X)
+        self._chunks, self._starts = delayed_chunks(X), chunk_starts(X)
         self._checksums: tuple[int, ...] | None = None
 
     def blocks(self, first: Callable[[slice], Any]) -> Blocks:
@@ -121,11 +122,3 @@ def _step(task: Callable[..., Any], shared: tuple[Any, ...], X: Rows, last: Any)
     with np.errstate(all="ignore"):  # the caller's setting does not reach a worker
         done = [(rows, *task(X[rows], state, *shared)) for rows, state in last[0]]
     return [(rows, state) for rows, state, _ in done], added([summary for *_, summary in done])
-
-
-def _chunks(X: Rows) -> Any:
-    return X.to_delayed(optimize_graph=False).ravel()
-
-
-def _starts(X: Rows) -> list[int]:
-    return np.cumsum([0, *X.chunks[0][:-1]]).tolist()

@@ -31,7 +31,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
     assert isinstance(gram, LinearGram)
     X, lengths = gram.features(), gram.diagonal[form.row]
     stiffness = _STIFFNESS * (lengths[everyone].mean() or 1) * bool(len(form.delta))
-    lower, upper = np.where(form.y > 0, 0, -form.upper), np.where(form.y > 0, form.upper, 0)
+    lower, upper = form.signed_bounds()
     curvature = lengths + form.ridge + stiffness
     table = np.column_stack([-form.y * form.p, lower, upper, form.ridge, curvature])
     rows = X.data, X.indices, X.indptr, form.row, form.group, table

@@ -22,10 +22,7 @@ class State:
 
     def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
         self.form, self.beta = form, form.y * alpha
-        self.lower, self.upper = (
-            np.where(form.y > 0, 0, -form.upper),
-            np.where(form.y > 0, form.upper, 0),
-        )
+        self.lower, self.upper = form.signed_bounds()
         self.w = np.zeros(form.gram.d) if isinstance(form.gram, LinearGram) else None
         self.recompute(known if self.w is None else None)
 
