@@ -52,8 +52,9 @@ def results(folder: Path) -> Iterator[Result]:
     X, y = load(folder / "heart_scale")  # the LIBSVM FAQ
     solution, bounds = fit("heart_scale", Problem(X, y, kernel=RBF(1 / 13)), "100.87729")
     yield from bounds
-    yield "heart_scale: support vectors", "132", str(sum(counts(solution)))
-    yield "heart_scale: at the bound", "107", str(counts(solution)[1])
+    free, bound = counts(solution)
+    yield "heart_scale: support vectors", "132", str(free + bound)
+    yield "heart_scale: at the bound", "107", str(bound)
 
     X, y = load(folder / "svmguide1")  # Hsu, Chang and Lin's Practical Guide
     X_test, y_test = load(folder / "svmguide1.t")
@@ -70,8 +71,9 @@ def results(folder: Path) -> Iterator[Result]:
     X, y = load(folder / "a1a")  # Platt, 1998
     solution, bounds = fit("a1a", Problem(X, y, kernel=RBF(0.05)), "567.7868")
     yield from bounds
-    yield "a1a: free support vectors", "106", str(counts(solution)[0])
-    yield "a1a: bound support vectors", "585", str(counts(solution)[1])
+    free, bound = counts(solution)
+    yield "a1a: free support vectors", "106", str(free)
+    yield "a1a: bound support vectors", "585", str(bound)
 
 
 def main() -> int:

@@ -120,10 +120,11 @@ def as_vector(name: str, values: Any, length: int, per: str = "row") -> Vector:
         vector = np.array(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a list of numbers: {error}") from None
-    return read_only(_one_per(name, vector, length, per))
+    return read_only(one_per(name, vector, length, per))
 
 
-def _one_per(name: str, values: NDArray[Any], length: int, per: str) -> NDArray[Any]:
+def one_per(name: str, values: NDArray[Any], length: int, per: str) -> NDArray[Any]:
+    """Return the values as a vector, which must have the given length."""
     if values.shape not in [(length,), (length, 1), (1, length)]:
         found = f"{len(values)} values" if values.ndim == 1 else f"the shape {values.shape}"
         raise InputError(f"{name} has {found}, but needs one value per {per}: {length}")
@@ -145,7 +146,7 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
 def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
     """Return y as ±1, and the two labels in order. Rows of weight 0 bring no class of their own."""
     y = np.asarray(y) if is_dask(y) else y
-    labels = _one_per("y", np.asarray(y, dtype=_label_type(y)), len(weights), "row of X")
+    labels = one_per("y", np.asarray(y, dtype=_label_type(y)), len(weights), "row of X")
     missing = pd.isna(labels) | np.ma.getmask(y).ravel()
     if labels.dtype.kind == "f":
         missing |= np.isinf(labels)

@@ -15,7 +15,7 @@ from svmopt.arrays import Index, Rows, Vector, squared_norms
 from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.inputs import as_number, as_positive, as_rows, as_weights
+from svmopt.inputs import as_number, as_positive, as_rows, as_weights, one_per
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmopt.methods import MAX_INTERIOR_FEATURES
 
@@ -37,8 +37,7 @@ def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Ro
         raise InputError('a Dask X needs LinearSVC with penalty="l2", or LinearSVR')
     X, y = as_rows(X), validate_data(estimator, y=np.asarray(y))
     n, d = X.shape
-    if len(y) != n:
-        raise InputError(f"y has {len(y)} values, but X has {n} rows")
+    y = one_per("y", y, n, "row of X")
     if d > MAX_INTERIOR_FEATURES:
         raise InputError(f"a Dask X may have up to {MAX_INTERIOR_FEATURES:,} features, not {d:,}")
     validate_data(estimator, X, skip_check_array=True)

@@ -25,7 +25,7 @@ from svmopt.estimators.arguments import (
 from svmopt.estimators.base import CertifiedEstimator
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import LinearGram, linear_gram
-from svmopt.inputs import as_rows
+from svmopt.inputs import as_rows, one_per
 from svmopt.problem import row_costs
 
 
@@ -284,9 +284,8 @@ def l1_min_c(
         For any greater C, some class has a weight that is not 0.
     """
     choice("loss", loss, "squared_hinge")
-    X, y = as_rows(X), np.asarray(y).ravel()
-    if len(y) != X.shape[0]:
-        raise InputError(f"y has {len(y)} values, but X has {X.shape[0]} rows")
+    X = as_rows(X)
+    y = one_per("y", np.asarray(y).ravel(), X.shape[0], "row of X")
     weights = row_weights(sample_weight, len(y))
     classes, codes, _ = class_labels(y, weights, None)
     gram, steepest = linear_gram(X, np.flatnonzero(weights), centred=fit_intercept), 0.0
