@@ -21,7 +21,8 @@ _WARM_UP = 7000  # rows
 def _ours(settings: Settings, X: Any, y: Any, tol: float) -> tuple[Result, Any]:
     result, solution = timed(lambda: solve(Problem(X, y), tol=tol), settings.repeats)
     certificate = certify(solution, tol)
-    return result._replace(gap=certificate.relative_gap), (certificate, len(solution.history))
+    steps = len(solution.history) - 1  # the history begins with the start
+    return result._replace(gap=certificate.relative_gap), (certificate, steps)
 
 
 def _liblinear(settings: Settings, X: Any, y: Any, **options: Any) -> Result:
