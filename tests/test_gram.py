@@ -1,5 +1,8 @@
 """The fast kernel blocks, against scikit-learn and against 50-digit arithmetic."""
 
+import os
+import subprocess
+import sys
 from decimal import Decimal, localcontext
 
 import numpy as np
@@ -65,3 +68,35 @@ def test_one_long_row_does_not_make_wide_sparse_data_dense():
     X = sparse.random_array((300, 10_000), density=0.002, rng=0, format="csr")
     X.data[0] = 40
     assert gram_of(RBF(0.1), X, np.arange(300)).product_work(1, 1) < 100
+
+
+OTHER_PROCESSOR = """
+import sys, numpy as np
+from svmopt import RBF
+from svmopt.gram import gram_of, lanes
+lanes._WIDTHS.update({32: 32, 64: 16} if lanes._AVX512 else {32: 64, 64: 64})
+given, rows = np.load(sys.argv[1]), np.arange(150)
+grams = [gram_of(RBF(0.3), X, rows) for X in given["X"]]
+np.savez(
+    sys.argv[2],
+    block=[gram.block(rows, rows) for gram in grams],
+    product=[gram.product(rows, rows, given["coef"]) for gram in grams],
+    rough=[gram.rough_product(rows, rows, given["coef"]) for gram in grams],
+)
+"""
+
+
+def test_the_lane_widths_of_other_processors_give_the_same_values(tmp_path):
+    Xs, coef = [points(150, 21, density) for density in (0.05, 1)], points(1, 150, 1)[0]
+    given, found = tmp_path / "given.npz", tmp_path / "found.npz"
+    np.savez(given, X=Xs, coef=coef)
+    subprocess.run(
+        [sys.executable, "-c", OTHER_PROCESSOR, given, found],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        check=True,
+    )
+    K = np.array([pairwise_kernels(X, metric="rbf", gamma=0.3) for X in Xs])
+    with np.load(found) as values:
+        np.testing.assert_allclose(values["block"], K, atol=1e-13)
+        np.testing.assert_allclose(values["product"], K @ coef, atol=1e-12)
+        np.testing.assert_allclose(values["rough"], K @ coef, atol=1e-4)

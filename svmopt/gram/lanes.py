@@ -1,4 +1,4 @@
-"""A Numba type for WIDTH floats that live in vector registers and are computed together.
+"""A Numba type for a run of floats that live in vector registers and are computed together.
 
 Numba vectorises a loop only when its sums go through memory, and has no vector `exp`. With this
 type a kernel's formula is written once, as for one number and for either precision, and LLVM picks
@@ -13,10 +13,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 64  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
+WIDEST = 64  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
+_AVX512 = "+avx512f" in codegen.get_host_cpu_features()
+# Lanes by the float's bits. Without AVX-512, 64 of them spill to memory, at up to 4 times the cost.
+_WIDTHS = {32: WIDEST, 64: WIDEST} if _AVX512 else {32: 32, 64: 16}
 
 Lanes = Any  # in annotations
 
@@ -26,7 +29,7 @@ class _LanesType(types.Type):
         super().__init__(f"Lanes({dtype})")
         self.dtype = dtype
         self.vector = ir.VectorType(
-            ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType(), WIDTH
+            ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType(), _WIDTHS[dtype.bitwidth]
         )
 
 
@@ -44,7 +47,9 @@ def _binary(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
                 return value
             number = context.cast(builder, value, kind, lanes.dtype)
             first = builder.insert_element(lanes.vector(ir.Undefined), number, index(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)(None))
+            return builder.shuffle_vector(
+                first, first, ir.VectorType(index, lanes.vector.count)(None)
+            )
 
         return emit(builder, *map(spread, args, signature.args))
 
@@ -70,8 +75,18 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @intrinsic
+def width_of(_: Any, array: Any) -> Any:
+    """Return the number of lanes at the array's precision, as a constant of the compiled code."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        return context.get_constant(types.intp, _WIDTHS[array.dtype.bitwidth])
+
+    return types.intp(array), generate
+
+
+@intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Read array[start : start + WIDTH]."""
+    """Read array[start : start + width_of(array)]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
@@ -81,7 +96,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
-    """Write array[start : start + WIDTH]."""
+    """Write array[start : start + width_of(array)]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
@@ -91,8 +106,8 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
 
 @intrinsic
 def _low_bits_to_exponent(_: Any, lanes: Any) -> Any:
-    integers = ir.VectorType(ir.IntType(lanes.dtype.bitwidth), WIDTH)
-    shift = integers([np.finfo(lanes.dtype.name).nmant] * WIDTH)
+    integers = ir.VectorType(ir.IntType(lanes.dtype.bitwidth), lanes.vector.count)
+    shift = integers([np.finfo(lanes.dtype.name).nmant] * integers.count)
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.bitcast(builder.shl(builder.bitcast(args[0], integers), shift), lanes.vector)

@@ -163,7 +163,7 @@ class TiledGram:
 
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:
         def task(part: slice) -> Matrix:
-            out = np.empty((2, len(rows[part]) + _tiles().WIDTH), X.values.dtype)
+            out = np.empty((2, len(rows[part]) + _tiles().SPARE), X.values.dtype)
             _tiles().product(self._formula, X, rows[part], Z, columns, coef, out)
             return out[:, : len(rows[part])]
 

@@ -1,6 +1,6 @@
-"""Compiled Gaussian and polynomial kernel values, for WIDTH rows at a time.
+"""Compiled Gaussian and polynomial kernel values, for as many rows at a time as there are lanes.
 
-WIDTH rows are transposed into a panel, with a line per feature, that stays in the processor's
+Those rows are transposed into a panel, with a line per feature, that stays in the processor's
 cache while the other rows pass by it one by one.
 """
 
@@ -10,8 +10,9 @@ import numpy as np
 from numba import njit
 
 from svmopt.arrays import ROUNDING, Index, Matrix, Vector
-from svmopt.gram.lanes import WIDTH, Lanes, exp, load, store
+from svmopt.gram.lanes import WIDEST, Lanes, exp, load, store, width_of
 
+SPARE = WIDEST  # columns past the last row that `product` may write
 RUN = 32  # features summed before their total is added, so that rounding grows slowly
 
 
@@ -40,7 +41,8 @@ class Formula(NamedTuple):
 @njit
 def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
     """Return a panel of zeros that starts a cache line, and a map of features to its lines."""
-    memory = np.zeros((min(f.features, WIDTH * X.longest) + 3) * WIDTH, X.values.dtype)
+    width = width_of(X.values)
+    memory = np.zeros((min(f.features, width * X.longest) + 3) * width, X.values.dtype)
     skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
     return memory[skip:], np.zeros(0 if f.dense else f.features, np.int64)
 
@@ -49,51 +51,53 @@ def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
 def _transpose(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
     """Fill a panel. Line 0 holds the rows' norms, line 1 zeros, and line[k] + 1 feature k."""
     values, columns, starts, norms, _ = X
-    lines = 0
+    lines, width = 0, width_of(panel)
     for lane in range(len(rows)):
         i = np.uint64(rows[lane])
         panel[lane] = norms[i]
-        at = 2 * WIDTH + lane
+        at = 2 * width + lane
         for entry in range(np.uint64(starts[i]), np.uint64(starts[i + np.uint64(1)])):
             if not f.dense:
                 k = np.uint64(columns[entry])
                 lines += line[k] == 0
                 line[k] = line[k] if line[k] else lines
-                at = (line[k] + 1) * WIDTH + lane
+                at = (line[k] + 1) * width + lane
             panel[np.uint64(at)] = values[entry]
-            at += WIDTH
+            at += width
 
 
 @njit(_nrt=False)
 def _erase(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
     """Undo `_transpose` for sparse rows, in less time than clearing everything."""
     _, columns, starts, _, _ = X
+    width = width_of(panel)
     for i in rows[: 0 if f.dense else len(rows)]:
         for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             k = np.uint64(columns[entry])
             if line[k]:
-                store(panel, (line[k] + 1) * WIDTH, load(panel, WIDTH))
+                store(panel, (line[k] + 1) * width, load(panel, width))
                 line[k] = 0
 
 
 @njit(forceinline=True, _nrt=False)
 def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[Lanes, Lanes]:
     """Return k(x, zⱼ) for each row x of the panel, and an allowance for its rounding."""
-    total = zero = load(panel, WIDTH)
+    width = width_of(panel)
+    total = zero = load(panel, width)
     for first in range(Z.starts[j], Z.starts[j + 1], RUN):
         entries = range(np.uint64(first), np.uint64(min(first + RUN, Z.starts[j + 1])))
-        part, at = zero, (first - Z.starts[j] + 2) * WIDTH
+        part, at = zero, (first - Z.starts[j] + 2) * width
         if not f.dense:
             for entry in entries:
-                x = load(panel, (line[np.uint64(Z.columns[entry])] + 1) * WIDTH)
+                x = load(panel, (line[np.uint64(Z.columns[entry])] + 1) * width)
                 part = part + x * Z.values[entry]
         elif f.gaussian:  # differences, unlike ‖x‖² + ‖z‖² − 2x·z, lose nothing to cancellation
             for entry in entries:
                 difference = load(panel, at) - Z.values[entry]
-                part, at = part + difference * difference, at + WIDTH
+                part, at = part + difference * difference, at + width
         else:
             for entry in entries:
-                part, at = part + load(panel, at) * Z.values[entry], at + WIDTH
+                part, at = part + load(panel, at) * Z.values[entry], at + width
         total = total + part
 
     if f.gaussian:
@@ -117,13 +121,14 @@ def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Ma
 
     `out` must be C-contiguous, and of the points' precision.
     """
-    (panel, line), spare = _scratch(f, X), np.empty(WIDTH, X.values.dtype)
-    for start in range(0, len(rows), WIDTH):
-        these = rows[start : start + WIDTH]
+    width = width_of(X.values)
+    (panel, line), spare = _scratch(f, X), np.empty(width, X.values.dtype)
+    for start in range(0, len(rows), width):
+        these = rows[start : start + width]
         _transpose(f, X, these, panel, line)
         for j in range(len(columns)):
             values = _kernel(f, panel, line, Z, columns[j])[0]
-            if len(these) == WIDTH:
+            if len(these) == width:
                 store(out, j * len(rows) + start, values)
             else:
                 store(spare, 0, values)
@@ -138,13 +143,14 @@ def product(
 ) -> None:
     """Write Σⱼ coef[j]·k(X[i], Z[columns[j]]) for each i in rows, and below it its allowance.
 
-    `out` has WIDTH spare columns. Were an array returned, Numba would turn Ctrl-C into SystemError.
+    `out` has SPARE more columns. Were an array returned, Numba would turn Ctrl-C into SystemError.
     """
+    width = width_of(X.values)
     (panel, line), sums, errors = _scratch(f, X), out[0], out[1]
-    for start in range(0, len(rows), WIDTH):
-        these = rows[start : start + WIDTH]
+    for start in range(0, len(rows), width):
+        these = rows[start : start + width]
         _transpose(f, X, these, panel, line)
-        total = lost = error = load(panel, WIDTH)
+        total = lost = error = load(panel, width)
         for j in range(len(columns)):
             value, allowance = _kernel(f, panel, line, Z, columns[j])
             term = value * coef[j] - lost  # Kahan's sum: its error does not grow with the terms
