@@ -1,6 +1,27 @@
-"""What svmopt raises and warns."""
+"""What svmopt raises and warns, and how its messages number the rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+
+_LINES: ContextVar[Any] = ContextVar("lines", default=None)
+
+
+def row_number(i: Any) -> int:
+    """Return the number by which a message names row i of the data: i, or its line in a file."""
+    lines = _LINES.get()
+    return int(i if lines is None else lines[i])
+
+
+@contextmanager
+def rows_numbered(lines: Any) -> Iterator[None]:
+    """Make `row_number` give ``lines[i]`` for row i, or i itself if `lines` is None."""
+    token = _LINES.set(lines)
+    try:
+        yield
+    finally:
+        _LINES.reset(token)
 
 
 class SvmoptError(Exception):
