@@ -5,10 +5,11 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -18,57 +19,147 @@ _LEAST_WORK = 6e6  # a fifth of a millisecond: less does not repay waking a thre
 _MOST_WORK = 2e9  # about a tenth of a second, so that Ctrl-C is soon heard
 _BLAS_WORK = 1e9
 _ROWS = 64  # parts are whole panels of rows
+_LIMIT_VARIABLES = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")  # joblib sets both in a worker
+_PATIENCE = 0.2  # seconds in one wait, since Windows does not break a wait for Ctrl-C
 
-_limiting, _own = threading.RLock(), threading.local()
+
+class _Own(threading.local):
+    """What each thread has to itself."""
+
+    stop: threading.Event | None = None  # in a worker: set when its caller has given up
+
+    def __init__(self) -> None:
+        self.pools: dict[int, ThreadPoolExecutor] = {}  # so no caller queues behind another
+
+
+class _Hold:
+    """BLAS's limit is global. The first job to come lowers it, and the last to go restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()  # held only while a limit is read or set
+        self.jobs: set[object] = set()
+        self.limits: list[int] = []  # the user's, one for each library, while there are jobs
+
+
+_own, _hold = _Own(), _Hold()
 
 
 @functools.cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def thread_count() -> int:
-    """Return BLAS's thread limit, which is what threadpoolctl, joblib and OMP_NUM_THREADS set."""
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+    """Return the user's thread limit, which threadpoolctl, joblib and OMP_NUM_THREADS set."""
+    with _hold.lock:
+        limits = _hold.limits or [library.num_threads for library in _blas()]
+    if limits:
+        return min(limits)
+    # threadpoolctl cannot see Accelerate, which is the BLAS of NumPy and SciPy on Apple Silicon.
+    asked = (os.environ.get(name, "").split(",")[0].strip() for name in _LIMIT_VARIABLES)
+    return min([cpu_count(), *(int(text) for text in asked if text.isdecimal() and int(text))])
 
 
 @contextmanager
 def blas_for(work: float) -> Iterator[None]:
     """Keep BLAS to one thread for a small job: its others would spin afterwards, on our cores."""
-    if work > _BLAS_WORK or getattr(_own, "alone", False):
+    if work > _BLAS_WORK or _own.stop:
         yield
         return
-    with _limiting, _blas().limit(limits=1):  # the limit is global, so one caller at a time
+    hold, job = _hold, object()
+    try:
+        with hold.lock:
+            hold.jobs.add(job)
+            if not hold.limits:
+                hold.limits = [library.num_threads for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
         yield
+    finally:
+        with hold.lock:
+            hold.jobs.discard(job)
+            if not hold.jobs:
+                _restore(hold)
 
 
-@functools.cache
+def _restore(hold: _Hold) -> None:
+    for k, limit in enumerate(hold.limits):
+        if _blas()[k].num_threads == 1:  # or else the user has set another limit meanwhile
+            _blas()[k].set_num_threads(limit)
+    hold.limits = []
+
+
+def _start_afresh() -> None:
+    """Forget the other threads, of which a forked process has the traces but not the threads."""
+    global _own, _hold
+    _restore(_hold)
+    _own, _hold = _Own(), _Hold()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+def checkpoint() -> None:
+    """End a worker's task if its caller was interrupted, or another task has failed."""
+    if _own.stop and _own.stop.is_set():
+        raise CancelledError
+
+
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_own, "alone", True))
-
-
-if hasattr(os, "register_at_fork"):  # a forked process has the pools without their threads
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    if threads not in _own.pools:
+        _own.pools[threads] = ThreadPoolExecutor(threads, "svmopt")
+    return _own.pools[threads]
 
 
 def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list[T]:
     """Run `task` on consecutive slices of range(rows), in threads if there is enough work."""
+    checkpoint()
     if rows * work_per_row < _LEAST_WORK:
         return [task(slice(0, rows))]
-    threads = 1 if getattr(_own, "alone", False) else thread_count()
+    threads = 1 if _own.stop else thread_count()
     rounds = math.ceil(rows * work_per_row / (threads * _MOST_WORK))
     size = _ROWS * math.ceil(rows / (threads * rounds * _ROWS))
     parts, results = [slice(start, start + size) for start in range(0, rows, size)], []
+    stop = threading.Event()
     for k in range(0, len(parts), threads):
-        others = [_pool(threads - 1).submit(task, part) for part in parts[k + 1 : k + threads]]
-        results += [task(parts[k]), *(other.result() for other in others)]
+        checkpoint()
+        others = [
+            _pool(threads - 1).submit(_work, stop, task, part)
+            for part in parts[k + 1 : k + threads]
+        ]
+        try:
+            results += [task(parts[k]), *(other.result() for other in others)]
+        except BaseException:
+            stop.set()
+            wait(others)
+            raise
     return results
 
 
 def side_by_side(task: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-    """Run many small tasks, each on one thread; that keeps the cores busier than splitting each."""
-    if len(items) < 2 or getattr(_own, "alone", False):
-        return [task(item) for item in items]
-    pool = _pool(thread_count())
+    """Run many small tasks, each on one thread; that keeps the cores busier than splitting each.
+
+    After Ctrl-C or an error, each task that has begun is awaited up to its next `checkpoint`.
+    """
+    if len(items) < 2 or _own.stop:
+        return [_work(_own.stop, task, item) for item in items]
+    pool, stop, futures = _pool(thread_count()), threading.Event(), []
     with blas_for(0):
-        return list(pool.map(task, items))  # on Ctrl-C, map cancels the tasks not yet begun
+        try:
+            for item in items:
+                futures.append(pool.submit(_work, stop, task, item))
+            for future in futures:
+                while not future.done():
+                    wait([future], _PATIENCE)
+                future.result()  # errors are raised in the order of the items
+            return [future.result() for future in futures]
+        finally:
+            stop.set()
+            wait([future for future in futures if not future.cancel()])
+
+
+def _work(stop: threading.Event | None, task: Callable[[Any], T], item: Any) -> T:
+    _own.stop = stop
+    checkpoint()
+    return task(item)
