@@ -8,9 +8,13 @@ from typing import Any
 
 from numba import njit
 
+from svmopt.forking import guard_forks
+
 # Numba drops a function's cache only when the function's own file changes. Compiled code also
 # takes in functions and constants from these files.
 SHARED_SOURCES = ("arrays.py", "gram/lanes.py")
+
+guard_forks()
 
 
 @functools.cache

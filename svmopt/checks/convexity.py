@@ -1,10 +1,11 @@
 """Is the kernel positive semidefinite on the data? If not, no bound holds."""
 
 import numpy as np
-from scipy.linalg import eigvalsh, lapack
+from scipy.linalg import eigvalsh, lapack, solve_triangular
 
-from svmopt.arrays import EPSILON, Index
+from svmopt.arrays import EPSILON, Index, Matrix
 from svmopt.gram import Gram, LinearGram, TiledGram
+from svmopt.gram.threads import checkpoint
 from svmopt.kernels import RBF
 
 MAX_TESTED_ROWS = 10_000  # the test factors the whole matrix: 800 MB and a few seconds
@@ -13,7 +14,7 @@ _EIGENVALUE_ROWS = 2_000  # up to here, the least eigenvalue is cheap enough to 
 _ENTRY_ROUNDING = 16 * EPSILON
 _ASYMMETRY = 1e-12  # k(x, z) and k(z, x) may be computed in different orders
 _SLIGHT = 1e-7  # a share of the greatest eigenvalue that float32, or cancellation, can lose
-_STRIP = 256  # rows compared with their columns at a time
+_STRIP = 256  # rows compared with their columns, or factored, between checkpoints
 
 
 def valid_by_construction(gram: Gram) -> bool:
@@ -21,6 +22,20 @@ def valid_by_construction(gram: Gram) -> bool:
     if isinstance(gram, TiledGram):
         return isinstance(gram.kernel, RBF) or (gram.kernel.gamma >= 0 and gram.kernel.coef0 >= 0)
     return isinstance(gram, LinearGram)
+
+
+@np.errstate(all="ignore")
+def _is_definite(K: Matrix) -> bool:
+    """Say whether K = RᵀR, by Cholesky's method a strip at a time. It overwrites K."""
+    for start in range(0, len(K), _STRIP):
+        checkpoint()
+        strip, stop = slice(start, start + _STRIP), start + _STRIP
+        K[strip, start:] -= K[:start, strip].T @ K[:start, start:]
+        R, failed = lapack.dpotrf(K[strip, strip])
+        if failed or not np.isfinite(R).all():  # not every LAPACK fails on a NaN
+            return False
+        K[strip, stop:] = solve_triangular(R, K[strip, stop:], trans="T", check_finite=False)
+    return True
 
 
 def kernel_defect(gram: Gram, rows: Index) -> str | None:
@@ -41,6 +56,7 @@ def kernel_defect(gram: Gram, rows: Index) -> str | None:
     K /= lengths  # a unit diagonal, so that one long row cannot hide a fault among the others
     K /= lengths[:, None]
     for start in range(0, n, _STRIP):
+        checkpoint()
         strip = slice(start, start + _STRIP)
         for i, j in np.argwhere(abs(K[strip] - K[:, strip].T) > _ASYMMETRY)[:1]:
             return (
@@ -48,7 +64,7 @@ def kernel_defect(gram: Gram, rows: Index) -> str | None:
                 "so it is not positive semidefinite and the problem is not convex"
             )
     K[np.diag_indices(n)] += n * _ENTRY_ROUNDING
-    if possible and lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1] == 0:
+    if possible and _is_definite(K):
         return None
     least = ""
     if n <= _EIGENVALUE_ROWS:

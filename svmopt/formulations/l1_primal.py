@@ -1,18 +1,19 @@
 """The L1-penalised classifier, which has no standard form and is solved in CVXPY."""
 
+from functools import partial
+
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from svmopt.arrays import Rows, Vector
-from svmopt.checks.l1 import certify_l1
 from svmopt.errors import InputError
 from svmopt.form import Form
+from svmopt.formulations.calling import program_work, solved
 from svmopt.formulations.formulation import Formulation
-from svmopt.formulations.running import solved
 from svmopt.gram import LinearGram
 from svmopt.methods import MAX_CVXPY_ENTRIES
-from svmopt.run import Answer, Run, better
+from svmopt.run import Answer, Run, better, checked
 
 
 def l1_primal(
@@ -25,7 +26,10 @@ def l1_primal(
         cp.Variable(len(y)),
     )
     margin = cp.multiply(y, X @ w + b) >= 1 - xi
-    loss, signs = (C @ cp.square(xi), []) if squared else (C @ xi, [xi >= 0])
+    if np.isinf(C).any():
+        loss, signs = 0, [xi == 0]
+    else:
+        loss, signs = (C @ cp.square(xi), []) if squared else (C @ xi, [xi >= 0])
     program = cp.Problem(cp.Minimize(price @ cp.abs(w) + loss), [margin, *signs])
     return Formulation(program, lambda: (margin.dual_value, b.value, w.value))
 
@@ -40,8 +44,7 @@ def solve_l1(form: Form, run: Run) -> Answer:
         )
 
     def judged(alpha: Vector, w: Vector) -> Answer:
-        point = form.completed(alpha, w, form.scores(alpha, w))
-        return Answer(point, certify_l1(form, point, run.tol))
+        return checked(form, form.completed(alpha, w, form.scores(alpha, w)), run.tol)
 
     reach = gram.reach(rows)
     used, unit = (
@@ -50,8 +53,10 @@ def solve_l1(form: Form, run: Run) -> Answer:
     )
     X = gram.features(rows)[:, used] @ sparse.diags_array(1 / unit[used])
     best = judged(np.zeros_like(form.u), np.zeros(gram.d))
-    for size in dict.fromkeys([min(form.u.max(), 1.0), form.u.max()]):  # the objective's unit
-        formulation = l1_primal(
+    cost = 1 / unit[used].max() if form.hard else form.u.max()
+    for size in dict.fromkeys([min(cost, 1.0), cost]):  # the objective's unit
+        build = partial(
+            l1_primal,
             X,
             form.y[rows],
             form.u[rows] / size,
@@ -59,9 +64,9 @@ def solve_l1(form: Form, run: Run) -> Answer:
             squared=form.squared,
             intercept=bool(len(form.delta)),
         )
-        if best.ok or not solved(formulation.program, "CLARABEL", run):
+        if best.ok or (numbers := solved(build, "CLARABEL", run, program_work(X))) is None:
             continue
-        multipliers, _, scaled = formulation.read()
+        multipliers, _, scaled = numbers
         alpha, w = np.zeros_like(form.u), np.zeros(gram.d)
         alpha[rows], w[used] = np.clip(multipliers * size, 0, form.upper[rows]), scaled / unit[used]
         # An interior point leaves dust where |vⱼ| < 1 says that wⱼ is 0.

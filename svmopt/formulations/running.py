@@ -1,23 +1,22 @@
 """Condition a formulation, run it, and keep the attempt that the checker likes best."""
 
 import math
-import warnings
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
 from svmopt.arrays import EPSILON, Index, Matrix, Rows, Vector, squared_norms
-from svmopt.errors import InputError
 from svmopt.form import Form, Point
+from svmopt.formulations.calling import installed, program_work, solved
 from svmopt.formulations.formulation import Formulation
 from svmopt.formulations.hard_primal import hard_primal
 from svmopt.formulations.kernel_dual import kernel_dual
 from svmopt.formulations.soft_primal import soft_primal
 from svmopt.gram import LinearGram
+from svmopt.interrupting import interruptibly
 from svmopt.run import Answer, Run, better, checked
 from svmopt.solution import Step
 
@@ -27,22 +26,6 @@ FORMULATIONS: dict[str, Callable[[Rows, Vector, Vector], Formulation]] = {
     "dual": kernel_dual,
 }
 
-# Each solver's default accuracy misses a gap of 1e-9.
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "CLARABEL": {
-        **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12),
-        "accept_unknown": True,  # keep the last iterate when progress stops
-        "direct_solve_method": "faer",  # ten times faster than its other choice on a dense Φ
-    },
-    "OSQP": {"eps_abs": 1e-10, "eps_rel": 1e-10, "max_iter": 100_000},
-    "SCS": {"eps_abs": 1e-10, "eps_rel": 1e-10},
-}
-_TIME_LIMIT = {
-    "CLARABEL": "time_limit",
-    "OSQP": "time_limit",
-    "SCS": "time_limit_secs",
-    "HIGHS": "time_limit",
-}
 _CAPS = (1e2, 1e5, 1e8)  # on C·r², past which Clarabel may call a bounded problem unbounded
 _NARROW = (1e-3, 1e-6, 1e-9)  # margins, over the radius, that are tried as the unit of length
 
@@ -51,7 +34,8 @@ def feature_rows(form: Form, rows: Index) -> Rows:
     """Return Φ with ΦΦᵀ = K on the given rows."""
     if isinstance(form.gram, LinearGram):
         return form.gram.features(rows)
-    return _factor(form.gram.block(rows, rows))
+    K = form.gram.block(rows, rows)
+    return interruptibly(lambda _: _factor(K), len(K) ** 3 / 3)
 
 
 def _factor(K: Matrix) -> Matrix:
@@ -63,7 +47,7 @@ def _factor(K: Matrix) -> Matrix:
 
 def run_formulation(form: Form, run: Run, method: str, solver: str | None) -> Answer:
     """Solve with CVXPY, in other units if need be: X/r with C·r² is the same problem."""
-    solver = _installed(solver or "CLARABEL")
+    solver = installed(solver or "CLARABEL")
     rows = np.flatnonzero(form.present)
     Phi, y, C = feature_rows(form, rows), form.y[rows], form.u[rows]
     columns = np.unique(np.append(Phi.indices, 0)) if sparse.issparse(Phi) else slice(None)
@@ -73,10 +57,11 @@ def run_formulation(form: Form, run: Run, method: str, solver: str | None) -> An
         Phi = Phi - centre
 
     def attempt(r: float, cap: float) -> Point | None:
-        formulation = FORMULATIONS[method](Phi / r, y, np.minimum(C * r * r, cap))
-        if not solved(formulation.program, solver, run):
+        with np.errstate(all="ignore"):  # units that overflow leave no answer
+            build = partial(FORMULATIONS[method], Phi / r, y, np.minimum(C * r * r, cap))
+        if (numbers := solved(build, solver, run, program_work(Phi))) is None:
             return None
-        multipliers, b, v = formulation.read()
+        multipliers, b, v = numbers
         alpha, v = np.zeros_like(form.u), v / r
         alpha[rows] = np.clip(multipliers / r / r, 0, C)
         if not isinstance(form.gram, LinearGram):
@@ -106,27 +91,3 @@ def _conditionings(radius: float, C: float) -> list[tuple[float, float]]:
     capped = [(radius, cap) for cap in _CAPS if cap < C * radius**2 < math.inf]
     uncapped = [(r, math.inf) for r in dict.fromkeys(units + narrow) if r > 0]
     return uncapped + capped + [(r, _CAPS[1]) for r in narrow if math.isfinite(C)]
-
-
-def _installed(solver: str) -> str:
-    if str(solver).upper() not in cp.installed_solvers():
-        raise InputError(
-            f"solver must be one of {', '.join(cp.installed_solvers())}, not {solver!r}"
-        )
-    return solver.upper()
-
-
-def solved(program: cp.Problem, solver: str, run: Run) -> bool:
-    """Run the solver, and say whether it left numbers. Its own verdict on them is only a claim."""
-    options = dict(_OPTIONS.get(solver, {}))
-    if solver in _TIME_LIMIT and math.isfinite(run.deadline):
-        options[_TIME_LIMIT[solver]] = max(run.remaining(), 1e-3)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            program.solve(solver=solver, **options)
-        except cp.SolverError as error:
-            if "cannot solve" in str(error):
-                raise InputError(f"{solver} cannot solve quadratic programs") from None
-            return False
-    return all(variable.value is not None for variable in program.variables())

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -14,6 +14,7 @@ from svmopt.chunks import chunk_starts, delayed_chunks
 from svmopt.errors import InputError
 from svmopt.gram.blocks import Blocks, added, cut
 from svmopt.gram.linear import LinearGram
+from svmopt.lazy import cached_property
 
 # Dask has its workers hand freed memory back at once, so an array above glibc's 128 kB is mapped
 # afresh each time. Blocks of this many rows stay below that, and in cache.

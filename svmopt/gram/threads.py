@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ _MOST_WORK = 2e9  # about a tenth of a second, so that Ctrl-C is soon heard
 _BLAS_WORK = 1e9
 _ROWS = 64  # parts are whole panels of rows
 _LIMIT_VARIABLES = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")  # joblib sets both in a worker
-_PATIENCE = 0.2  # seconds in one wait, since Windows does not break a wait for Ctrl-C
+PATIENCE = 0.2  # seconds in one wait, since Windows does not break a wait for Ctrl-C
 
 
 class _Own(threading.local):
@@ -58,6 +58,11 @@ def thread_count() -> int:
     # threadpoolctl cannot see Accelerate, which is the BLAS of NumPy and SciPy on Apple Silicon.
     asked = (os.environ.get(name, "").split(",")[0].strip() for name in _LIMIT_VARIABLES)
     return min([cpu_count(), *(int(text) for text in asked if text.isdecimal() and int(text))])
+
+
+def thread_share() -> int:
+    """Return the threads that this one may use: a worker has only itself."""
+    return 1 if _own.stop else thread_count()
 
 
 @contextmanager
@@ -106,10 +111,31 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def _pool(threads: int) -> ThreadPoolExecutor:
+@contextmanager
+def _workers(threads: int) -> Iterator[Callable[..., Future[Any]]]:
+    """Give a way to submit tasks. After Ctrl-C or an error, each ends at its next `checkpoint`."""
     if threads not in _own.pools:
         _own.pools[threads] = ThreadPoolExecutor(threads, "svmopt")
-    return _own.pools[threads]
+    pool, stop = _own.pools[threads], threading.Event()
+    try:
+        yield lambda task, item: pool.submit(_work, stop, task, item)
+    except BaseException:
+        stop.set()
+        _own.pools.pop(threads, None)
+        pool.shutdown(cancel_futures=True)
+        raise
+
+
+def _work(stop: threading.Event, task: Callable[[Any], T], item: Any) -> T:
+    _own.stop = stop
+    checkpoint()
+    return task(item)
+
+
+def _result(future: Future[T]) -> T:
+    while not future.done():
+        wait([future], PATIENCE)
+    return future.result()
 
 
 def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list[T]:
@@ -117,49 +143,21 @@ def in_parts(task: Callable[[slice], T], rows: int, work_per_row: float) -> list
     checkpoint()
     if rows * work_per_row < _LEAST_WORK:
         return [task(slice(0, rows))]
-    threads = 1 if _own.stop else thread_count()
+    threads = thread_share()
     rounds = math.ceil(rows * work_per_row / (threads * _MOST_WORK))
     size = _ROWS * math.ceil(rows / (threads * rounds * _ROWS))
     parts, results = [slice(start, start + size) for start in range(0, rows, size)], []
-    stop = threading.Event()
-    for k in range(0, len(parts), threads):
-        checkpoint()
-        others = [
-            _pool(threads - 1).submit(_work, stop, task, part)
-            for part in parts[k + 1 : k + threads]
-        ]
-        try:
+    with _workers(max(threads - 1, 1)) as submit:
+        for k in range(0, len(parts), threads):
+            checkpoint()
+            others = [submit(task, part) for part in parts[k + 1 : k + threads]]
             results += [task(parts[k]), *(other.result() for other in others)]
-        except BaseException:
-            stop.set()
-            wait(others)
-            raise
     return results
 
 
 def side_by_side(task: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-    """Run many small tasks, each on one thread; that keeps the cores busier than splitting each.
-
-    After Ctrl-C or an error, each task that has begun is awaited up to its next `checkpoint`.
-    """
+    """Run many small tasks, each on one thread; that keeps the cores busier than splitting each."""
     if len(items) < 2 or _own.stop:
-        return [_work(_own.stop, task, item) for item in items]
-    pool, stop, futures = _pool(thread_count()), threading.Event(), []
-    with blas_for(0):
-        try:
-            for item in items:
-                futures.append(pool.submit(_work, stop, task, item))
-            for future in futures:
-                while not future.done():
-                    wait([future], _PATIENCE)
-                future.result()  # errors are raised in the order of the items
-            return [future.result() for future in futures]
-        finally:
-            stop.set()
-            wait([future for future in futures if not future.cancel()])
-
-
-def _work(stop: threading.Event | None, task: Callable[[Any], T], item: Any) -> T:
-    _own.stop = stop
-    checkpoint()
-    return task(item)
+        return [task(item) for item in items]
+    with blas_for(0), _workers(thread_count()) as submit:
+        return [_result(future) for future in [submit(task, item) for item in items]]

@@ -9,16 +9,19 @@ summary, whose terms are added over the blocks or, if lists, joined. So a block 
 its work can be redone.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from svmopt.arrays import Index, Matrix, Rows, Vector
+from svmopt.compiling import cached_njit
+from svmopt.gram.threads import checkpoint
 
 _DUST = 1e-14  # of a multiplier's size: rounding, however near its row is to the margin
 _PANEL = 256  # the fewest rows for which a matrix product runs at full speed
+_WORK_PER_CALL = 5e7  # scattered additions between checkpoints: tenths of a second
 
 
 class Block(NamedTuple):
@@ -155,16 +158,21 @@ def _weighted_gram(X: Rows, weights: Vector) -> Matrix:
     """Return Xᵀ·diag(weights)·X."""
     M = np.zeros((X.shape[1],) * 2)
     if sparse.issparse(X):
-        _add_outer_products(X.data, X.indices, X.indptr, weights, M)
+        work = np.cumsum(np.diff(X.indptr) ** 2.0 / 2)
+        cuts = np.flatnonzero(np.diff(work // _WORK_PER_CALL)) + 1
+        for start, stop in pairwise([0, *cuts, len(weights)]):
+            checkpoint()
+            _add_outer_products(X.data, X.indices, X.indptr[start:], weights[start:stop], M)
         return M + M.T - np.diag(M.diagonal())
     size = max(2 * len(X) // X.shape[1], _PANEL)  # no larger than a block's x, so it is in cache
     for start in range(0, len(X), size):
+        checkpoint()
         scaled = X[start : start + size] * np.sqrt(weights[start : start + size, None])
         M += np.dot(scaled.T, scaled)
     return M
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _add_outer_products(
     values: Vector, columns: Any, starts: Any, weights: Vector, M: Matrix
 ) -> None:

@@ -4,16 +4,17 @@ Rows are kept in float32, and over the active multipliers alone.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from svmopt.arrays import Index, Matrix, Vector
+from svmopt.compiling import cached_njit
 from svmopt.gram import LinearGram
 from svmopt.gram.threads import in_parts
 from svmopt.solvers.state import State
 
 _WRITE_WORK = 600  # the same for writing one to fresh memory
 _READ_WORK = 8  # multiplications that take as long as reading one cached value
+_LEAST_WORK = 1e-9  # stands in for the cost of sparse rows with no entries
 
 
 class RowCache:
@@ -29,7 +30,7 @@ class RowCache:
         self._rows, self._used = memory[: len(memory) // n * n].reshape(-1, n), 0
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
         # Most rows move a few times and stop. One is kept once recomputing has cost as much.
-        self._patience = 1 + _WRITE_WORK / state.form.gram.product_work(1, 1)
+        self._patience = 1 + _WRITE_WORK / max(state.form.gram.product_work(1, 1), _LEAST_WORK)
 
     def effect(self, moved: Index, step: Vector, accuracy: float) -> Vector:
         """Return K[active, active[moved]] @ step, to within `accuracy`."""
@@ -59,7 +60,7 @@ class RowCache:
             self._slot[new] = np.arange(first, self._used)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@cached_njit(nogil=True, fastmath={"contract"})
 def _add_rows(rows: Matrix, slots: Index, steps: Vector, first: int, sums: Vector) -> None:
     """Add Σₖ steps[k]·rows[slots[k], first:] to sums, four rows at a time."""
     last = len(slots) - 1

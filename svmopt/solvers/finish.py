@@ -12,6 +12,7 @@ from numba import njit
 from scipy.linalg import blas, lapack, solve_triangular
 
 from svmopt.arrays import EPSILON, Index, Matrix, Vector
+from svmopt.compiling import cached_njit
 from svmopt.gram.threads import blas_for
 from svmopt.run import Run
 from svmopt.solvers.state import State
@@ -71,7 +72,7 @@ def _factor(K: Matrix, A: Matrix) -> Matrix | None:
     return None
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@cached_njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _walk(
     R: Matrix,
     Z: Matrix,

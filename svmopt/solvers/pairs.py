@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from svmopt.arrays import EPSILON, Index, Matrix, Vector
+from svmopt.compiling import cached_njit
 
 _INDEX = 2**16 - 1  # the low bits of a key, so a block has at most 65,536 rows
 _NONE = np.iinfo(np.int64).min
@@ -72,7 +73,7 @@ def _single_steps(
     return most_steps
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def pair_steps(
     K: Matrix,
     pull: Vector,
