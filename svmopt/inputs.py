@@ -12,10 +12,11 @@ from sklearn.utils import check_array
 
 from svmopt.arrays import Rows, Vector, read_only
 from svmopt.chunks import as_chunks, is_dask, row_past
-from svmopt.errors import InputError
+from svmopt.errors import InputError, row_number
 
 MAX_FEATURES = 10_000_000  # w is a dense vector; this keeps it to 80 MB
 MAX_MAGNITUDE = 1e150  # squares, and sums of them, stay inside float64
+_DATES = (np.datetime64, np.timedelta64, type(pd.NaT))
 
 
 def as_number(name: str, value: Any) -> float:
@@ -46,18 +47,57 @@ def as_rows(X: Any) -> Rows:
         return X
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
-    rows = X if _is_plain(X) else _converted(X)
+    rows = X if _is_plain(X) else _converted(castable("X", X))
     if rows.shape[1] > MAX_FEATURES:
         raise InputError(f"X has {rows.shape[1]:,} features; the limit is {MAX_FEATURES:,}")
     if sparse.issparse(rows):
         rows = sparse.csr_array(rows)
-        if not rows.has_canonical_format:
-            rows = rows.copy()
-            rows.sum_duplicates()
     values = rows.data if sparse.issparse(rows) else rows
     if not -MAX_MAGNITUDE <= values.min(initial=0) <= values.max(initial=0) <= MAX_MAGNITUDE:
         raise InputError(_bad_value(rows, getattr(X, "columns", None)))
     return rows if sparse.issparse(rows) else read_only(rows)
+
+
+def castable(name: str, values: Any) -> Any:
+    """Return values that a cast to float64 neither misreads nor changes in place."""
+    if sparse.issparse(values):
+        return _summed(values) if values.ndim == 2 else values
+    _refuse_missing_dates(name, values)
+    return values
+
+
+def _summed(X: Any) -> Any:
+    """Return X as sorted CSR. Repeated entries add as in ``toarray``: in order, in X's own type."""
+    csr = sparse.csr_matrix if sparse.isspmatrix(X) else sparse.csr_array
+    rows = csr(X)
+    if rows.nnz == X.nnz and rows.has_canonical_format:
+        return rows
+    cells = X.tocoo()
+    places, which = np.unique(np.ravel_multi_index(cells.coords, X.shape), return_inverse=True)
+    sums = np.zeros(len(places), X.dtype)
+    np.add.at(sums, which, cells.data)
+    coords = np.array(np.unravel_index(places, X.shape), dtype=cells.row.dtype)
+    return csr((sums, tuple(coords)), shape=X.shape)
+
+
+def _refuse_missing_dates(name: str, values: Any) -> None:
+    """Name the first NaT, which a cast would turn into −2⁶³."""
+    is_frame = isinstance(values, pd.DataFrame)
+    types = values.dtypes if is_frame else [getattr(values, "dtype", None)]
+    if all(getattr(dtype, "kind", "O") in "biuf" for dtype in types):
+        return
+    try:
+        cells = np.atleast_1d(np.asarray(values))
+    except (TypeError, ValueError):  # not an array at all, which the cast will explain
+        return
+    for at in np.argwhere(pd.isna(cells)):
+        if isinstance(cells[tuple(at)], _DATES):
+            place = (
+                _place(at[0], at[1], values.columns if is_frame else None)
+                if name == "X" and cells.ndim == 2
+                else f"row {row_number(at.max())} of {name}"
+            )
+            raise InputError(f"{place}: the date or time is missing (NaT); fill it or drop the row")
 
 
 def _is_plain(X: Any) -> bool:
@@ -109,11 +149,12 @@ def _bad_value(rows: Rows, names: Any, first_row: int = 0) -> str:
 
 
 def _place(i: Any, j: Any, names: Any) -> str:
-    return f"row {i}, column {j if names is None else repr(list(names)[j])} of X"
+    return f"row {row_number(i)}, column {j if names is None else repr(list(names)[j])} of X"
 
 
 def as_vector(name: str, values: Any, length: int, per: str = "row") -> Vector:
     """Return a private, read-only float64 vector of the given length."""
+    _refuse_missing_dates(name, values)
     try:
         if np.iscomplexobj(values):
             raise TypeError("it is complex")
@@ -138,7 +179,8 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
     weights = as_vector("sample_weight", sample_weight, n)
     for i in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
         raise InputError(
-            f"row {i}: sample_weight is {weights[i]:g}; a weight must be finite and not negative"
+            f"row {row_number(i)}: sample_weight is {weights[i]:g}; "
+            "a weight must be finite and not negative"
         )
     return weights
 
@@ -151,7 +193,9 @@ def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
     if labels.dtype.kind == "f":
         missing |= np.isinf(labels)
     for i in np.flatnonzero(missing):
-        raise InputError(f"row {i} of y: the label is missing, NaN or infinite; drop the row")
+        raise InputError(
+            f"row {row_number(i)} of y: the label is missing, NaN or infinite; drop the row"
+        )
     try:
         classes = np.unique(labels[weights > 0])
     except TypeError:

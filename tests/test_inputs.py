@@ -1,11 +1,13 @@
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
-from svmopt import RBF, InputError, Polynomial, Precomputed, Problem, Solution, solve
+from svmopt import RBF, InputError, Polynomial, Precomputed, Problem, Solution, audit, solve
+from svmopt.estimators import SVC, SVR
 
 X, Y = np.array([[0.0, 1], [1, 0], [3, 4], [4, 3]]), [0, 0, 1, 1]
 
@@ -82,3 +84,57 @@ def test_prediction_refuses_other_columns():
     for other in (frame[["b", "a"]], X[:, :1]):
         with pytest.raises(InputError, match="columns"):
             solution.predict(other)
+
+
+def dates(kind, *, missing):
+    values = np.array([[0, 1], [1, 0], [3, 4], [4, 3]]).astype(kind)
+    if missing:
+        values[2, 1] = "NaT"
+    return values
+
+
+@pytest.mark.parametrize("kind", ["datetime64[s]", "timedelta64[s]"])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, list, pd.DataFrame, lambda X: pd.DataFrame({0: [0.5] * 4, 1: X[:, 1]})]
+)
+def test_a_missing_date_is_named(kind, wrap):
+    bad, model = wrap(dates(kind, missing=True)), SVC().fit(X, Y)
+    for call in [
+        lambda: Problem(bad, Y),
+        lambda: solve(Problem(X, Y)).predict(bad),
+        lambda: SVC().fit(bad, Y),
+        lambda: model.predict(bad),
+        lambda: audit(model, bad, Y),
+    ]:
+        with pytest.raises(InputError, match=r"row 2, column 1.*NaT"):
+            call()
+
+
+@pytest.mark.parametrize("kind", ["datetime64[s]", "timedelta64[s]"])
+def test_a_missing_date_is_no_target_or_weight_and_other_dates_are_numbers(kind):
+    bad = pd.Series(dates(kind, missing=True)[:, 1])
+    for call in [
+        lambda: SVR().fit(X, bad),
+        lambda: SVR().fit(X, Y, bad),
+        lambda: Problem(X, Y, sample_weight=bad),
+        lambda: audit(SVR().fit(X, Y), X, bad),
+    ]:
+        with pytest.raises(InputError, match=r"row 2 of .*NaT"):
+            call()
+    assert np.array_equal(Problem(pd.DataFrame(dates(kind, missing=False)), Y).X, X)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, bool, np.float32, np.float64])
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+def test_repeated_sparse_entries_add_as_in_toarray_and_the_callers_arrays_stay(dtype, layout):
+    rng = np.random.default_rng(0)
+    data, indices = rng.uniform(1, 100, 120).astype(dtype), rng.integers(4, size=120)
+    given = sparse.csr_matrix((data, indices, np.arange(5) * 30), shape=(4, 4))
+    given = {"csr": given, "csc": given.T, "coo": given.tocoo()}[layout]
+    right, before = given.toarray().astype(float), pickle.dumps(given)
+    assert np.array_equal(Problem(given, Y).X.toarray(), right)
+    model = SVC(gamma=1e-4).fit(given, Y)
+    assert np.array_equal(model.support_vectors_.toarray(), right[model.support_])
+    assert model.decision_function(given) == pytest.approx(model.decision_function(right))
+    assert audit(model, given, Y).ok
+    assert pickle.dumps(given) == before

@@ -15,7 +15,7 @@ from svmopt.arrays import Index, Rows, Vector, squared_norms
 from svmopt.chunks import is_dask
 from svmopt.errors import InputError
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.inputs import as_number, as_positive, as_rows, as_weights, one_per
+from svmopt.inputs import as_number, as_positive, as_rows, as_weights, castable, one_per
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmopt.methods import MAX_INTERIOR_FEATURES
 
@@ -26,6 +26,7 @@ def training_data(
     """Return X, y and the weights, and note the features on the estimator."""
     if is_dask(X):
         return _spread_data(estimator, X, y, sample_weight)
+    X, y = castable("X", X), castable("y", y)
     data = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, **checks)
     X, y = (data, None) if y is None else data
     return as_rows(X), y, row_weights(sample_weight, X.shape[0])
@@ -35,7 +36,7 @@ def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Ro
     """Leave a Dask X on its workers; scikit-learn's own check would gather it."""
     if hasattr(estimator, "kernel") or getattr(estimator, "penalty", "l2") != "l2":
         raise InputError('a Dask X needs LinearSVC with penalty="l2", or LinearSVR')
-    X, y = as_rows(X), validate_data(estimator, y=np.asarray(y))
+    X, y = as_rows(X), validate_data(estimator, y=castable("y", np.asarray(y)))
     n, d = X.shape
     y = one_per("y", y, n, "row of X")
     if d > MAX_INTERIOR_FEATURES:
@@ -48,6 +49,7 @@ def new_data(estimator: Any, X: Any) -> Rows:
     """Return X, checked against the features that the estimator was fitted on."""
     if is_dask(X) and not hasattr(estimator, "kernel"):
         return validate_data(estimator, as_rows(X), skip_check_array=True, reset=False)
+    X = castable("X", X)
     return as_rows(validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=False))
 
 
