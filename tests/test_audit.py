@@ -9,12 +9,13 @@ from libsvm.svmutil import svm_save_model, svm_train
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_iris
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder, scale
 
 from svmopt import InputError, NotSeparableError, Solution, audit, estimators, solve
 from svmopt.testing import check_solver
@@ -182,3 +183,84 @@ def test_check_solver_is_not_fooled_by_errors(error):
 
     right = [name for name, outcome in check_solver(fit).outcomes.items() if outcome.ok]
     assert right == ["crossing-hard"] * isinstance(error, NotSeparableError)
+
+
+@pytest.mark.parametrize(
+    "last", [[0, 0, 0, 1e12], [1e12, 2e12, 3e12, 4e12], [1e20, 0, -1e20, 3e20]]
+)
+@pytest.mark.parametrize("steps", [[], [FunctionTransformer()]])
+def test_a_large_entry_or_column_excuses_no_other(last, steps):
+    points, y = np.column_stack([[-1, 1, 2, 0], last]), [0, 1, 1, 1]
+    model = make_pipeline(*steps, svm.SVC(gamma=0.5, C=10, tol=1e-12)).fit(points, y)
+    with pytest.raises(InputError, match="not rows"):
+        audit(model, points * [-1, 1], y)
+
+
+def test_mirrored_data_with_a_wild_row_is_refused():
+    points, y = np.array([[-1, 0], [1, 0], [0, 1e12]]), [0, 1, 1]
+    with pytest.raises(InputError, match="support vectors"):
+        audit(svm.SVC(gamma=0.5, C=10, tol=1e-12).fit(points, y), points * [-1, 1], y)
+
+
+@pytest.mark.parametrize(
+    "step", [PCA(svd_solver="full"), KernelPCA(), KernelPCA(kernel="rbf", gamma=0.01)]
+)
+def test_a_rank_deficient_transform_is_audited(step):
+    points = np.column_stack([X, X[:, 0] + X[:, 1], np.ones(150)])
+    model = make_pipeline(step, svm.SVC(**TIGHT)).fit(points, Y)
+    assert audit(model, points, Y, tol=1e-4).ok
+    with pytest.raises(InputError, match="not rows"):
+        audit(model, points * (1 + 1e-6), Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "weights"),
+    [
+        (svm.SVC(), 1.0 * (Y != 0)),
+        (svm.LinearSVC(), 1.0 * (Y != 0)),
+        (svm.LinearSVC(class_weight={0: 0}), None),
+        (SGDClassifier(class_weight={0: 0}, random_state=0), None),
+    ],
+)
+def test_a_class_of_weight_0_is_named(model, weights):
+    model.fit(X, Y, sample_weight=weights)
+    with pytest.raises(InputError, match="weight 0"):
+        audit(model, X, Y, weights)
+
+
+def test_two_classes_may_keep_their_vectors_in_the_datas_order_as_intels_extension_does():
+    y = Y == 1
+    model = svm.SVC(**TIGHT).fit(X, y, WEIGHTS)
+    order = np.argsort(model.support_)
+    model.support_ = np.flatnonzero(WEIGHTS)[model.support_[order]]
+    model.support_vectors_ = model.support_vectors_[order]
+    model.dual_coef_ = model.dual_coef_[:, order]
+    assert audit(model, X, y, WEIGHTS, tol=1e-4).ok
+    model.dual_coef_ = 0.9 * model.dual_coef_
+    assert not audit(model, X, y, WEIGHTS, tol=1e-4).ok
+
+
+@pytest.mark.parametrize("step", [TargetEncoder(), make_column_transformer((TargetEncoder(), [0]))])
+@pytest.mark.parametrize("last", [svm.SVC(), svm.LinearSVC()])
+def test_a_target_encoder_is_explained(step, last):
+    model = make_pipeline(step, last).fit(np.round(X), Y == 1)
+    with pytest.raises(InputError, match="fit_transform differs from its transform"):
+        audit(model, np.round(X), Y == 1)
+
+
+def test_a_pipeline_neither_changes_the_data_nor_raises_its_own_errors():
+    points = X + 1
+    model = make_pipeline(StandardScaler(copy=False), svm.SVR(**TIGHT)).fit(X + 1, Y)
+    assert audit(model, points, Y, tol=1e-4).ok
+    assert np.array_equal(points, X + 1)
+    for data in [(X[:, :2], Y), (points, [[1], [1, 2]]), (points, np.where(Y, Y, np.inf))]:
+        with pytest.raises(InputError):
+            audit(model, *data)
+
+
+@pytest.mark.parametrize("options", [{"fit_intercept": False}, {"penalty": "l1"}])
+def test_every_linear_hard_margin_is_audited(options):
+    model = estimators.LinearSVC(C=np.inf, **options).fit(X, Y == 0)
+    assert audit(model, X, Y == 0).ok
+    model.coef_ = 1.1 * model.coef_
+    assert not audit(model, X, Y == 0).ok

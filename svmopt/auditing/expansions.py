@@ -12,7 +12,7 @@ from svmopt.arrays import Index, Matrix, Rows, Vector
 from svmopt.auditing.matching import coefficients_by_row
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import certify_point
-from svmopt.errors import InputError
+from svmopt.errors import InputError, row_number
 from svmopt.form import Form, Point
 from svmopt.gram import gram_of, subset
 from svmopt.intercept import hinge_interval
@@ -63,10 +63,14 @@ def class_codes(y: Any, classes: list[Any], weights: Vector) -> Index:
     codes = np.array([places.get(label, -1) for label in y.tolist()])
     for i in np.flatnonzero((codes < 0) & (weights > 0)):
         raise InputError(
-            f"row {i} has the label {y.tolist()[i]!r}; the model's classes are {classes}"
+            f"row {row_number(i)} has the label {y.tolist()[i]!r}; "
+            f"the model's classes are {classes}"
         )
     for k in set(places.values()) - set(codes[weights > 0]):
-        raise InputError(f"the data has no row of the model's class {classes[k]!r}")
+        raise InputError(
+            f"the data has no row of the model's class {classes[k]!r} with a positive weight; give "
+            "the data that it was trained on, or drop a class of weight 0 and fit again"
+        )
     return np.where(weights > 0, codes, -1)
 
 

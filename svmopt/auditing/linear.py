@@ -1,6 +1,7 @@
 """Audit a linear model that keeps no multipliers. The lower bound comes from our own solve."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from svmopt.arrays import Rows, Vector, dense
 from svmopt.auditing.expansions import class_codes
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import certify_point
-from svmopt.checks.l1 import certify_l1
 from svmopt.errors import InputError
 from svmopt.estimators.linear import against_the_rest, positive_classes
 from svmopt.form import Form, Point
@@ -47,9 +47,11 @@ def audit_linear(model: Any, X: Rows, y: Any, weights: Vector, tol: float) -> Au
 
     certificates, names = [], []
     for k, (name, form) in enumerate(_forms(model, gram, y, weights, free)):
-        ours = solve_form(form, Run(max(_INSIDE * tol, _DEEPEST)), "l1" if l1 else "auto")
+        form = replace(form, l1=l1)
+        form = replace(form, l1=l1)
+        ours = solve_form(form, Run(max(_INSIDE * tol, _DEEPEST)), "auto")
         point = Point(ours.point.alpha, b[k, : int(free)], coef[k])
-        certificates.append(certify_l1(form, point, tol) if l1 else certify_point(form, point, tol))
+        certificates.append(certify_point(form, point, tol))
         names.append(name)
     return Audit(certificates, names)
 
@@ -82,16 +84,17 @@ def _forms(
     # SGD minimises the mean loss plus alpha times the penalty, and balances classes by count.
     sgd, classes = isinstance(model, linear_model.SGDClassifier), model.classes_.tolist()
     C, codes = 1 / (model.alpha * len(y)) if sgd else model.C, class_codes(y, classes, weights)
-    counted = slice(None) if sgd else weights > 0
+    counted = np.isin(y, model.classes_) if sgd else weights > 0
     factors = compute_class_weight(
         model.class_weight,
         classes=model.classes_,
         y=y[counted],
         sample_weight=None if sgd else weights[counted],
     )
+    class_codes(y, classes, weights * factors[codes])  # refuses a class_weight of 0
     for k in positive_classes(len(classes)):
         signs, weighted = against_the_rest(codes, weights, factors, k)
         yield (
             f"class {classes[k]!r}",
-            models.classification(gram, signs, row_costs(C, weighted, hard=free), **options),
+            models.classification(gram, signs, row_costs(C, weighted, hard=True), **options),
         )

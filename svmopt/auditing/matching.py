@@ -1,6 +1,7 @@
 """Find a model's support vectors among the rows of the data."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +9,10 @@ from scipy import sparse
 from svmopt.arrays import Index, Rows, Vector
 from svmopt.errors import InputError
 
-_RECOMPUTED = 1e-10  # of the data's extent; PCA and KernelPCA differ by up to a hundredth of this
+_RECOMPUTED = 1e-10  # of a column's spread; PCA's leading ones differ by a hundredth of this
+_ULPS = 4  # of an entry, which the same sum in another order can change
+_NOISE = 16  # times the rounding seen in one fit of a transform, as another fit's may be larger
+_MOST_NOISE = 1e-8  # of the widest spread: half the digits, past which it is not rounding
 
 
 def point_numbers(X: Rows, vectors: Rows, digits: int | None) -> tuple[Index, Index]:
@@ -25,17 +29,40 @@ def point_numbers(X: Rows, vectors: Rows, digits: int | None) -> tuple[Index, In
     return np.array(of_rows), of_vectors
 
 
-def same_to_rounding(rows: Rows, vectors: Rows) -> bool:
-    """Say whether each row is its vector, up to how `transform` and `fit_transform` differ."""
-    rows, vectors = sparse.csr_array(rows), sparse.csr_array(vectors)
-    extent = (rows.max(axis=0) - rows.min(axis=0)).max()
-    return bool(abs(rows - vectors).max() <= _RECOMPUTED * extent)
+def same_to_rounding(rows: Rows, vectors: Rows, noise: Vector | None = None) -> bool:
+    """Say whether each row is its vector, up to how `transform` and `fit_transform` differ.
+
+    An entry is judged by its own size and its own column, so no large value excuses another.
+    `noise` is each column's measured rounding, which is all that a null component of PCA holds.
+    """
+    rows, vectors = sparse.csc_array(rows), sparse.csc_array(vectors)
+    differing = np.flatnonzero((rows != vectors).sum(axis=0))
+
+    def column(M: Rows, j: Any) -> Vector:
+        return M[:, [j]].toarray().ravel()
+
+    slack = np.zeros(rows.shape[1])
+    if noise is not None:
+        widest = max((_spread(column(vectors, j)) for j in np.flatnonzero(noise)), default=0)
+        slack = np.minimum(_NOISE * noise, _MOST_NOISE * widest)
+    for j in differing:
+        ours, theirs = column(rows, j), column(vectors, j)
+        allowed = _RECOMPUTED * _spread(theirs) + _ULPS * np.spacing(abs(ours)) + slack[j]
+        if not (abs(ours - theirs) <= allowed).all():
+            return False
+    return True
+
+
+def _spread(values: Vector) -> float:
+    """Return the median distance from the median. Lower medians keep out one wild value of two."""
+    distances = abs(values - np.quantile(values, 0.5, method="lower"))
+    return float(np.quantile(distances, 0.5, method="lower"))
 
 
 def _keys(X: Rows, digits: int | None) -> list[bytes]:
     X = sparse.csr_array(X, dtype=np.float64, copy=True)
+    X.sum_duplicates()
     X.eliminate_zeros()
-    X.sort_indices()
     if digits:
         distinct, where = np.unique(X.data, return_inverse=True)
         X.data = np.array([float(f"{value:.{digits}g}") for value in distinct])[where]

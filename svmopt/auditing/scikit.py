@@ -1,25 +1,24 @@
 """Read a fitted scikit-learn estimator."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import linear_model, svm
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from svmopt import estimators
 from svmopt.arrays import Index, Rows, Vector, dense
 from svmopt.auditing.expansions import Expansion, Training, audit_expansion, class_codes
 from svmopt.auditing.linear import audit_linear
 from svmopt.auditing.matching import point_numbers, same_to_rounding
+from svmopt.auditing.pipelines import require_fitted, rounding_noise, transformed, unwrapped
 from svmopt.auditing.report import Audit
 from svmopt.checks.certificate import as_tolerance
 from svmopt.chunks import is_dask
-from svmopt.errors import InputError
+from svmopt.errors import InputError, row_number
 from svmopt.estimators.arguments import kernel_for, row_weights
-from svmopt.inputs import as_rows, as_vector
+from svmopt.inputs import as_rows, as_vector, castable
 from svmopt.problem import check_kernel_fits
 
 _KINDS = {
@@ -64,7 +63,7 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     tol = as_tolerance(tol)
     if is_dask(X):
         raise InputError("audit needs X in memory; pass X.compute(), or read certificates_")
-    model, X = _unwrapped(model, X)
+    steps, model = unwrapped(model)
     kinds = [
         kind
         for name, kind in _KINDS.items()
@@ -75,7 +74,8 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
             f"{type(model).__name__} is not supported; audit takes {', '.join(_KINDS)}, "
             "LinearSVC, LinearSVR and SGDClassifier"
         )
-    _require_fitted(model)
+    require_fitted(model)
+    given, X = X, transformed(steps, X)
     names = list(getattr(model, "feature_names_in_", []))
     if names and list(getattr(X, "columns", names)) != names:
         raise InputError(f"X must have the model's columns, in the same order: {names}")
@@ -87,74 +87,81 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     if not kinds:
         return audit_linear(model, X, y, weights, tol)
 
-    expansion = _expansion(model, kinds[0])
+    if kinds[0].endswith("svc"):
+        classes = model.classes_.tolist()
+        codes = class_codes(y, classes, weights)
+        if len(model.n_support_) != len(classes):
+            raise InputError(
+                "the model was fitted with a class of weight 0, which scikit-learn leaves out of "
+                "its coefficients but not of classes_; drop that class's rows and fit again"
+            )
+    expansion, order = _expansion(model, kinds[0])
     check_kernel_fits(expansion.kernel, X)
-    numbers = _point_numbers(model, X, y, weights)
+
+    def noise() -> Vector | None:
+        return rounding_noise(steps, given, y, X.shape[1]) if steps else None
+
+    numbers = _point_numbers(model, order, X, y, weights, noise)
     # LIBSVM's ν ignores class weights.
     if kinds == ["c_svc"] or isinstance(model, estimators.NuSVC):
-        codes = class_codes(y, model.classes_.tolist(), weights)
         weights = weights * model.class_weight_[codes]
     return audit_expansion(expansion, Training(X, y, weights, *numbers), tol)
 
 
-def _require_fitted(model: Any) -> None:
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        raise InputError(f"this {type(model).__name__} is not fitted; fit it first") from None
-
-
-def _unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
-    """Return the final estimator, and the data as it saw them."""
-    if hasattr(model, "best_estimator_"):
-        return _unwrapped(model.best_estimator_, X)
-    if not isinstance(model, Pipeline):
-        return model, X
-    _require_fitted(model)
-    for _, step in model.steps[:-1]:
-        X = X if step is None or step == "passthrough" else step.transform(X)
-    return _unwrapped(model[-1], X)
-
-
 def _targets(model: Any, y: Any, n: int) -> Any:
-    y = np.asarray(y) if is_dask(y) else y
-    if y is None or np.size(y) != n or pd.isna(np.ravel(y)).any():
+    try:
+        values = np.ravel(np.asarray(y))
+    except ValueError:  # rows of several lengths
+        values = np.empty(0)
+    if len(values) != n or pd.isna(castable("y", values)).any():
         raise InputError(f"y must hold a value for each of the {n} rows, with none missing")
-    return np.ravel(y) if hasattr(model, "classes_") else as_vector("y", y, n)
+    if hasattr(model, "classes_"):
+        return values
+    targets = as_vector("y", values, n)
+    for i in np.flatnonzero(~np.isfinite(targets)):
+        raise InputError(f"row {row_number(i)} of y is not finite; replace it or drop the row")
+    return targets
 
 
-def _expansion(model: Any, kind: str) -> Expansion:
+def _expansion(model: Any, kind: str) -> tuple[Expansion, Index]:
+    """Return the model in LIBSVM's shape, and the order that puts its vectors class by class."""
     classes = model.classes_.tolist() if hasattr(model, "classes_") else []
     sign = -1 if len(classes) == 2 else 1  # of two classes, scikit-learn makes the second +1
     dual_coef = dense(model.dual_coef_) if len(model.support_) else np.zeros((1, 0))
+    # Of two classes, Intel's extension leaves the vectors in the order of the data.
+    order = np.argsort((dual_coef[0] > 0) & (len(classes) == 2), kind="stable")
     return Expansion(
         kind,
         kernel_for(model.kernel, model.degree, model._gamma, model.coef0),
         classes,
         model.n_support_,
-        sign * dual_coef,
+        sign * dual_coef[:, order],
         sign * model.intercept_,
         **{name: getattr(model, name, 0.0) for name in ("C", "nu", "epsilon")},
         w=None if getattr(model, "_w", None) is None else sign * model._w,
-    )
+    ), order
 
 
-def _point_numbers(model: Any, X: Rows, y: Any, weights: Vector) -> tuple[Index, Index]:
+def _point_numbers(
+    model: Any, order: Index, X: Rows, y: Any, weights: Vector, noise: Callable[[], Vector | None]
+) -> tuple[Index, Index]:
     """Use the model's own row numbers where they fit the data, and otherwise find its vectors."""
-    rows, support = np.arange(len(weights)), model.support_
-    counted = (
-        np.flatnonzero(weights)
-        if isinstance(model, tuple(getattr(svm, name) for name in _KINDS))
-        else rows
-    )
-    fits = support.max(initial=0) < len(counted)
+    rows, support = np.arange(len(weights)), model.support_[order].astype(np.intp)
+    # LIBSVM counts just the rows of positive weight; svmopt and Intel's extension count them all.
+    libsvm = isinstance(model, tuple(getattr(svm, name) for name in _KINDS))
+    countings = [np.flatnonzero(weights), rows] if libsvm and not weights.all() else [rows]
+    places = [counted[support] for counted in countings if support.max(initial=0) < len(counted)]
     if not model.support_vectors_.shape[0]:  # a callable or precomputed kernel keeps none
-        if not fits or (len(support) and len(rows) != model.shape_fit_[0]):
+        if not places or (len(support) and len(rows) != model.shape_fit_[0]):
             raise InputError(
                 "the data lacks the model's support vectors; give its training rows, in order"
             )
-        return rows, counted[support]
-    fits = fits and same_to_rounding(X[counted[support]], model.support_vectors_)
-    if fits and hasattr(model, "classes_"):
-        fits = np.array_equal(y[counted[support]], np.repeat(model.classes_, model.n_support_))
-    return (rows, counted[support]) if fits else point_numbers(X, model.support_vectors_, None)
+        return rows, places[0]
+    vectors = model.support_vectors_[order]
+    if hasattr(model, "classes_"):
+        labels = np.repeat(model.classes_, model.n_support_)
+        places = [at for at in places if np.array_equal(y[at], labels)]
+    for at in places:
+        if same_to_rounding(X[at], vectors) or same_to_rounding(X[at], vectors, noise()):
+            return rows, at
+    return point_numbers(X, vectors, None)
