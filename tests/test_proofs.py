@@ -5,10 +5,13 @@ import json
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
 import cvxpy as cp
+import flint
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -32,6 +35,7 @@ from svmopt import (
     verify,
 )
 from svmopt.proofs import prover, verifier
+from svmopt.solving import attempt
 from svmopt.testing.cases import CASES, case_problem
 from tests.problems import blobs, exact_gram, exactly, small_problems
 
@@ -309,3 +313,45 @@ def test_the_commands_prove_save_and_verify(svmopt_command):
         1,
         2,
     ]
+
+
+def test_a_slow_compilation_does_not_hide_a_refusal(monkeypatch):
+    clock = [0.0]
+
+    def compiling(*args):
+        clock[0] = 1000.0  # the first solve takes this long, and later ones no time
+        return attempt(*args)
+
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    monkeypatch.setattr(prover, "attempt", compiling)
+    with pytest.raises(InputError, match="support vectors"):
+        prove(Problem(*blobs(3000), kernel=RBF(1)))
+
+
+def test_threads_prove_at_once_as_they_do_alone():
+    problems = [Problem(*blobs(n), kernel=RBF(1)) for n in (20, 24, 28)]
+    alone, bits = [prove(problem).objective for problem in problems], flint.ctx.prec
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            assert [proof.objective for proof in pool.map(prove, problems)] == alone
+    finally:
+        sys.setswitchinterval(interval)
+    assert flint.ctx.prec == bits
+
+
+def test_huge_fractions_print(svmopt_command):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(14, 14)) * 10.0 ** rng.integers(-200, 1, (14, 14)) + np.eye(14)
+    proof = prove(Problem(X, np.arange(14) % 2, C=100))
+    value = proof.objective[0]
+    assert value.denominator > 10**4300
+    assert [int(Decimal(part)) for part in str(value).split("/")] == [*value.as_integer_ratio()]
+    assert repr(proof.alpha).startswith("(Fraction(")
+    assert "≈" in repr(proof) == str(proof)
+    proof.save("proof.json")
+    assert svmopt_command("verify", "proof.json").exit_code == 0
+    assert json.loads(svmopt_command("verify", "proof.json", "--json").stdout)["exact"]
+    command = [sys.executable, "-I", "-S", verifier.__file__, "proof.json"]
+    assert subprocess.check_output(command, text=True).startswith("Verified: 0x")

@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from svmopt.errors import InputError, NotOptimalError
+from svmopt.errors import InputError, NotOptimalError, row_number
 from svmopt.io.files import replacing
 from svmopt.proofs import verifier
 
@@ -21,6 +21,18 @@ _UNIQUE = {
     False: "is not unique; the support is of one optimum",
     None: "is not shown to be unique; the support is of one optimum",
 }
+
+
+class _Printable(Fraction):
+    """A fraction that prints at any length. Python refuses an int of over 4,300 digits."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return f"{Decimal(self.numerator)}/{Decimal(self.denominator)}".removesuffix("/1")
+
+    def __repr__(self) -> str:
+        return f"Fraction({Decimal(self.numerator)}, {Decimal(self.denominator)})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +87,9 @@ class Proof:
         if self.objective is None:
             title = "Proved: the classes are not separable"
             weights = enumerate(self.witness or ())
-            facts["witness"] = _listed([f"row {i}: {_shown(x)}" for i, x in weights if x])
+            facts["witness"] = _listed(
+                [f"row {row_number(i)}: {_shown(x)}" for i, x in weights if x]
+            )
         elif self.exact:
             title = "Proved: the exact optimum"
             facts |= {"objective": _shown(self.objective[0])}
@@ -94,7 +108,8 @@ class Proof:
         lines = [title, *(f"  {name:<17}{fact}" for name, fact in facts.items())]
         if any("…" in line or "≈" in line for line in lines):
             lines.append("The saved proof holds in full what is shortened here by ≈ or ….")
-        return "\n".join([*lines, "This is about the float64 numbers given; rows count from 0."])
+        rows = "are the data file's line numbers" if row_number(0) else "count from 0"
+        return "\n".join([*lines, f"This is about the float64 numbers given; rows {rows}."])
 
 
 def is_finished(proof: Proof) -> bool:
@@ -127,7 +142,7 @@ def _listed(texts: list[str]) -> str:
 
 
 def _rows(rows: tuple[int, ...]) -> str:
-    return f"{len(rows)}: rows {_listed(list(map(str, rows)))}" if rows else ""
+    return f"{len(rows)}: rows {_listed([str(row_number(i)) for i in rows])}" if rows else ""
 
 
 def proof_in(file: dict[str, Any]) -> Proof:
@@ -135,7 +150,7 @@ def proof_in(file: dict[str, Any]) -> Proof:
 
     def numbers(key: str) -> Any:
         return file[key] and tuple(
-            math.inf if x == "inf" else verifier.fraction(x) for x in file[key]
+            math.inf if x == "inf" else _Printable(verifier.fraction(x)) for x in file[key]
         )
 
     def rows(key: str) -> Any:

@@ -35,6 +35,7 @@ _NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Precomputed: "precom
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
 _DUST = 1e-12  # a multiplier this near a bound, relative to the largest, is guessed to be on it
 _GUESS_SHARE, _GUESS_STAGES = 0.25, 200  # SMO gets no more of the time, as pivots can do without it
+_FEW = 20  # rows of each class, and stages: enough to enter all of SMO's loops, in milliseconds
 
 
 def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None = 60) -> Proof:
@@ -45,7 +46,7 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
     problem_or_solution : Problem or Solution
         A solution is only a starting guess; the proof is about its problem's optimum.
     time_limit : float or None
-        Seconds for the search. Writing and checking the proof come on top.
+        Seconds for the search. Compiling, and writing and checking the proof, come on top.
 
     Returns
     -------
@@ -77,13 +78,14 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
 
 
 def _prove(problem: Problem, start: Solution | None, seconds: float) -> Proof:
-    began, numbers = time.monotonic(), _statement(problem)
+    numbers = _statement(problem)
     file = {"format": verifier.FORMAT, "about": verifier.ABOUT, "problem": numbers}
     statement = verifier.Statement(numbers)
     if not statement.valid:
         file["factor"] = _semidefinite(problem, statement)
 
-    y, box = exact(problem.y), _box(problem)
+    _compile(problem)
+    began, y, box = time.monotonic(), exact(problem.y), _box(problem)
     run = Run(_START_TOL, began + _GUESS_SHARE * seconds, most_steps=_GUESS_STAGES)
     guess, b = _guess(problem, start, run, box)
     if not is_linear(problem) and len(y) * np.count_nonzero(guess) > verifier.MAX_ENTRIES:
@@ -188,6 +190,19 @@ def _box(problem: Problem) -> Box:
     ]
     lower = [fmpq(0) if y > 0 else c and -c for y, c in zip(problem.y, C, strict=True)]
     return Box(lower, [c if y > 0 else fmpq(0) for y, c in zip(problem.y, C, strict=True)])
+
+
+def _compile(problem: Problem) -> None:
+    """Run SMO on a few rows, off the clock.
+
+    Compiling can outlast the guess's whole share of the time. The guess would then be α = 0, which
+    neither helps the pivots nor shows that there are too many support vectors.
+    """
+    few = np.zeros(len(problem.y))
+    for sign in (-1, 1):
+        few[np.flatnonzero((problem.y == sign) & (problem.sample_weight > 0))[:_FEW]] = 1
+    small = Problem(problem.X, problem.y, kernel=problem.kernel, sample_weight=few)
+    attempt(small, "smo", Run(_START_TOL, most_steps=_FEW))
 
 
 def _guess(problem: Problem, start: Solution | None, run: Run, box: Box) -> tuple[Exact, Fraction]:

@@ -5,10 +5,10 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, nmod_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat, nmod_mat
 
 from svmopt.kernels import RBF, Linear, Polynomial
-from svmopt.proofs.verifier import GAUSSIAN_BITS, PRIME
+from svmopt.proofs.verifier import GAUSSIAN_BITS, PRIME, precision
 
 Exact: TypeAlias = Any  # an array of fmpq
 Rows: TypeAlias = Sequence[int]
@@ -98,10 +98,7 @@ class GaussianGram(RationalGram):
             + self._norms[columns]
             - 2 * times(self.X[rows], self.X[columns].T)
         )
-        with ctx.workprec(GAUSSIAN_BITS + 64):
-            return np.frompyfunc(lambda x: _rounded(arb(x).exp()), 1, 1)(
-                squared * -exact(self.kernel.gamma)
-            )
+        return np.frompyfunc(_exp, 1, 1)(squared * -exact(self.kernel.gamma))
 
     def independent(self, rows: Rows) -> list[int]:
         """Return one of the rows at each point, as distinct points are independent."""
@@ -109,9 +106,14 @@ class GaussianGram(RationalGram):
 
     def solve(self, M: Exact, right: Exact) -> Exact:
         """Return M⁻¹ @ right, rounded."""
-        with ctx.workprec(2 * GAUSSIAN_BITS):
+        with precision(2 * GAUSSIAN_BITS):
             solution = arb_mat(_matrix(M)).solve(arb_mat(_matrix(right)), algorithm="approx")
             return np.frompyfunc(_rounded, 1, 1)(_array(solution, right.shape))
+
+
+def _exp(x: fmpq) -> fmpq:
+    with precision(GAUSSIAN_BITS + 64):
+        return _rounded(arb(x).exp())
 
 
 def _rounded(x: arb) -> fmpq:

@@ -8,8 +8,12 @@ import argparse
 import hashlib
 import json
 import math
+import os
 import re
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from operator import mul
 from typing import Any
@@ -26,6 +30,11 @@ GAUSSIAN_BITS = 320
 PRIME = 1414213562373095051  # with no pattern in binary, so that data seldom meets it
 _FRACTION = re.compile(r"(-?(?:0x[0-9a-f]+|[0-9]{1,4000}))(?:/(0x[0-9a-f]+|[0-9]{1,4000}))?")
 _PARAMETERS = {"linear": "", "precomputed": "", "rbf": "gamma", "poly": "gamma degree coef0"}
+_TURN = threading.Lock()  # python-flint has one precision for all threads
+if hasattr(os, "register_at_fork"):  # so that no child is born with the turn taken
+    os.register_at_fork(
+        before=_TURN.acquire, after_in_parent=_TURN.release, after_in_child=_TURN.release
+    )
 
 
 class Rejected(Exception):
@@ -46,6 +55,15 @@ def afford(amount: float, limit: float = MAX_WORK) -> None:
     """Refuse a step, before it is taken, that would pass a limit."""
     if amount > limit:
         raise TooLarge("the problem or its numbers are too large to check")
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Take one step in balls of so many bits. Other threads wait, so keep it short."""
+    from flint import ctx
+
+    with _TURN, ctx.workprec(bits):
+        yield
 
 
 def digits(*numbers: int) -> float:
@@ -142,10 +160,10 @@ class Statement:
         if self.name == "precomputed":
             return self.X[i][j]
         if self.name == "rbf":
-            from flint import arb, ctx
+            from flint import arb
 
             squared = sum((x - z) ** 2 for x, z in zip(self.X[i], self.X[j], strict=True))
-            with ctx.workprec(GAUSSIAN_BITS + 64):
+            with precision(GAUSSIAN_BITS + 64):
                 exponent = arb(squared * self.rate.numerator) / self.rate.denominator
                 ball = (-exponent).exp() * self.unit
                 need(ball.rad() < 1, "a kernel value could not be enclosed")
@@ -294,7 +312,7 @@ def gaussian_rows(
     s: Statement, alpha: list[Fraction], f: list[Fraction], slip: Fraction, gap: Fraction
 ) -> tuple[list[int], list[int]]:
     """Return the rows with α > 0 at every optimum, and those not shown to have α = 0 there."""
-    from flint import arb, arb_mat, ctx
+    from flint import arb, arb_mat
 
     # ‖w − w*‖² ≤ 2·gap and ‖φᵢ‖ = 1, so this bounds the distance of each optimal score from f.
     drift = Fraction(math.isqrt(math.ceil(2 * gap * s.unit**2)) + 1, s.unit) + slip
@@ -316,8 +334,9 @@ def gaussian_rows(
             copies.setdefault(tuple(s.X[i]), []).append(i)
     support, points = set(inside), list(copies.values())
     if 0 < len(points) ** 3 * 50 <= MAX_WORK:
-        with ctx.workprec(2 * GAUSSIAN_BITS):
-            K = arb_mat([[arb(s.entry(p[0], q[0]), 2) / s.unit for q in points] for p in points])
+        entries = [[s.entry(p[0], q[0]) for q in points] for p in points]
+        with precision(2 * GAUSSIAN_BITS):
+            K = arb_mat([[arb(entry, 2) / s.unit for entry in row] for row in entries])
             inverse = K.inv(nonstop=True)
             for k, (i, *others) in enumerate(points):
                 ratio = alpha[i] ** 2 / (2 * gap)
