@@ -1,7 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from svmopt.cli import app
+from svmopt.errors import row_number
 
 SAMPLES = Path(__file__).with_name("samples")
 BASE = SAMPLES / "base.csv"
@@ -110,3 +115,36 @@ def test_plots_and_reports_show_a_users_text_as_it_is(svmopt_command, extra):
     result = svmopt_command("check", "x.csv", "--plot", "p.svg")
     assert '"[/red]" is +1' in result.stdout
     assert ("α / C" in Path("p.svg").read_text()) == bool(extra)
+
+
+def test_rows_are_named_by_their_lines_and_json_counts_from_0(svmopt_command):
+    Path("x.csv").write_text("x,y\n\n0,a\n5,b\n\n0,b\n")
+    assert "rows 3 and 6" in svmopt_command("check", "x.csv", "--C", "inf").stderr
+    assert "row 3: 1, row 6: 1" in svmopt_command("prove", "x.csv", "--C", "inf").stdout
+    report = json.loads(svmopt_command("prove", "x.csv", "--C", "inf", "--json").stdout)
+    assert report["witness"] == ["1", "0", "1"]
+    Path("s.json").write_text('{"alpha": [0, -1, 0], "b": 0}')
+    printed = svmopt_command("check", "x.csv", "--solution", "s.json").stdout
+    assert "row 4" in printed
+    assert not re.search(r"row [012]\b", printed)
+    assert row_number(1) == 1
+
+
+def test_audit_names_a_row_by_its_line(svmopt_command):
+    header = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
+    Path("model").write_text(header + "nr_sv 1 1\nSV\n0.5 1:1\n-0.5 1:-1\n")
+    Path("data").write_text("1 1:1\n\n-1 1:-1\n7 1:3\n")
+    assert "row 4 has the label 7" in svmopt_command("audit", "model", "data").stderr
+    Path("data").write_text("1 1:1\n\n-1 1:-1\n-1 1:3\n")
+    assert "row 4" in svmopt_command("audit", "model", "data").stdout
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+@pytest.mark.parametrize(
+    ("words", "status"), [(["--help"], 0), (["audit", "--help"], 0), (["audit", "--ν"], 2)]
+)
+def test_help_and_usage_errors_print_in_any_encoding(encoding, words, status):
+    runner = CliRunner(charset=encoding, env={"COLUMNS": "40"})
+    result = runner.invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == status
+    assert b"Usage" in result.stdout_bytes + result.stderr_bytes

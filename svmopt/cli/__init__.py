@@ -1,16 +1,31 @@
 """The command line: its options and help. The work is imported only once a command runs."""
 
+import io
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from svmopt.cli.options import KernelName, ProblemOptions
 from svmopt.cli.output import command
 
 __all__: list[str] = []
 
+
+class _AnyEncoding(TyperGroup):
+    """Escape what the output's encoding lacks, so that α crashes neither a report nor the help."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+
 app = typer.Typer(
+    cls=_AnyEncoding,
     help="Solve support vector machines, and certify that the answer is optimal.\n\n"
     "Exit status: 0 certified, 1 not certified, 2 bad input, 3 not separable.",
     no_args_is_help=True,
@@ -101,8 +116,8 @@ def audit(
     model: Annotated[Path, typer.Argument(help="A model file from LIBSVM.", readable=False)],
     data: Data,
     C: Annotated[float, typer.Option("--C", "-C", help="The -c that it was trained with.")] = 1.0,
-    nu: Annotated[float, typer.Option(help="Its -n, for the ν and one-class models.")] = 0.5,
-    epsilon: Annotated[float, typer.Option(help="Its -p, for ε-regression.")] = 0.1,
+    nu: Annotated[float, typer.Option(help="Its -n, for the nu and one-class models.")] = 0.5,
+    epsilon: Annotated[float, typer.Option(help="Its -p, for epsilon-regression.")] = 0.1,
     label: Label = None,
     tol: Tol = 1e-6,
     as_json: Json = False,

@@ -41,6 +41,7 @@ def run_audit(
         "epsilon": nonnegative("epsilon", epsilon),
     }
     tol, model, data = as_tolerance(tol), read_model(model_path), read_data(data_path, label)
+    output.number_rows(data.lines)
     y = np.array([number(label.replace(",", ".")) for label in data.labels], dtype=float)
     for i in np.flatnonzero(~np.isfinite(y) & (model.kind != "one_class")):
         why = complaint(data.labels[i], number(data.labels[i]))

@@ -44,8 +44,6 @@ def run_check(
     if given:
         result = _with_supplied(result, given, tol)
     output.say(str(result.certificates["supplied"] if given and not methods else result))
-    if any(" row " in why for each in result.certificates.values() for why in each.failures):
-        output.say("Rows of data are counted from 0, like the entries of alpha.")
     output.facts["methods"] = {name: _facts(result, name) for name in result.solutions}
     output.facts["skipped"] = dict(result.skipped)
 

@@ -29,7 +29,9 @@ def run_demo(output: Output) -> None:
     verdicts = []
     for title, problem in problems.items():
         output.say("{} ({} rows, {} features)".format(title, *problem.X.shape), "bold")
-        result = compare(problem, [name for name in METHODS if not obstacle(problem, name)])
+        methods = [name for name in METHODS if not obstacle(problem, name)]
+        compare(problem, methods)  # imports and compiles, so that the table times the solves alone
+        result = compare(problem, methods)
         output.say(f"{result}\n")
         verdicts.append(result.ok)
     output.ok = all(verdicts)

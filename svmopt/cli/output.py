@@ -1,18 +1,17 @@
 """What a command prints, as text or as one JSON object, and its exit status."""
 
-import io
 import json
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
 
-from svmopt.errors import NotOptimalError, NotSeparableError, SvmoptError
+from svmopt.errors import NotOptimalError, NotSeparableError, SvmoptError, rows_numbered
 
 if TYPE_CHECKING:
     from svmopt.checks.certificate import Certificate
@@ -28,11 +27,16 @@ class Output:
     ok: bool = False
     separable: bool = True
     facts: dict[str, Any] = field(default_factory=dict)
+    scope: ExitStack = field(default_factory=ExitStack)  # closed when the command ends
 
     @property
     def is_watched(self) -> bool:
         """Whether a person at a terminal is waiting."""
         return sys.stderr.isatty() and not self.as_json
+
+    def number_rows(self, lines: list[int]) -> None:
+        """Name each row of data by its line in the file, for the rest of the command."""
+        self.scope.enter_context(rows_numbered(lines))
 
     def say(self, text: str = "", style: str | None = None, *, error: bool = False) -> None:
         """Print text as it stands, unless JSON was asked for."""
@@ -45,11 +49,10 @@ class Output:
 @contextmanager
 def command(as_json: bool) -> Iterator[Output]:
     """Run a command's body, then exit with the status that its outcome calls for."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # α must not crash a log in ASCII
     output = Output(as_json)
     try:
-        yield output
+        with output.scope:
+            yield output
         status = (CERTIFIED if output.ok else NOT_CERTIFIED) if output.separable else NOT_SEPARABLE
     except SvmoptError as error:
         status = NOT_CERTIFIED if isinstance(error, NotOptimalError) else BAD_INPUT

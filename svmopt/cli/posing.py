@@ -45,6 +45,7 @@ def pose(output: Output, options: ProblemOptions) -> Posed:
         raise InputError(f"--{name} has no meaning for the {options.kernel} kernel; set --kernel")
 
     data = read_data(options.data, options.label)
+    output.number_rows(data.lines)
     y, classes = two_classes(data)
     n, d = data.X.shape
     kernel = kind(**({"gamma": 1 / d} if takes else {}) | given)
