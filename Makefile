@@ -5,10 +5,10 @@ PYTHON ?= python3
 demo: .venv/installed
 	.venv/bin/svmopt demo
 
-test: .venv/installed
+test: .venv/installed-for-tests
 	.venv/bin/pytest -n auto
 
-lint: .venv/installed
+lint: .venv/installed-for-tests
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
@@ -16,5 +16,10 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+# The tests compare with LIBSVM, whose build needs a C++ compiler.
+.venv/installed-for-tests: .venv/installed
 	.venv/bin/pip install --quiet --editable '.[test]'
 	touch $@
