@@ -84,6 +84,13 @@ def test_a_fit_in_another_thread_blocks_neither_a_solve_nor_a_fork():
     assert blas_limits() == before
 
 
+def test_the_blas_that_scs_brings_does_not_lower_the_count():
+    importlib.import_module("scs")
+    threads._blas.cache_clear()
+    with threadpool_limits(2):
+        assert thread_count() == 2
+
+
 def test_the_last_job_to_end_restores_the_limit():
     with threadpool_limits(2):
         first, second = blas_for(0), blas_for(0)

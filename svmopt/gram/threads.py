@@ -46,7 +46,9 @@ _own, _hold = _Own(), _Hold()
 
 @functools.cache
 def _blas() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    """Return the BLAS libraries that have threads. SCS brings one that has none."""
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return [one for one in libraries if one.info().get("threading_layer") != "disabled"]
 
 
 def thread_count() -> int:
