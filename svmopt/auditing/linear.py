@@ -48,7 +48,6 @@ def audit_linear(model: Any, X: Rows, y: Any, weights: Vector, tol: float) -> Au
     certificates, names = [], []
     for k, (name, form) in enumerate(_forms(model, gram, y, weights, free)):
         form = replace(form, l1=l1)
-        form = replace(form, l1=l1)
         ours = solve_form(form, Run(max(_INSIDE * tol, _DEEPEST)), "auto")
         point = Point(ours.point.alpha, b[k, : int(free)], coef[k])
         certificates.append(certify_point(form, point, tol))
