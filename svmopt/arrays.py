@@ -20,6 +20,8 @@ SINGLE_RANGE = 1e15  # magnitudes whose products float32 holds with room to spar
 ROUNDING = 2 * EPSILON
 # The same for np.sum, which adds in pairs: no term passes through more than about 40 additions.
 PAIRWISE = 20 * EPSILON
+UNDERFLOW = float(np.finfo(np.float64).smallest_subnormal)  # the most that one product can lose
+SMALLEST = float(np.finfo(np.float64).smallest_normal)  # below it, numbers have fewer digits
 
 
 def sum_rounding(terms: int) -> float:
@@ -37,6 +39,17 @@ def addition_error(a: Any, b: Any) -> Vector:
     return abs((a - (total - b_part)) + (b - b_part))
 
 
+def exact_sum(values: Vector) -> float:
+    """Return the sum with a single rounding, or NaN if it might overflow."""
+    return math.fsum(values[values != 0].tolist()) if np.isfinite(abs(values).sum()) else math.nan
+
+
+def lower_median(values: Vector) -> float:
+    """Return a middle entry, which one wild value cannot drag up; 0 if there is none."""
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle]) if len(values) else 0.0
+
+
 def dense(X: Rows) -> Matrix:
     """Return X as a NumPy array."""
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
@@ -47,6 +60,16 @@ def squared_norms(X: Rows) -> Vector:
     if sparse.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X)
+
+
+def differs(X: Rows, i: int) -> Mask:
+    """Return, for each row, whether it differs from row i."""
+    if not sparse.issparse(X):
+        return (X[i] != X).any(axis=1)
+    columns = X[[i]].indices
+    within = X[:, columns]
+    elsewhere = (X != 0).sum(axis=1) > (within != 0).sum(axis=1)
+    return elsewhere | ((within != within[np.full(X.shape[0], i)]).sum(axis=1) > 0)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -7,16 +7,15 @@ With a squared loss a row costs uᵢ(·)₊² in P, D loses αᵢ²/4uᵢ, and �
 intercept there is no group.
 """
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import ROUNDING, Index, Mask, Vector
+from svmopt.arrays import ROUNDING, Index, Mask, Vector, exact_sum
 from svmopt.gram import Gram, LinearGram
 from svmopt.intercept import hard_interval, hinge_interval, squared_interval
+from svmopt.lazy import cached_property
 
 
 class Point(NamedTuple):
@@ -42,6 +41,16 @@ class Form:
     origin: float = 0.0  # what was taken off a regression's targets, and so off b
     slip: Vector | float = 0.0  # the rounding error in p
     names: Index | None = None  # the caller's number for each row, if these rows are a selection
+    l1: bool = False  # whether ‖w‖₁ replaces ½‖w‖² in P, and the constraint ‖v‖∞ ≤ 1 its term in D
+    # A constant in the objective must not excuse an error, so the gap is measured without it.
+    far: Vector | None = None  # how far short of its margin a row can be for the answer to matter
+    size: float = np.inf  # about how much of the objective depends on the answer
+    aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
+
+    @property
+    def goal(self) -> Vector:
+        """The p that the solvers work with. The checker knows the true one alone."""
+        return self.p if self.aim is None else self.aim
 
     @cached_property
     def upper(self) -> Vector:
@@ -92,7 +101,7 @@ class Form:
         if w is None or not isinstance(self.gram, LinearGram):
             return -self.origin
         terms = np.append((self.gram.centre * w)[self.gram.centre != 0], -self.origin)
-        return math.fsum(terms) if np.isfinite(abs(terms).sum()) else math.nan
+        return exact_sum(terms)
 
     def weights(self, alpha: Vector) -> Vector | None:
         """Return Σ αᵢyᵢxᵢ for the linear kernel.

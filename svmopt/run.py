@@ -10,12 +10,14 @@ import numpy as np
 
 from svmopt.arrays import Vector
 from svmopt.checks.certificate import Certificate, judge, shortfall
-from svmopt.checks.duality import dual_bound, primal_bound
+from svmopt.checks.duality import Bounds, best_stretch, bounds
+from svmopt.checks.evaluation import Evaluation
 from svmopt.form import Form, Point
+from svmopt.gram.threads import checkpoint
 from svmopt.solution import Step
 
 DEFAULT_CACHE_SIZE = 1000.0  # MB, of which a solve touches only what it uses
-_WIDEN_BELOW = 0.5  # C is large, in the sense below, if no multiplier reaches this share of it
+_ESTIMATED_STRETCH = 1e-9  # a widening that an estimate may count on, as `checked` will make it
 _WIDEN_UP_TO = 1e-3  # a margin that falls shorter than this is not a matter of rounding
 
 
@@ -36,6 +38,7 @@ class Run:
 
     def expired(self) -> bool:
         """Say whether the time, or the steps, are used up."""
+        checkpoint()
         return self.remaining() <= 0 or len(self.history) > self.most_steps
 
     def record(self, step: Step) -> None:
@@ -56,7 +59,7 @@ class Answer(NamedTuple):
 
     point: Point
     certificate: Certificate | None
-    scores: Vector | None = None  # w·φᵢ, as the checker computed them
+    at: Evaluation | None = None
 
     @property
     def ok(self) -> bool:
@@ -69,47 +72,33 @@ class Answer(NamedTuple):
         return math.inf if self.certificate is None else shortfall(self.certificate)
 
 
-def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Step]:
+def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Bounds]:
     """Return the point with its best b, and P and D by a solver's own scores, taking v as w."""
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
-    w_squared = float(np.sum(form.y * alpha * scores if w is None else w * w))
-    primal, _ = primal_bound(form, w_squared, form.y * (scores + form.spread(b)), b)
-    return point, Step(primal, dual_bound(form, alpha, w_squared))
-
-
-def balanced(form: Form, alpha: Vector) -> Vector:
-    """Restore the equalities by moving the free multipliers alone, where they have the room."""
-    room = np.minimum(alpha, form.upper - alpha)
-    for i, delta in zip(form.members, form.delta, strict=True):
-        excess = np.sum(form.y[i] * alpha[i]) - delta
-        if 0 < abs(excess) <= room[i].sum():
-            alpha[i] -= form.y[i] * room[i] * (excess / room[i].sum())
-    return alpha
+    half = float(np.sum(form.y * alpha * scores if w is None else w * w)) / 2
+    margins = form.y * (scores + form.spread(b))
+    return point, bounds(form, alpha, (half, half), margins, b, stretch=_ESTIMATED_STRETCH)
 
 
 def checked(form: Form, point: Point, tol: float) -> Answer:
-    """Return the point, or a widened one if that is better, with its certificate.
+    """Return the point, or a widened one if that is better, with its strict certificate.
 
     The kernel's validity is taken as tested elsewhere.
     """
-    certificate, at = judge(form, point, tol)
-    answer = Answer(point, certificate, at and at.scores)
-    if (
-        at is None
-        or answer.ok
-        or form.hard
-        or form.squared
-        or point.alpha.max() > _WIDEN_BELOW * form.u.max()
-    ):
+    answer = Answer(point, *judge(form, point, tol, strict=True))
+    at = answer.at
+    if at is None or answer.ok or form.hard:
         return answer
     # Under a large C, a margin that is short by one rounding error costs more than stretching
     # (w, b) until the rows on the margin clear it by their allowance.
-    margins = (at.margins - 2 * at.errors)[(point.alpha < form.u) & (form.p == -1)]
-    t = 1 / margins[margins > 1 - _WIDEN_UP_TO].min(initial=1)
+    penalty = at.w_squared.value / 2 if point.w is None or not form.l1 else abs(point.w).sum()
+    t = best_stretch(form, penalty, at.margins - 3 * at.errors, at.b, _WIDEN_UP_TO)
     alpha, w = (t * point.alpha, None) if point.w is None else (point.alpha, t * point.w)
+    if t == 1 or (alpha > form.upper).any():
+        return answer
     wider = Point(alpha, t * point.b, w)
-    return better(Answer(wider, judge(form, wider, tol)[0]), answer)
+    return better(Answer(wider, *judge(form, wider, tol, strict=True)), answer)
 
 
 def better(new: Answer, old: Answer | None) -> Answer:

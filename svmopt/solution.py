@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from svmopt.errors import InputError
 from svmopt.form import Point
 from svmopt.gram import LinearGram, gram_of
 from svmopt.inputs import as_rows, as_vector
+from svmopt.lazy import cached_property
 from svmopt.problem import Problem, is_linear, standard_form
 
 _DUST = 1e-3  # a multiplier above this share of the largest never stands for 0

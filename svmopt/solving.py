@@ -107,7 +107,8 @@ def attempt(
     if not early and not run.expired():
         defect = _defect(form, method)
     status, complaint = _outcome(answer, run, defect)
-    solution = solution_at(problem, answer.point, status, run.history, answer.scores)
+    scores = answer.at and answer.at.scores
+    solution = solution_at(problem, answer.point, status, run.history, scores)
     return solution, complaint and f"the solver {complaint}"
 
 
@@ -121,12 +122,12 @@ def solve_form(
     start: Start | None = None,
     solver: str | None = None,
 ) -> Answer:
-    """Run a method on a standard form. "l1" solves it with the penalty ‖w‖₁ instead."""
+    """Run a method on a standard form."""
     if method in CVXPY_METHODS:
         from svmopt.formulations.running import run_formulation
 
         answer = run_formulation(form, run, method, solver)
-    elif method == "l1":
+    elif form.l1:
         from svmopt.formulations.l1_primal import solve_l1
 
         answer = solve_l1(form, run)
@@ -199,7 +200,7 @@ def _seek_witness(form: Form, run: Run) -> None:
     """Look for a point in both hulls, which no scaling of the columns can hide or create."""
     from svmopt.solvers.smo import smo
 
-    scaled = form
+    scaled = form = replace(form, l1=False)
     if isinstance(form.gram, LinearGram):
         if is_dask(form.gram.X):
             return

@@ -97,7 +97,8 @@ def test_a_released_name_takes_its_released_parameters(path):
             assert repr(now.parameters[name].default) == default
         elif not kind.startswith("VAR"):
             required.append(name)
-    now.bind(**dict.fromkeys(required))  # nothing new is required
+    private = [name for name in now.parameters if name[0] == "_"]
+    now.bind(**dict.fromkeys(required + private))  # nothing new is required
 
 
 @pytest.mark.parametrize("name", FLAGS)

@@ -45,6 +45,7 @@ class Training(NamedTuple):
     of_vectors: Index
 
 
+@np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
 def audit_expansion(model: Expansion, data: Training, tol: float) -> Audit:
     """Certify each of the model's problems."""
     problems = (

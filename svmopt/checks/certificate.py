@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmopt.arrays import ROUNDING, ratio
+from svmopt.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, ratio
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.duality import (
-    dual_bound,
+    STRETCH,
+    Bounds,
+    bounds,
     equality_allowance,
-    primal_bound,
     relative_gap,
     repair,
 )
-from svmopt.checks.evaluation import Evaluation, evaluate
+from svmopt.checks.evaluation import Evaluation, Rounded, evaluate
 from svmopt.checks.kkt import CONDITIONS, KKT, measure, residuals
-from svmopt.errors import InputError, NotOptimalError
+from svmopt.errors import InputError, NotOptimalError, row_number
 from svmopt.form import Form, Point
 from svmopt.inputs import as_positive, as_rows
 from svmopt.problem import standard_form
@@ -56,6 +57,7 @@ class Certificate:
     failures: tuple[str, ...]
     _rounding: float = 0.0  # the part of the relative gap that is allowance
     _degenerate: bool = False
+    _relative_gap: float | None = None
 
     @property
     def gap(self) -> float:
@@ -64,8 +66,10 @@ class Certificate:
 
     @property
     def relative_gap(self) -> float:
-        """The gap over max(|primal|, |dual|)."""
-        return relative_gap(self.primal, self.dual)
+        """The gap over max(|primal|, |dual|), less any large part that no answer can change."""
+        if self._relative_gap is None:
+            return relative_gap(self.primal, self.dual)
+        return self._relative_gap
 
     @property
     def ok(self) -> bool:
@@ -137,83 +141,117 @@ def certify_point(form: Form, point: Point, tol: float) -> Certificate:
 
 @np.errstate(all="ignore")  # an overflow ends as an infinite bound
 def judge(
-    form: Form, point: Point, tol: float, defect: str | None = None
+    form: Form, point: Point, tol: float, defect: str | None = None, *, strict: bool = False
 ) -> tuple[Certificate, Evaluation | None]:
-    """Certify a point, given what `kernel_defect` found; return also what was computed for it."""
+    """Certify a point, given what `kernel_defect` found; return also what was computed for it.
+
+    A `strict` check forgives no margin that rounding may have left short.
+    """
     if refusal := unreadable(point, tol):
         return refusal, None
     feasible = repair(form, point.alpha)
     at = evaluate(form, point, feasible)
-    w_squared, v_squared = sum(at.w_squared), sum(at.v_squared)
-    primal, t = primal_bound(form, w_squared, at.margins - at.errors, at.b)
-    dual = dual_bound(form, feasible, v_squared) - equality_allowance(form, feasible, v_squared)
+    if form.l1:
+        feasible, penalty, conjugate, stationarity = _l1_terms(point, feasible, at)
+    else:
+        penalty, conjugate = (Rounded(x / 2, e / 2) for x, e in (at.w_squared, at.v_squared))
+        distance = math.sqrt(at.distance_squared)
+        apart = f"w is {distance:.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
+        stationarity = at.distance_squared / 2, apart
+    repairs = equality_allowance(form, feasible, sum(conjugate))
+    found = bounds(
+        form,
+        feasible,
+        (sum(penalty), sum(conjugate) + repairs),
+        at.margins,
+        at.b,
+        errors=at.errors,
+        stretch=0 if strict else STRETCH,
+    )
+    t = 1.0 if form.hard else found.t
+    kkt, failures = measure(form, point.alpha, feasible, at, t, stationarity, found.scale, tol)
 
-    scale = max(abs(primal if math.isfinite(primal) else w_squared / 2), abs(dual))
-    apart = f"w is {math.sqrt(at.distance_squared):.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
-    stationarity = at.distance_squared / 2, apart
-    kkt, failures = measure(
-        form, point.alpha, feasible, at, 1.0 if form.hard else t, stationarity, scale, tol
-    )
-    bare_primal = primal_bound(form, at.w_squared.value, at.margins, at.b)[0]
-    allowance = dual_bound(form, feasible, at.v_squared.value) - dual
-    allowance += np.fmax(primal - bare_primal, np.sum(feasible * at.errors))
-    if np.ndim(form.slip) and primal <= ROUNDING * form.u.sum() * abs(point.b).max(initial=0):
-        allowance = scale  # the targets fill the tube, and the last digit of b decides the loss
-    certificate = conclude(
-        form, point, at, (primal, dual), kkt, failures, ratio(allowance, scale), tol, defect
-    )
-    w_error = np.sqrt(2 * certificate.gap) + abs(t - 1) * np.sqrt(abs(w_squared))
-    certificate = replace(certificate, w_error=float(np.fmin(w_error, np.inf)))
+    bare = bounds(form, feasible, (penalty.value, conjugate.value), at.margins, at.b)
+    allowance = np.fmax(found.gap - bare.gap, conjugate.error + np.sum(feasible * at.errors))
+    allowance += 2 * PAIRWISE * found.size + UNDERFLOW * len(feasible) * bool(found.gap)
+    if form.origin and found.primal <= ROUNDING * form.u.sum() * abs(point.b).max(initial=0):
+        allowance = found.scale  # the targets fill the tube, and b's last digit decides the loss
+    rounding = ratio(allowance, found.scale) + (2 * at.v[1].max() if form.l1 and at.v else 0)
+    certificate = _conclude(form, point, at, found, kkt, failures, min(1.0, rounding), tol, defect)
 
     # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
     vanishes = at.v_squared.value <= _VANISHES * at.v_squared.error
     if vanishes and not form.p.any() and form.row.size == form.gram.n and not certificate.ok:
-        reason = (
-            "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; raise nu"
-        )
-        certificate = replace(
-            certificate, failures=(reason, *certificate.failures), _degenerate=True
-        )
+        certificate = degenerate(certificate)
     return certificate, at
 
 
-def conclude(
+def degenerate(certificate: Certificate) -> Certificate:
+    """Return the certificate, failed because the best w is 0."""
+    reason = "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; raise nu"
+    return replace(certificate, failures=(reason, *certificate.failures), _degenerate=True)
+
+
+def _l1_terms(
+    point: Point, feasible: Vector, at: Evaluation
+) -> tuple[Vector, Rounded, Rounded, tuple[float, str]]:
+    """Return α shrunk until ‖v‖∞ ≤ 1, the penalty ‖w‖₁, its conjugate 0, and ‖w‖₁ − w·v."""
+    assert point.w is not None
+    assert at.v is not None
+    v, error = at.v  # twice the error also covers an equality's last digit
+    shrink = max(1.0, np.max(abs(v) + 2 * error) * (1 + ROUNDING))
+    length, slack = np.sum(abs(point.w)), np.sum(abs(point.w) - point.w * v / shrink)
+    stationarity = max(0.0, slack), "Σ αᵢyᵢxᵢ is not the sign of w"
+    return feasible / shrink, Rounded(length, PAIRWISE * length), Rounded(0, 0), stationarity
+
+
+def _conclude(
     form: Form,
     point: Point,
     at: Evaluation,
-    bounds: tuple[float, float],
+    found: Bounds,
     kkt: KKT,
     failures: list[str],
     rounding: float,
     tol: float,
-    defect: str | None = None,
+    defect: str | None,
 ) -> Certificate:
     """Add the verdict on the bounds to that on the KKT conditions."""
-    (primal, dual), rounding = bounds, min(1.0, rounding)
-    if not defect and not primal >= dual:
+    if not defect and not (found.primal >= found.dual and found.gap >= 0):
         defect = "overflow or rounding in float64 has spoiled the bounds"
     if defect:
-        primal, dual = math.inf, -math.inf
-    gap = relative_gap(primal, dual)
-    if defect:
+        found = found._replace(primal=math.inf, dual=-math.inf, gap=math.inf)
         failures.insert(0, defect)
-    elif form.hard and math.isinf(primal):
+    elif form.hard and math.isinf(found.primal):
         failures.append(
             "this point does not separate the classes, so there is no upper bound; if no solver "
             "finds one that does, the margin is thinner than rounding in float64 can resolve"
         )
-    elif not gap <= tol:
-        failures.append(f"the relative duality gap is {gap:.2g}")
+    elif not found.relative_gap <= tol:
+        failures.append(f"the relative duality gap is {found.relative_gap:.2g}")
     if failures and rounding > _NAME_ROUNDING * tol:
+        cause = "underflow and rounding" if found.size < SMALLEST else "rounding"
         failures.append(
-            f"rounding in float64 accounts for a relative gap of {rounding:.2g} at this point; "
+            f"{cause} in float64 accounts for a relative gap of {rounding:.2g} at this point; "
             "centre and scale the data, lower C, or raise tol"
         )
     interval = None
     if len(form.delta) == 1:
         low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
         interval = float(low), float(high)
-    return Certificate(primal, dual, interval, None, kkt, tol, tuple(failures), rounding)
+    distance = np.sqrt(2 * found.gap) + abs(found.t - 1) * np.sqrt(abs(sum(at.w_squared)))
+    w_error = None if form.l1 else float(np.fmin(distance, np.inf))  # an L1 w need not be unique
+    return Certificate(
+        found.primal,
+        found.dual,
+        interval,
+        w_error,
+        kkt,
+        tol,
+        tuple(failures),
+        rounding,
+        _relative_gap=found.relative_gap,
+    )
 
 
 def unreadable(point: Point, tol: float) -> Certificate | None:
@@ -221,9 +259,9 @@ def unreadable(point: Point, tol: float) -> Certificate | None:
     places = {"alpha": " on row {}", "w": " for feature {}", "b": ""}
     for name, values in point._asdict().items():
         if values is not None and not np.isfinite(values).all():
-            failure = f"{name} is NaN or infinite" + places[name].format(
-                np.argmin(np.isfinite(values))
-            )
+            i = int(np.argmin(np.isfinite(values)))
+            place = places[name].format(row_number(i) if name == "alpha" else i)
+            failure = f"{name} is NaN or infinite{place}"
             kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
             return Certificate(math.inf, -math.inf, None, math.inf, kkt, tol, (failure,))
     return None

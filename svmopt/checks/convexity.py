@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigvalsh, lapack, solve_triangular
 
 from svmopt.arrays import EPSILON, Index, Matrix
+from svmopt.errors import row_number
 from svmopt.gram import Gram, LinearGram, TiledGram
 from svmopt.gram.threads import checkpoint
 from svmopt.kernels import RBF
@@ -59,8 +60,9 @@ def kernel_defect(gram: Gram, rows: Index) -> str | None:
         checkpoint()
         strip = slice(start, start + _STRIP)
         for i, j in np.argwhere(abs(K[strip] - K[:, strip].T) > _ASYMMETRY)[:1]:
+            first, second = row_number(int(rows[start + i])), row_number(int(rows[j]))
             return (
-                f"the kernel is not symmetric at rows {rows[start + i]} and {rows[j]}, "
+                f"the kernel is not symmetric at rows {first} and {second}, "
                 "so it is not positive semidefinite and the problem is not convex"
             )
     K[np.diag_indices(n)] += n * _ENTRY_ROUNDING

@@ -1,14 +1,38 @@
-"""True bounds on the optimum: P at a feasible primal point, and D at feasible multipliers."""
+"""True bounds on the optimum: P at a feasible primal point, and D at feasible multipliers.
+
+Row i is zᵢ = −pᵢ − mᵢ short of its margin, and its loss is the most that αzᵢ − ½rᵢα² can be for an
+α within its bounds, where rᵢ is the ridge.
+"""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, Vector, ratio
+from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Vector, exact_sum, ratio
+from svmopt.checks.evaluation import lengths
 from svmopt.form import Form
 
-# How far (w, b) may be stretched, so that a large C does not turn a rounded margin into a gap.
-STRETCH = 1e-9
+# How far the checker may stretch (w, b), so that a large C does not turn a margin's last digits
+# into a gap. A margin on centred data has an allowance of about ten roundings.
+STRETCH = 32 * EPSILON
+
+
+class Bounds(NamedTuple):
+    """dual ≤ optimum ≤ primal, where primal is P at t·(w, b)."""
+
+    primal: float
+    dual: float
+    t: float
+    gap: float  # at least P − D, without the rounding of a constant that both hold
+    size: float  # of the objective, without the loss of wild targets
+    scale: float  # the part of that which depends on the answer
+
+    @property
+    def relative_gap(self) -> float:
+        """The gap over the scale, with 0/0 = 0."""
+        return ratio(self.gap, self.scale) if math.isfinite(self.gap) else math.inf
 
 
 def relative_gap(primal: float, dual: float) -> float:
@@ -23,72 +47,152 @@ def repair(form: Form, alpha: Vector) -> Vector:
     alpha = np.clip(alpha, 0, form.upper)
     for members, delta in zip(form.members, form.delta, strict=True):
         a, y, u = alpha[members], form.y[members], form.upper[members]
-        excess = _exact_sum(y * a) - delta
+        excess = exact_sum(y * a) - delta
         if abs(excess) <= EPSILON * np.sum(a):
             continue
-        heavy = y * excess > 0
-        wanted = _exact_sum(a[~heavy]) + np.sign(excess) * delta  # the heavy side's proper sum
-        a[heavy] *= ratio(max(wanted, 0), _exact_sum(a[heavy]))
-        if wanted < 0:  # lowering the heavy side to 0 is not enough
-            room = np.minimum(u - a, -wanted) * ~heavy
-            a += room * min(1, ratio(-wanted, _exact_sum(room)))
+        heavy, room = y * excess > 0, np.minimum(a, u - a)
+        if abs(excess) <= room.sum():  # the free ones will do; leaving a bound can cost far more
+            a -= y * room * (excess / room.sum())
+        else:
+            wanted = exact_sum(a[~heavy]) + np.sign(excess) * delta  # the heavy side's proper sum
+            a[heavy] *= ratio(max(wanted, 0), exact_sum(a[heavy]))
+            if wanted < 0:  # lowering the heavy side to 0 is not enough
+                room = np.minimum(u - a, -wanted) * ~heavy
+                a += room * min(1, ratio(-wanted, exact_sum(room)))
         alpha[members] = np.minimum(a, u)
     return alpha
 
 
-def _exact_sum(values: Vector) -> float:
-    return math.fsum(values[values != 0].tolist()) if np.isfinite(abs(values).sum()) else math.nan
-
-
-def dual_bound(form: Form, alpha: Vector, v_squared: float) -> float:
-    """Return D = −½‖v‖² − pᵀα, less Σ αᵢ²/4uᵢ for a squared loss, rounded down."""
-    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
-    size = abs(v_squared) / 2 + np.sum(abs(terms)) + ridge
-    allowance = PAIRWISE * size + np.sum(form.slip * alpha)
-    return float(-v_squared / 2 - np.sum(terms) - ridge - allowance)
-
-
-def equality_allowance(form: Form, alpha: Vector, v_squared: float) -> float:
+def equality_allowance(form: Form, alpha: Vector, half_v_squared: float) -> float:
     """Bound what D could lose if the equalities, which hold to rounding, were made exact.
 
-    That would rescale the multipliers of one side by a few ε, and D's slope in αᵢ is at most
-    |pᵢ| + ‖v‖·‖φᵢ‖, and αᵢ/2uᵢ more for a squared loss.
+    Any one multiplier with the room can take up the excess, and D's slope in αᵢ is at most
+    |pᵢ| + rᵢαᵢ + ‖v‖·‖φᵢ‖. The last term also covers the rounding in a row's net multiplier.
     """
-    used = np.flatnonzero(alpha)
-    lengths = np.sqrt(abs(form.gram.diagonal[form.row[used]]))
-    slopes = abs(form.p[used]) + (form.ridge * alpha)[used] + math.sqrt(abs(v_squared)) * lengths
-    return float(ROUNDING * np.sum(alpha[used] * slopes)) if len(form.delta) else 0.0
+    if not alpha.any() and not form.delta.any():
+        return 0.0
+    length = 0 * alpha if form.l1 else lengths(form)[form.row]
+    reach = math.sqrt(2 * abs(half_v_squared)) * length
+    total = EPSILON * np.sum(alpha * reach) if len(alpha) > form.gram.n else 0.0
+    for i, delta in zip(form.members, form.delta, strict=True):
+        a, y, costs = alpha[i], form.y[i], [0.0]
+        excess, doubt = exact_sum(np.append(y * a, -delta)), ROUNDING * abs(delta)
+        for step in {excess - doubt, excess + doubt} - {0}:
+            slopes = abs(form.p[i]) + form.ridge[i] * (a + abs(step)) + reach[i]
+            slopes += abs(step) * length[i] * length[i]
+            roomy = np.where(y * step > 0, a, form.upper[i] - a) >= abs(step)
+            costs.append(abs(step) * slopes[roomy].min(initial=slopes.max()))
+        total += np.max(costs)
+    return float(total)
 
 
-def primal_bound(form: Form, w_squared: float, margins: Vector, b: Vector) -> tuple[float, float]:
-    """Return P at t·(w, b), rounded up, and t.
+def best_multipliers(form: Form, z: Vector) -> Vector:
+    """Return the α at which each row's αz − ½rα² is greatest."""
+    if not form.squared:
+        return np.where(z <= 0, 0, form.upper)
+    free = np.divide(z, form.ridge, out=np.full_like(z, np.inf), where=form.ridge > 0)
+    return np.where(z <= 0, 0, np.minimum(free, form.upper))
 
-    For a hard margin t makes the least margin 1. Otherwise it is the best in [1, 1 + STRETCH].
-    """
-    m, p, u = margins[form.present], form.p[form.present], form.u[form.present]
+
+def bounds(
+    form: Form,
+    alpha: Vector,
+    penalties: tuple[float, float],
+    margins: Vector,
+    b: Vector,
+    *,
+    errors: Vector | None = None,
+    stretch: float = 0.0,
+) -> Bounds:
+    """Return P and D, rounded outwards. The `penalties` are their terms in w and in v."""
+    form, constant, doubt = _without_constant(form, margins)
+    penalty, conjugate = penalties
+    low = margins if errors is None else margins - errors - form.slip
     if form.hard:
-        if not m.min() > 0:
-            return math.inf, 1.0
-        t = 1 / m.min()
-        return float(t * (t * w_squared) / 2 * (1 + 2 * ROUNDING)), float(t)
+        primal, t = _hard_primal(form, penalty, low)
+    else:
+        t = best_stretch(form, penalty, low, b, stretch, errors)
+        primal, t = min((_primal(form, penalty, low, b, k), k) for k in {1.0, t})
+    dual = _dual(form, alpha, conjugate)
+    size = max(abs(primal if math.isfinite(primal) else penalty), abs(dual))
+    gap = primal - dual
+    if constant is not None:
+        wild = constant > 0
+        u, a, most, least = form.u[wild], alpha[wild], (constant + doubt), (constant - doubt)
+        gap += np.sum((u - a) * most[wild])
+        primal += np.sum(u * most[wild]) * (1 + PAIRWISE) + ROUNDING * abs(primal)
+        dual += np.sum(a * least[wild]) * (1 - PAIRWISE) - ROUNDING * abs(dual)
+    if not math.isfinite(primal) or not math.isfinite(dual):
+        gap, dual = math.inf, dual if dual != math.inf else -math.inf
+    return Bounds(float(primal), float(dual), t, float(gap), size, min(size, form.size))
 
-    def value(t: float) -> float:
-        positive = t * t * w_squared / 2 + np.sum(
-            u * np.maximum(-p - t * m, 0) ** (1 + form.squared)
-        )
-        linear = t * b * form.delta
-        return float(positive + linear.sum() + PAIRWISE * (abs(positive) + abs(linear).sum()))
 
-    if form.squared:  # a rounded margin costs only its square
-        return value(1.0), 1.0
+def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None, Vector]:
+    """Move each wild target by some cᵢ, to `far` from its row; return the form, c and its error.
+
+    That takes at most uᵢcᵢ off P and exactly αᵢcᵢ off D, so neither needs to be rounded.
+    """
+    if form.far is not None:
+        nearer = -margins - form.far
+        constant = nearer - form.p
+        doubt = form.slip + EPSILON * abs(constant)
+        if (wild := form.present & (constant > doubt)).any():
+            p, slip = np.where(wild, nearer, form.p), np.where(wild, 0, form.slip)
+            return replace(form, p=p, slip=slip), np.where(wild, constant, 0), doubt
+    return form, None, margins[:0]
+
+
+def _dual(form: Form, alpha: Vector, conjugate: float) -> float:
+    """Return D = −½‖v‖² − pᵀα − ½ Σ rᵢαᵢ², rounded down."""
+    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
+    size = abs(conjugate) + np.sum(abs(terms)) + ridge
+    allowance = (
+        PAIRWISE * size + np.sum(form.slip * alpha) + 4 * UNDERFLOW * np.count_nonzero(alpha)
+    )
+    return float(-conjugate - np.sum(terms) - ridge - allowance)
+
+
+def _primal(form: Form, penalty: float, margins: Vector, b: Vector, t: float) -> float:
+    """Return P at t·(w, b), rounded up."""
+    z = -form.p - t * margins
+    alpha = best_multipliers(form, z)
+    losing = np.flatnonzero(alpha)
+    losses = alpha[losing] * (z[losing] - form.ridge[losing] * alpha[losing] / 2)
+    positive, linear = t ** (2 - form.l1) * penalty + np.sum(losses), t * b * form.delta
+    terms = np.count_nonzero(form.present & (z > 0)) + np.count_nonzero(b * (form.delta != 0))
+    allowance = PAIRWISE * (abs(positive) + abs(linear).sum()) + 2 * UNDERFLOW * (
+        terms + (penalty > 0)
+    )
+    return float(positive + linear.sum() + allowance)
+
+
+def _hard_primal(form: Form, penalty: float, margins: Vector) -> tuple[float, float]:
+    """Return P at t·(w, b), rounded up, for the t that makes the least margin 1; and t."""
+    least = margins[form.present].min()
+    if not least > 0:
+        return math.inf, 1.0
+    value = penalty / least / (1 if form.l1 else least)
+    return float(value * (1 + 2 * ROUNDING) + 2 * UNDERFLOW), float(1 / least)
+
+
+def best_stretch(
+    form: Form, penalty: float, m: Vector, b: Vector, most: float, errors: Vector | None = None
+) -> float:
+    """Return the t up to 1 + `most` that puts some row on its margin and gives the least P.
+
+    With `errors`, that row must be one which rounding alone may have left short.
+    """
+    if form.squared or not most:  # a rounded margin costs just its square
+        return 1.0
     # P is convex in t. Its slope rises by uᵢmᵢ where a row's loss reaches 0.
-    losing = m < -p
-    slope = w_squared + b @ form.delta - np.sum(u[losing] * m[losing])
+    p, u = form.p, form.u
+    losing = form.present & (m < -p)
+    slope = (2 - form.l1) * penalty + b @ form.delta - np.sum(u[losing] * m[losing])
     if slope >= 0:
-        return value(1.0), 1.0
-    near = np.flatnonzero(losing & ((1 + STRETCH) * m >= -p))
-    near = near[np.argsort(-p[near] / m[near])]
-    kinks = np.concatenate([[1], -p[near] / m[near] * (1 + EPSILON), [1 + STRETCH]])
-    slopes = slope + np.cumsum(np.append(0, u[near] * m[near]))
-    t = min(float(kinks[np.count_nonzero(slopes < 0)]), 1 + STRETCH)
-    return min((value(1.0), 1.0), (value(t), t))
+        return 1.0
+    near = losing & ((1 + most) * m >= -p)
+    rows = np.flatnonzero(near if errors is None else near & (m + 2 * errors >= -p))
+    rows = rows[np.argsort(-p[rows] / m[rows])]
+    kinks = np.append(1, -p[rows] / m[rows] * (1 + EPSILON))
+    slopes = slope + np.cumsum(u[rows] * m[rows])
+    return float(kinks[min(1 + np.count_nonzero(slopes < 0), len(rows))])

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, Vector, addition_error
+from svmopt.arrays import EPSILON, PAIRWISE, SMALLEST, UNDERFLOW, Vector, addition_error
 from svmopt.form import Form, Point
 from svmopt.gram import KernelGram, LinearGram
-
-_UNDERFLOW = float(np.finfo(np.float64).smallest_subnormal)  # the most that one product can lose
 
 
 class Rounded(NamedTuple):
@@ -28,6 +26,7 @@ class Evaluation(NamedTuple):
     w_squared: Rounded
     v_squared: Rounded
     distance_squared: float  # ‖w − v‖²
+    v: tuple[Vector, Vector] | None  # for the linear kernel, with each entry's allowance
 
 
 def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
@@ -45,24 +44,27 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
         errors += EPSILON * (abs(scores) + abs(intercept) + abs(form.origin) * np.any(point.w))
     else:  # with w = 0 a margin is ±b, which may well be exact
         errors += form.spread(addition_error(point.b, offset))
-    errors += form.slip
     return Evaluation(scores, b, form.y * (scores + intercept), errors, *norms)  # type: ignore[arg-type]
 
 
-_Parts = tuple[Vector, Vector, Rounded, Rounded, float]
+_Parts = tuple[Vector, Vector, Rounded, Rounded, float, tuple[Vector, Vector] | None]
 
 
 def _explicit(form: Form, gram: LinearGram, w: Vector, feasible: Vector) -> _Parts:
     rows, coef = form.expansion(feasible)
     v, slip = gram.combine_and_error(rows, coef)
     errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
+    errors += UNDERFLOW * 2 * np.count_nonzero(w)
+    slip += UNDERFLOW * len(rows)
     w_squared, v_squared = np.sum(w * w), np.sum(v * v)
+    v_error = np.sum(slip * (2 * abs(v) + slip)) + 2 * UNDERFLOW * gram.d * bool(len(rows))
     return (
         gram.scores(w),
         errors,
-        Rounded(w_squared, PAIRWISE * w_squared + _UNDERFLOW * np.count_nonzero(w)),
-        Rounded(v_squared, PAIRWISE * v_squared + np.sum(slip * (2 * abs(v) + slip))),
+        Rounded(w_squared, PAIRWISE * w_squared + UNDERFLOW * np.count_nonzero(w)),
+        Rounded(v_squared, PAIRWISE * v_squared + v_error),
         np.sum((w - v) ** 2),
+        (v, slip),
     )
 
 
@@ -70,18 +72,24 @@ def _implicit(form: Form, gram: KernelGram, alpha: Vector, feasible: Vector) -> 
     """Use w = v(α) and v = w + s, where s comes from the repair of α and is usually tiny."""
     rows, coef = form.expansion(alpha)
     scores, errors = gram.product_and_error(np.arange(gram.n), rows, coef)
+    errors += UNDERFLOW * len(rows)
     w_squared = _inner(coef, scores[rows], errors[rows])
 
     rows, coef = form.expansion(feasible - alpha)
     w_dot_s = _inner(coef, scores[rows], errors[rows])
-    s_squared = Rounded(0.0, np.sum(abs(coef) * np.sqrt(abs(gram.diagonal[rows]))) ** 2)
+    s_squared = Rounded(0.0, np.sum(abs(coef) * lengths(form)[rows]) ** 2)
     if s_squared.error > w_squared.error / 16:  # the triangle inequality is too coarse
         s_squared = _inner(coef, *gram.product_and_error(rows, rows, coef))
     v_squared = Rounded(*(np.array(w_squared) + 2 * np.array(w_dot_s) + np.array(s_squared)))
-    return scores, errors, w_squared, v_squared, max(s_squared.value, 0.0)
+    return scores, errors, w_squared, v_squared, max(s_squared.value, 0.0), None
+
+
+def lengths(form: Form) -> Vector:
+    """Return at least ‖φᵢ‖ for each row of the data, also where its square underflows."""
+    return np.sqrt(abs(form.gram.diagonal) + SMALLEST)
 
 
 def _inner(coef: Vector, scores: Vector, errors: Vector) -> Rounded:
     terms = coef * scores
-    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + _UNDERFLOW)
+    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + UNDERFLOW)
     return Rounded(np.sum(terms), error)

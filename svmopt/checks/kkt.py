@@ -13,7 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmopt.arrays import PAIRWISE, Index, Vector, ratio
+from svmopt.checks.duality import best_multipliers
 from svmopt.checks.evaluation import Evaluation
+from svmopt.errors import row_number
 from svmopt.form import Form
 
 CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
@@ -64,14 +66,10 @@ def measure(
 
     `stationarity` is the gap's first term, and what it means.
     """
-    slack = np.where(form.present, t * at.margins + form.p, 0)
-    shortfall = np.maximum(-slack, 0)
-    costs = feasible * np.maximum(slack, 0)
-    if form.squared:
-        costs += form.u * (shortfall - form.ridge * feasible) ** 2
-    elif not form.hard:
-        costs += (form.u - feasible) * shortfall
-    shortfall *= form.hard
+    z = np.where(form.present, -form.p - t * at.margins, 0)
+    shortfall = np.maximum(z, 0) * form.hard
+    best = 0 * z if form.hard else best_multipliers(form, z)
+    costs = np.maximum((best - feasible) * (z - form.ridge * (best + feasible) / 2), 0)
     outside, moved = abs(alpha - np.clip(alpha, 0, form.upper)), abs(alpha - feasible)
     worst = {
         "stationarity": np.empty(0, np.intp),
@@ -106,7 +104,7 @@ def _largest(values: Vector) -> Index:
 
 def _details(name: str, worst: Index, form: Form, alpha: Vector, at: Evaluation) -> Iterator[str]:
     for i, number in zip(worst[:3], form.named(worst), strict=False):
-        row, a, margin, target = f"row {number}", alpha[i], at.margins[i], -form.p[i]
+        row, a, margin, target = f"row {row_number(number)}", alpha[i], at.margins[i], -form.p[i]
         off, bound = f"{abs(margin - target):.3g}", f"C = {form.u[i]:.6g}"
         if name == "primal_feasibility":
             yield f"{row} is {off} short of the hard margin"

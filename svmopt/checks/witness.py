@@ -5,14 +5,15 @@ import math
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Rows, Vector, ratio
+from svmopt.arrays import SMALLEST, Index, Rows, Vector, ratio
 from svmopt.chunks import is_dask
-from svmopt.errors import NotSeparableError
+from svmopt.errors import NotSeparableError, row_number
 from svmopt.form import Form
 from svmopt.gram import KernelGram, LinearGram
 from svmopt.kernels import RBF
 
 _MOST_HASHED = 50_000
+_WHOLE_NUMBERS = 2**53  # from here on, float64 skips some
 _PRECISION = 1e-12  # how near two means must be, relative to the data's radius, to count as one
 # Kernel values give a distance only through its square, and so to half as many digits.
 _KERNEL_PRECISION = 1e-5
@@ -27,8 +28,15 @@ def refuse_equal_rows(X: Rows, form: Form, most: float = _MOST_HASHED) -> None:
         first = seen.setdefault(_row_bytes(X, i), i)
         if form.y[first] != form.y[i]:
             weights = np.zeros(len(form.y))
-            weights[[first, i]] = 1
-            raise _error(f"rows {first} and {i} are equal and have opposite labels", weights, 0, 0)
+            weights[[first, i]] = 1 if len(form.delta) else 0.5
+            rows = "rows {} and {}".format(*map(row_number, form.named(np.array([first, i]))))
+            cause = f"{rows} are equal in float64 and have opposite labels"
+            if abs(X[[i]]).max() >= _WHOLE_NUMBERS:
+                cause = (
+                    f"{rows} have opposite labels, and float64 cannot tell them apart; it holds "
+                    "whole numbers up to 2⁵³, so take an offset off the column before passing it"
+                )
+            raise _error(cause, weights, 0, 0)
 
 
 def _row_bytes(X: Rows, i: int) -> bytes:
@@ -40,12 +48,16 @@ def _row_bytes(X: Rows, i: int) -> bytes:
 
 
 def refuse_overlap(form: Form, alpha: Vector) -> None:
-    """Raise NotSeparableError if α, scaled to sum to 1 in each class, gives two equal means."""
+    """Raise NotSeparableError if α, scaled to sum to 1 in each class, gives two equal means.
+
+    Without an intercept α sums to 1 in all, and the mean of yᵢφᵢ must be 0.
+    """
     weights = np.where(form.present, np.maximum(alpha, 0), 0)
-    totals = np.bincount(form.y > 0, weights, 2)
+    sides = (form.y > 0) * len(form.delta)
+    totals = np.bincount(sides, weights, 1 + len(form.delta))
     if not (np.isfinite(totals) & (totals > 0)).all():
         return
-    weights /= totals[(form.y > 0).astype(int)]
+    weights /= totals[sides]
     rows, coef = form.expansion(weights)
     if isinstance(form.gram, LinearGram):
         distance, precision = _linear_distance(form.gram, np.flatnonzero(form.present), rows, coef)
@@ -57,8 +69,10 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
         met = precision <= _KERNEL_PRECISION
     if met:
         heaviest = np.sort(rows[np.argsort(-abs(coef))[:8]])
-        named = ", ".join(map(str, heaviest)) + (" and others" if len(rows) > 8 else "")
-        cause = f"rows {named} give the two classes the same weighted mean"
+        named = ", ".join(str(row_number(i)) for i in form.named(heaviest))
+        mean = "mean" if len(form.delta) else "sum, which no plane through the origin can part"
+        others = " and others" * (len(rows) > 8)
+        cause = f"rows {named}{others} give the two classes the same weighted {mean}"
         raise _error(cause, weights, distance, precision)
 
 
@@ -79,7 +93,7 @@ def _linear_distance(
 def _kernel_distance(gram: KernelGram, rows: Index, coef: Vector) -> tuple[float, float]:
     """Return the distance, and if that is 0 to rounding, its bound over the rows' own spread."""
     scores, errors = gram.product_and_error(rows, rows, coef)
-    squared, error = coef @ scores, abs(coef) @ errors
+    squared, error = coef @ scores, abs(coef) @ errors + SMALLEST
     if squared > error:
         return math.sqrt(squared), math.inf
     mean = abs(coef) / 2

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from svmopt import models
 from svmopt.arrays import Index, Matrix, Rows, Vector
+from svmopt.checks.certificate import degenerate
 from svmopt.checks.witness import refuse_equal_rows
 from svmopt.errors import InputError, NotSeparableError
 from svmopt.estimators.arguments import (
@@ -235,15 +236,19 @@ class NuSVC(_OneAgainstOne):
         gram, nu = gram_of(self._kernel, X, np.arange(len(y))), share("nu", self.nu)
         fit, point = fit_form(self, models.nu_classification(gram, y, weights, nu))
         rho = (point.b[0] - point.b[1]) / 2
-        if not rho > 0 and not fit.certificate.ok and not fit.certificate._degenerate:
-            raise InputError(
-                f"no margin was found for {name}, as the fit is not certified: "
-                + "; ".join(fit.certificate.failures)
-            )
-        if fit.certificate._degenerate or not rho > 0:
+        if rho > 0 and not fit.certificate._degenerate:
+            w = None if fit.w is None else fit.w / rho  # as in scikit-learn, the margin becomes 1
+            return fit._replace(coef=fit.coef / rho, b=fit.b / rho, w=w)
+        certificate = degenerate(fit.certificate) if fit.certificate.ok else fit.certificate
+        if len(self.classes_) > 2:  # the other pairs still decide, and the warning names this one
+            w = None if fit.w is None else 0 * fit.w
+            return Fit(fit.rows[:0], fit.coef[:0], 0.0, w, certificate, fit.stages)
+        if certificate._degenerate:
             raise InputError(
                 f"nu = {nu:g} is too small for {name}: more than that share of the rows are margin "
                 "errors for any w, so the best w is 0 to rounding and decides nothing. Raise nu"
             )
-        w = None if fit.w is None else fit.w / rho  # as in scikit-learn, the margin becomes 1
-        return fit._replace(coef=fit.coef / rho, b=fit.b / rho, w=w)
+        raise InputError(
+            f"no margin was found for {name}, as the fit is not certified: "
+            + "; ".join(certificate.failures)
+        )

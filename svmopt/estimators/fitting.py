@@ -12,7 +12,6 @@ from sklearn.utils.parallel import Parallel, delayed
 from svmopt.arrays import Index, Vector
 from svmopt.checks.certificate import Certificate, as_tolerance, judge
 from svmopt.checks.convexity import kernel_defect
-from svmopt.checks.l1 import certify_l1
 from svmopt.errors import NotConvergedWarning
 from svmopt.estimators.arguments import most_steps
 from svmopt.form import Form, Point
@@ -44,7 +43,7 @@ class Fit(NamedTuple):
 
 
 def fit_form(
-    estimator: Any, form: Form, *, l1: bool = False, adjust: Callable[[Answer], Point] | None = None
+    estimator: Any, form: Form, *, adjust: Callable[[Answer], Point] | None = None
 ) -> tuple[Fit, Point]:
     """Solve a form under the estimator's settings, and certify the point, after any `adjust`."""
     tol = as_tolerance(estimator.tol)
@@ -55,12 +54,12 @@ def fit_form(
         run = Run(
             aim, cache_size=cache_size, report=report, most_steps=most_steps(estimator.max_iter)
         )
-        answer = solve_form(form, run, "l1" if l1 else "auto", convex=not defect)
-    point = adjust(answer) if adjust else answer.point
+        answer = solve_form(form, run, "auto", convex=not defect)
+    point = adjust(answer) if adjust and answer.shortfall <= tol else answer.point
     if answer.ok and answer.certificate and not defect and not adjust:
         certificate = replace(answer.certificate, tol=tol)
     else:
-        certificate = certify_l1(form, point, tol) if l1 else judge(form, point, tol, defect)[0]
+        certificate = judge(form, point, tol, defect, strict=True)[0]
     b = float(point.b.mean()) if len(point.b) else 0.0
     stages = max(len(run.history) - 1, 1)  # the history begins with the start
     return Fit(*form.expansion(point.alpha), b, point.w, certificate, stages), point

@@ -1,5 +1,6 @@
 """Linear models: either loss, an optional intercept, and for classes the L1 penalty."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -141,14 +142,14 @@ class LinearSVC(ClassifierMixin, _Linear):
         l1 = choice("penalty", self.penalty, "l2", "l1") == "l1"
         squared = choice("loss", self.loss, "squared_hinge", "hinge") == "squared_hinge"
         y, weights = against_the_rest(codes, weights, factors, k)
-        cost = row_costs(self.C, weights, hard=self.fit_intercept and not l1)
+        cost = row_costs(self.C, weights, hard=True)
         hard = np.isinf(self.C)
         form = models.classification(
             gram, y, cost, squared=squared and not hard, intercept=self.fit_intercept
         )
         if hard:
             refuse_equal_rows(gram.X, form)
-        return fit_form(self, form, l1=l1)[0]
+        return fit_form(self, replace(form, l1=l1))[0]
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """Return w·x + b.

@@ -16,8 +16,6 @@ from svmopt.form import Form, Point
 from svmopt.gram import gram_of
 from svmopt.run import Answer
 
-_CLEARANCE = 1e-13  # of ρ: more than a decision value's rounding
-
 
 @documented
 class OneClassSVM(OutlierMixin, KernelEstimator):
@@ -94,8 +92,8 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
 
 def _with_boundary_inside(form: Form, answer: Answer) -> Point:
     """Lower ρ by the solver's last error, so that rows on the boundary are inliers."""
-    point, scores = answer.point, answer.scores
-    if not answer.ok or scores is None:
+    point, at = answer.point, answer.at
+    if at is None:
         return point
-    b = max(point.b[0], -scores[point.alpha < form.u].min(initial=np.inf))
-    return point._replace(b=np.array([b + _CLEARANCE * abs(b)]))
+    inside = (at.scores - 2 * at.errors)[point.alpha < form.u]
+    return point._replace(b=np.array([max(point.b[0], -inside.min(initial=np.inf))]))

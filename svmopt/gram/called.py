@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from svmopt.arrays import (
 )
 from svmopt.errors import InputError
 from svmopt.kernels import Kernel, Precomputed
+from svmopt.lazy import cached_property
 
 _BLOCK = 2**20  # kernel values held at a time
 _VALUE_WORK = 200  # multiplications that take as long as one value from NumPy code

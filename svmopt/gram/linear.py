@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum
 from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import shifted
 from svmopt.gram.threads import blas_for
+from svmopt.lazy import cached_property
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
 _BRANCHES = 32

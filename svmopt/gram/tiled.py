@@ -2,7 +2,6 @@
 
 import importlib
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from scipy import sparse
 from svmopt.arrays import (
     SINGLE_EPSILON,
     SINGLE_RANGE,
+    SMALLEST,
+    UNDERFLOW,
     Index,
     Matrix,
     Rows,
@@ -20,16 +21,19 @@ from svmopt.arrays import (
     squared_norms,
     sum_rounding,
 )
-from svmopt.errors import InputError
+from svmopt.errors import InputError, row_number
 from svmopt.gram.centre import median, sample, shifted
 from svmopt.gram.threads import in_parts
+from svmopt.inputs import MAX_MAGNITUDE
 from svmopt.kernels import RBF, Polynomial
+from svmopt.lazy import cached_property
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
 _SLOWER = 8  # times the work of the sparse loop that those digits are worth
 _FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
 _LARGEST = 1e300  # a kernel value that leaves room to be summed
+_HUGE_GAMMA = 1e100  # below it, what x·z loses to underflow is far below a kernel value's rounding
 
 
 def _tiles() -> Any:
@@ -37,19 +41,28 @@ def _tiles() -> Any:
     return importlib.import_module("svmopt.gram.tiles")
 
 
+def _unit(gamma: float, X: Rows) -> float:
+    """Return a power of 2 to move from gamma into X, so that x·z cannot underflow."""
+    if abs(gamma) < _HUGE_GAMMA:
+        return 1.0
+    room = MAX_MAGNITUDE / max(float(abs(X).max()), 1.0)
+    return 2.0 ** math.floor(math.log2(min(math.sqrt(abs(gamma)), room)))
+
+
 class TiledGram:
     """Kernel values of the rows of X, computed on demand."""
 
     def __init__(self, kernel: RBF | Polynomial, X: Rows, present: Index) -> None:
-        self.kernel = kernel
+        self.kernel, self.X, self._unit = kernel, X, _unit(kernel.gamma, X)
         self.n, d = X.shape
-        gaussian, few = isinstance(kernel, RBF), sample(X, present)
+        gamma = float(kernel.gamma) / self._unit / self._unit
+        gaussian, few = isinstance(kernel, RBF), self._unit * sample(X, present)
         self._centre = median(few) if gaussian else np.zeros(d)  # distances ignore a shift
         few = shifted(few, self._centre)
         filled = (few != 0).sum() / few.shape[0]
         self._dense = bool(filled > _SPARSE_BELOW * d)
         self._points = self._layout(X)
-        cancels = gaussian and kernel.gamma * self._points.norms.max() > _CANCELS_ABOVE
+        cancels = gaussian and gamma * float(self._points.norms.max()) > _CANCELS_ABOVE
         if cancels and not self._dense and d <= _SLOWER * max(filled, _FORMULA_WORK):
             self._dense = True
             self._points = self._layout(X)
@@ -59,8 +72,9 @@ class TiledGram:
         if gaussian and not self._dense:  # x·z counts twice, and each norm is one long sum
             additions += terms
         rounding = sum_rounding(additions)
+        floor = 4 * UNDERFLOW * (terms * abs(gamma) + 1) / rounding
         self._formula = _tiles().Formula(
-            gaussian, float(kernel.gamma), float(coef0), int(degree), self._dense, d, rounding
+            gaussian, gamma, float(coef0), int(degree), self._dense, d, rounding, floor
         )
         self.work = _FORMULA_WORK + (d if self._dense else filled)
         self.diagonal = np.ones(self.n) if gaussian else self._polynomial_diagonal()
@@ -68,10 +82,12 @@ class TiledGram:
     def _polynomial_diagonal(self) -> Vector:
         f, norms = self._formula, self._points.norms
         if abs(f.gamma) * float(norms.max()) + abs(f.coef0) > _LARGEST ** (1 / f.degree):
-            raise InputError(f"{self.kernel} overflows on row {norms.argmax()}; scale X down")
+            row = row_number(int(norms.argmax()))
+            raise InputError(f"{self.kernel} overflows on row {row}; scale X down")
         return (f.gamma * norms + f.coef0) ** f.degree
 
     def _layout(self, X: Rows) -> Any:
+        X = X if self._unit == 1 else self._unit * X
         if self._dense:
             X = np.ascontiguousarray(dense(X))
             values, columns, starts = X.ravel(), np.empty(0), X.shape[1] * np.arange(len(X) + 1)
@@ -155,7 +171,9 @@ class TiledGram:
 
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
-        return self._expand(self._points, rows, self._points, columns, coef)
+        sums = self._expand(self._points, rows, self._points, columns, coef)
+        sums[1] += 4 * np.sum(SMALLEST * abs(coef))  # smaller values are taken as 0
+        return sums
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""

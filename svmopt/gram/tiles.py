@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from svmopt.arrays import ROUNDING, Index, Matrix, Vector
+from svmopt.compiling import cached_njit
 from svmopt.gram.lanes import WIDEST, Lanes, exp, load, store, width_of
 
 SPARE = WIDEST  # columns past the last row that `product` may write
@@ -36,6 +37,7 @@ class Formula(NamedTuple):
     dense: bool
     features: int
     rounding: float  # of a sum over one row's features
+    floor: float  # times `rounding`: what gamma·x·z can lose to underflow
 
 
 @njit
@@ -106,16 +108,16 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
             size = load(panel, 0) + Z.norms[j]
             total = max(size - 2.0 * total, 0.0)
         value = exp(total * -f.gamma)
-        return value, value * (size * (f.gamma * f.rounding) + ROUNDING)
+        return value, value * (size * (f.gamma * f.rounding) + (ROUNDING + f.floor * f.rounding))
 
     base, power = total * f.gamma + f.coef0, zero + 1.0
     for _ in range(f.degree - 1):
         power = power * base
-    size = (load(panel, 0) + Z.norms[j]) * (abs(f.gamma) / 2) + abs(f.coef0)  # at least |base|
+    size = (load(panel, 0) + Z.norms[j]) * (abs(f.gamma) / 2) + (abs(f.coef0) + f.floor)  # ≥ |base|
     return power * base, max(power, 0.0 - power) * size * (f.degree * f.rounding)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix) -> None:
     """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]].
 
@@ -137,7 +139,7 @@ def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Ma
         _erase(f, X, these, panel, line)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def product(
     f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Vector, out: Matrix
 ) -> None:

@@ -1,8 +1,11 @@
 """Choose a solver by the data's shape, and let SMO finish what another leaves."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
+from svmopt.arrays import Vector
 from svmopt.chunks import is_dask
 from svmopt.form import Form
 from svmopt.gram import LinearGram
@@ -17,10 +20,33 @@ _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
 _NARROW = 1000  # features, up to which few multipliers are free and SMO's finish is cheap
 _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than they do
 _NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
+_LARGE_C = 0.1  # with α below this share of C, a short margin costs far more than a long one
+_ROUNDED = 1e-6  # a margin that is off by more is not a matter of rounding
 
 
 def solve_own(form: Form, run: Run, method: str, start: Start | None, *, convex: bool) -> Answer:
-    """Run "auto", "smo" or "interior-point"."""
+    """Run "auto", "smo" or "interior-point", and then at other margins if those might pass."""
+    answer = _by_shape(form, run, method, start, convex=convex)
+    if not answer.ok and form.aim is not None and not run.expired():  # the tube itself is wild
+        true = replace(form, aim=None)
+        answer = better(_by_shape(true, run, method, None, convex=convex), answer)
+    if not answer.ok and not run.expired() and (aim := _safe_side(form, answer)) is not None:
+        near = Start(answer.point.alpha)
+        answer = better(_by_shape(replace(form, aim=aim), run, method, near, convex=convex), answer)
+    return answer
+
+
+def _safe_side(form: Form, answer: Answer) -> Vector | None:
+    """Return a p that puts the free rows just beyond their margins, if a large C calls for it."""
+    alpha, at = answer.point.alpha, answer.at
+    free = (alpha > 0) & (alpha < _LARGE_C * form.u)
+    if at is None or form.hard or form.squared or not free.any():
+        return None
+    clearance = 2 * (abs(at.margins + form.p) + at.errors + np.max(form.slip))[free].max()
+    return form.goal - clearance if clearance < _ROUNDED * abs(at.margins[free]).max() else None
+
+
+def _by_shape(form: Form, run: Run, method: str, start: Start | None, *, convex: bool) -> Answer:
     gram, answer = form.gram, None
     if isinstance(gram, LinearGram):
         if method == "interior-point" or is_dask(gram.X):

@@ -8,13 +8,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from svmopt.arrays import Index, Vector
-from svmopt.checks.duality import relative_gap
+from svmopt.checks.duality import repair
+from svmopt.compiling import cached_njit
 from svmopt.form import Form
 from svmopt.gram import LinearGram
-from svmopt.run import Answer, Run, balanced, better, checked, estimate
+from svmopt.run import Answer, Run, better, checked, estimate
+from svmopt.solution import Step
 
 _STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
 _MARGIN = 0.25  # times the worst urge: a row this far inside its bound sits out the round
@@ -33,7 +34,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
     stiffness = _STIFFNESS * (lengths[everyone].mean() or 1) * bool(len(form.delta))
     lower, upper = form.signed_bounds()
     curvature = lengths + form.ridge + stiffness
-    table = np.column_stack([-form.y * form.p, lower, upper, form.ridge, curvature])
+    table = np.column_stack([-form.y * form.goal, lower, upper, form.ridge, curvature])
     rows = X.data, X.indices, X.indptr, form.row, form.group, table
     beta, w = np.zeros_like(form.u), np.zeros(gram.d)
     b, excess = np.zeros(2), np.append(-form.delta, [0, 0])[:2]
@@ -48,9 +49,9 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
             target = _FIRST_FALL * worst if target is None else target
             if worst <= target or run.expired():
                 break
-        point, step = estimate(form, balanced(form, abs(beta)), w.copy(), form.scores(beta, w))
-        run.record(step)
-        gap = abs(relative_gap(step.primal, step.dual))
+        point, found = estimate(form, repair(form, abs(beta)), w.copy(), form.scores(beta, w))
+        run.record(Step(found.primal, found.dual))
+        gap = abs(found.relative_gap)
         if gap <= aim:
             answer = better(checked(form, point, run.tol), answer)
             if answer.shortfall <= aim:
@@ -62,7 +63,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
     return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
 
 
-@njit(cache=True, nogil=True, _nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})
+@cached_njit(nogil=True, _nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})
 def _epoch(
     rows: Any,
     active: Index,

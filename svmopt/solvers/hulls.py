@@ -16,7 +16,9 @@ from svmopt.solvers.state import State
 def hull_form(form: Form) -> Form:
     """Return the nearest-points problem of a hard-margin form."""
     group = (form.y > 0).astype(np.intp)
-    return replace(form, p=np.zeros_like(form.p), group=group, delta=np.array([-1.0, 1.0]))
+    return replace(
+        form, p=np.zeros_like(form.p), aim=None, group=group, delta=np.array([-1.0, 1.0])
+    )
 
 
 def hull_weights(hulls: Form, alpha: Vector) -> Vector:

@@ -12,13 +12,14 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from svmopt.arrays import EPSILON, Matrix, Vector, ratio
+from svmopt.checks.duality import repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
 from svmopt.gram import LinearGram
 from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import sample, typical_radius
 from svmopt.gram.threads import blas_for
-from svmopt.run import Answer, Run, balanced, better, checked
+from svmopt.run import Answer, Run, better, checked
 from svmopt.solution import Step
 from svmopt.solvers import barrier
 
@@ -40,7 +41,7 @@ def interior_point(form: Form, run: Run) -> Answer:
     gram = form.gram
     assert isinstance(gram, LinearGram)
     d, r2 = gram.d, _squared_radius(form, gram)
-    margin = float(np.mean(abs(form.p[form.present])))
+    margin = float(np.mean(abs(form.goal[form.present])))
     blocks, count = _start(form, gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
     z, t = np.zeros(d + frame.groups), 0.0
@@ -101,7 +102,7 @@ def _squared_radius(form: Form, gram: LinearGram) -> float:
 def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
     """Return the blocks with their first states, and the number of products x·z."""
     slack = _SLACK * (margin or r2 * np.mean(form.u))
-    columns = [x.reshape(-1, gram.n) for x in (form.y, form.p, form.u, form.group, form.ridge)]
+    columns = [x.reshape(-1, gram.n) for x in (form.y, form.goal, form.u, form.group, form.ridge)]
     alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
 
     def own(rows: slice) -> list[Any]:
@@ -123,7 +124,7 @@ def _alpha(form: Form, blocks: Blocks, units: tuple[float, float] | None) -> Vec
 
 
 def _point(form: Form, blocks: Blocks, w: Vector, units: tuple[float, float] | None) -> Point:
-    alpha = balanced(form, _alpha(form, blocks, units))
+    alpha = repair(form, _alpha(form, blocks, units))
     w = w * alpha.any()
     return form.completed(alpha, w, form.scores(alpha, w))
 

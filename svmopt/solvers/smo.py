@@ -1,12 +1,12 @@
 """SMO's driver: improve the multipliers until the measured duality gap is within tolerance."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from svmopt.arrays import EPSILON, Vector
-from svmopt.checks.duality import relative_gap, repair
+from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.form import Form, Point
 from svmopt.run import Answer, Run, Start, better, checked, estimate
@@ -34,7 +34,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
         If the margin is hard, the kernel `convex`, and the class hulls meet.
     """
     alpha = repair(form, _first_rows(form) if start is None else start.alpha)
-    if form.hard:
+    if form.hard and len(form.delta):
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
     else:
@@ -42,23 +42,28 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
     answer, most_dual, idle = None, -math.inf, 0
     records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
 
-    for _ in _stages(state, run, warm=start is not None):
+    def wanted() -> float:
+        """Return the factor by which the gap, and so roughly the worst urge, has yet to fall."""
+        return _AIM * run.tol / max(gap, run.tol)
+
+    for _ in _stages(state, run, wanted, warm=start is not None):
         point, step = _estimate(form, state)
         if run.expired():  # a sweep that was cut short has left some pulls stale
             return Answer(point, None)
-        run.record(step)
-        gap = abs(relative_gap(step.primal, step.dual))
+        run.record(Step(step.primal, step.dual))
+        gap = abs(step.relative_gap)
         if gap <= run.tol:  # by the running pulls; only the checker's own pass can confirm it
             answer = better(checked(form, point, run.tol), answer)
             if answer.ok:
                 return answer
             if state.w is None:
                 state.recompute()
-        if convex and math.isinf(step.primal):
+        if form.hard and convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
         least_gap = records[-1][0] if records else math.inf
-        progress = gap < 0.9 * least_gap or step.dual > most_dual + _RISE * abs(step.dual)
-        idle, most_dual = 0 if progress else idle + 1, max(most_dual, step.dual)
+        dual = step.dual if form.aim is None else state.dual  # without a wild target's constant
+        progress = gap < 0.9 * least_gap or dual > most_dual + _RISE * abs(dual)
+        idle, most_dual = 0 if progress else idle + 1, max(most_dual, dual)
         if not gap > least_gap:
             if len(records) > 1 and not records[-2][0] > 10 * least_gap:
                 records.pop()
@@ -86,13 +91,8 @@ def _first_rows(form: Form) -> Vector:
     return alpha
 
 
-def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
+def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
     """Alternate sweeps of SMO with the finish, pausing wherever all pulls are up to date."""
-
-    def wanted() -> float:
-        """Return the factor by which the gap, and so roughly the worst urge, has yet to fall."""
-        return _AIM * run.tol / max(relative_gap(*run.history[-1][:2]), run.tol)
-
     yield
     if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
         finish(state, run)
@@ -116,8 +116,8 @@ def _stages(state: State, run: Run, *, warm: bool) -> Iterator[None]:
             yield
 
 
-def _estimate(form: Form, state: State) -> tuple[Point, Step]:
+def _estimate(form: Form, state: State) -> tuple[Point, Bounds]:
     """Return the state as a point of `form`, with P and D from the running pulls."""
-    scale = margin_scale(state) if form.hard else 1.0
+    scale = margin_scale(state) if state.form is not form else 1.0
     w = None if state.w is None else scale * state.w
     return estimate(form, scale * state.alpha, w, scale * state.scores)

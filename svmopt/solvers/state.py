@@ -28,7 +28,7 @@ class State:
 
     def recompute(self, known: Start | None = None) -> None:
         """Compute the pulls anew, or from the scores at other multipliers."""
-        self.pull, step = -self.form.y * self.form.p, self.beta
+        self.pull, step = -self.form.y * self.form.goal, self.beta
         if known is not None and known.scores is not None:
             self.pull, step = self.pull - known.scores, step - self.form.y * known.alpha
         self._fuzz = 0.0  # the error that float32 has left in the pulls since `_sharp` was saved
@@ -43,7 +43,15 @@ class State:
     @property
     def scores(self) -> Vector:
         """w·φᵢ for each multiplier."""
-        return -self.form.y * self.form.p - self.pull
+        return -self.form.y * self.form.goal - self.pull
+
+    @property
+    def dual(self) -> float:
+        """D, by the running pulls."""
+        form = self.form
+        return (
+            float(np.sum(self.beta * (self.pull - form.y * form.goal - form.ridge * self.beta))) / 2
+        )
 
     @property
     def free(self) -> Index:
@@ -97,7 +105,7 @@ class State:
         form = self.form
         if isinstance(form.gram, LinearGram) and self.w is not None:
             self.w = self.w + form.gram.combine(*self._by_row(moved, step))
-            self.pull = -form.y * form.p - form.gram.scores(self.w)[form.row]
+            self.pull = -form.y * form.goal - form.gram.scores(self.w)[form.row]
         else:
             self.pull[stale] -= self.effect(
                 moved, step, stale, rough=self.is_rough_enough(step, accuracy)
