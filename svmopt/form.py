@@ -45,6 +45,7 @@ class Form:
     # A constant in the objective must not excuse an error, so the gap is measured without it.
     far: Vector | None = None  # how far short of its margin a row can be for the answer to matter
     size: float = np.inf  # about how much of the objective depends on the answer
+    least: float = -np.inf  # a lower bound on P that needs no multipliers
     aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
 
     @property

@@ -86,6 +86,7 @@ def regression(
         squared,
         origin,
         slip,
+        least=0.0,
     )
     spread = lower_median(abs(targets - origin)[present]) + epsilon
     return form if squared else _with_wild_targets(form, _FAR * spread)

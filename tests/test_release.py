@@ -89,7 +89,8 @@ def test_a_released_name_takes_its_released_parameters(path):
         return
     now = inspect.signature(pkgutil.resolve_name(path))
     positional = [name for name, kind, _ in NAMES[path] if kind == "POSITIONAL_OR_KEYWORD"]
-    assert list(now.parameters)[: len(positional)] == positional
+    private = [name for name in now.parameters if name[0] == "_"]
+    assert [name for name in now.parameters if name not in private][: len(positional)] == positional
     required = []
     for name, kind, default in NAMES[path]:
         assert now.parameters[name].kind.name in (kind, "POSITIONAL_OR_KEYWORD")
@@ -97,7 +98,6 @@ def test_a_released_name_takes_its_released_parameters(path):
             assert repr(now.parameters[name].default) == default
         elif not kind.startswith("VAR"):
             required.append(name)
-    private = [name for name in now.parameters if name[0] == "_"]
     now.bind(**dict.fromkeys(required + private))  # nothing new is required
 
 

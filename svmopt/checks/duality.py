@@ -122,6 +122,8 @@ def bounds(
         gap += np.sum((u - a) * most[wild])
         primal += np.sum(u * most[wild]) * (1 + PAIRWISE) + ROUNDING * abs(primal)
         dual += np.sum(a * least[wild]) * (1 - PAIRWISE) - ROUNDING * abs(dual)
+    if primal == form.least:
+        dual, gap = primal, 0.0
     if not math.isfinite(primal) or not math.isfinite(dual):
         gap, dual = math.inf, dual if dual != math.inf else -math.inf
     return Bounds(float(primal), float(dual), t, float(gap), size, min(size, form.size))
@@ -195,4 +197,4 @@ def best_stretch(
     rows = rows[np.argsort(-p[rows] / m[rows])]
     kinks = np.append(1, -p[rows] / m[rows] * (1 + EPSILON))
     slopes = slope + np.cumsum(u[rows] * m[rows])
-    return float(kinks[min(1 + np.count_nonzero(slopes < 0), len(rows))])
+    return float(kinks[min(1 + int(np.sum(slopes < 0)), len(rows))])

@@ -16,12 +16,13 @@ from svmopt.form import Form
 from svmopt.gram import LinearGram
 from svmopt.run import Answer, Run, better, checked, estimate
 from svmopt.solution import Step
+from svmopt.solvers.stall import Stall
 
 _STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
 _MARGIN = 0.25  # times the worst urge: a row this far inside its bound sits out the round
 _EPOCHS = 80  # passes over the active rows between looks at the gap and the clock
 _MOST_ROUNDS = 1000
-_PATIENCE = 10  # rounds in which the gap does not halve, which make a stall
+_PATIENCE = 4  # rounds without headway that make a stall
 _INSIDE = 0.5  # of the aim, so that a round seldom just misses it
 _FIRST_FALL = 1e-3  # of the worst urge, in the round before any gap is known
 
@@ -38,7 +39,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
     rows = X.data, X.indices, X.indptr, form.row, form.group, table
     beta, w = np.zeros_like(form.u), np.zeros(gram.d)
     b, excess = np.zeros(2), np.append(-form.delta, [0, 0])[:2]
-    rng, target, least, idle, answer = np.random.default_rng(0), None, math.inf, 0, None
+    rng, target, stall, answer = np.random.default_rng(0), None, Stall(), None
 
     for _ in range(rounds):
         active, worst = everyone.copy(), math.inf
@@ -56,8 +57,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
             answer = better(checked(form, point, run.tol), answer)
             if answer.shortfall <= aim:
                 return answer
-        idle, least = (0, gap) if gap < least / 2 else (idle + 1, least)
-        if run.expired() or idle == _PATIENCE:
+        if run.expired() or stall.after(_PATIENCE, gap):
             break
         target = worst * min(_INSIDE * aim / gap, _INSIDE) if gap else 0
     return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)

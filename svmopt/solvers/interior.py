@@ -22,10 +22,11 @@ from svmopt.gram.threads import blas_for
 from svmopt.run import Answer, Run, better, checked
 from svmopt.solution import Step
 from svmopt.solvers import barrier
+from svmopt.solvers.stall import Stall
 
 _MOST_ITERATIONS = 1000  # a backstop; noisy labels take tens, and clean ones up to hundreds
-# A stall: so many iterations leave this share of the error. While that is far from 0 it wanders.
-_PATIENCE, _EARLY_PATIENCE, _PROGRESS, _FAR = 15, 300, 0.9, 0.01
+# Iterations without headway that make a stall. While the error is far from 0 it wanders.
+_PATIENCE, _EARLY_PATIENCE, _FAR = 15, 300, 0.01
 _INSIDE = 0.05  # of the tolerance, so that putting α on its bounds keeps within it
 _CLEAN = 1e-9  # an error at which nearly every row plainly is or is not a support vector
 _TO_BOUNDARY = 0.9, 0.995  # the share of the way that is taken, of a short step and of a full one
@@ -45,7 +46,7 @@ def interior_point(form: Form, run: Run) -> Answer:
     blocks, count = _start(form, gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
     z, t = np.zeros(d + frame.groups), 0.0
-    answer, least, idle, aim = None, math.inf, 0, _INSIDE * min(run.tol, _CLEAN)
+    answer, stall, aim = None, Stall(), _INSIDE * min(run.tol, _CLEAN)
 
     for _ in range(_MOST_ITERATIONS):
         sums = blocks.advance(barrier.assemble, frame, t, z)
@@ -62,8 +63,8 @@ def interior_point(form: Form, run: Run) -> Answer:
             answer, aim = better(checked(form, point, run.tol), answer), error / 100
             if answer.ok:
                 return answer
-        idle, least = (0, error) if error < _PROGRESS * least else (idle + 1, least)
-        stalled = aim < EPSILON or idle >= (_EARLY_PATIENCE if least > _FAR else _PATIENCE)
+        patience = _EARLY_PATIENCE if stall.least_error > _FAR else _PATIENCE
+        stalled = stall.after(patience, error) or aim < EPSILON
         overlapping = form.hard and v[:d] @ v[:d] <= r2 * (_OVERLAP * total) ** 2
         solve = _solver(M, by_group)
         if run.expired() or stalled or overlapping or solve is None:

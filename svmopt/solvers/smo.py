@@ -14,11 +14,11 @@ from svmopt.solution import Step
 from svmopt.solvers.decomposition import WHOLE, Decomposition
 from svmopt.solvers.finish import MOST_FREE, finish, finish_work
 from svmopt.solvers.hulls import hull_form, hull_weights, margin_scale
+from svmopt.solvers.stall import Stall
 from svmopt.solvers.state import State
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
-_RISE = 1e-12  # a relative rise of the dual that is more than rounding
 _PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a finish costs no more than a sweep
@@ -39,7 +39,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
         state = State(hulls, hull_weights(hulls, alpha))
     else:
         state = State(form, alpha, start)
-    answer, most_dual, idle = None, -math.inf, 0
+    answer, stall = None, Stall()
     records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
 
     def wanted() -> float:
@@ -61,16 +61,13 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
         if form.hard and convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
         least_gap = records[-1][0] if records else math.inf
-        dual = step.dual if form.aim is None else state.dual  # without a wild target's constant
-        progress = gap < 0.9 * least_gap or dual > most_dual + _RISE * abs(dual)
-        idle, most_dual = 0 if progress else idle + 1, max(most_dual, dual)
         if not gap > least_gap:
             if len(records) > 1 and not records[-2][0] > 10 * least_gap:
                 records.pop()
             records.append((gap, point))
         if run.expired():
             return Answer(point, None)
-        if idle == _PATIENCE:
+        if stall.after(_PATIENCE, gap, step.dual if form.aim is None else state.dual):
             break
 
     for gap, point in reversed(records):  # rounding may have flattered the later estimates
