@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.datasets import make_blobs
 
 from svmopt import Problem, Solution, certify, solve
-from svmopt.arrays import Vector
+from svmopt.base.arrays import Vector
 
 SEPARABLE = "10 seeded pairs of separable blobs, each of 20 points in the plane"
 OVERLAPPING = "10 seeded pairs of overlapping blobs, each of 20 points in the plane"

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from svmopt import RBF, Polynomial, Problem, Solution, certify, formulate, solve
-from svmopt.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix, Vector
 from svmopt.claims import check_claim, check_dual, check_kernel
 
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [-1, -1, 1, 1]

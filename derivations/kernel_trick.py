@@ -10,7 +10,7 @@ from _notation import X, Y, alpha, d, n, squared, unit, v
 from _steps import checked, cited, main, proved
 
 from svmopt import RBF, Polynomial, Precomputed, Solution
-from svmopt.arrays import Matrix
+from svmopt.base.arrays import Matrix
 from svmopt.claims import check_kernel
 
 x, z, c = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("z", d, 1), sp.MatrixSymbol("c", n, 1)

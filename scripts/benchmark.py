@@ -6,7 +6,7 @@ from pathlib import Path
 from bench import family, kernel, linear
 from bench.running import Settings
 
-from svmopt.gram.threads import thread_count
+from svmopt.base.threads import thread_count
 
 PARTS = {
     part.__name__: part

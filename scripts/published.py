@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.preprocessing import MinMaxScaler
 
 from svmopt import RBF, InputError, Problem, Solution, certify, solve
-from svmopt.arrays import Rows, Vector, dense
+from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.io.data import read_data
 from svmopt.io.dataset import two_classes
 

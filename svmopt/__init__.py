@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from svmopt.errors import (
+from svmopt import old_pickles
+from svmopt.base.errors import (
     InputError,
     NotConvergedWarning,
     NotConvexError,
@@ -16,13 +17,13 @@ if TYPE_CHECKING:
     from svmopt.auditing.report import Audit
     from svmopt.auditing.scikit import audit
     from svmopt.checks.certificate import Certificate, certify
-    from svmopt.comparison import Comparison, compare
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
     from svmopt.problem import Problem
     from svmopt.proofs.proof import Proof, verify
     from svmopt.proofs.prover import prove
     from svmopt.solution import Solution
-    from svmopt.solving import formulate, solve
+    from svmopt.solving.comparison import Comparison, compare
+    from svmopt.solving.pipeline import formulate, solve
 
 __all__ = [
     "RBF",
@@ -56,15 +57,17 @@ _HOMES = {
     "auditing.report": ["Audit"],
     "auditing.scikit": ["audit"],
     "checks.certificate": ["Certificate", "certify"],
-    "comparison": ["Comparison", "compare"],
+    "solving.comparison": ["Comparison", "compare"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"],
     "problem": ["Problem"],
     "proofs.proof": ["Proof", "verify"],
     "proofs.prover": ["prove"],
     "solution": ["Solution"],
-    "solving": ["formulate", "solve"],
+    "solving.pipeline": ["formulate", "solve"],
 }
-_SUBPACKAGES = ["claims", "estimators", "plot", "symbolic", "testing"]
+_SUBPACKAGES = ["claims", "estimators", "models", "plot", "symbolic", "testing"]
+
+old_pickles.register()
 
 if not TYPE_CHECKING:
 

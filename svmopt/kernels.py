@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from svmopt.arrays import Matrix, dense
-from svmopt.errors import InputError
-from svmopt.inputs import as_number, as_positive, as_rows
+from svmopt.base.arrays import Matrix, dense
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_number, as_positive, as_rows
 
 MAX_DEGREE = 1000  # past this, the power of any number above 2 overflows
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmopt.arrays import Rows, Vector
-from svmopt.chunks import is_dask
-from svmopt.errors import InputError
-from svmopt.form import Form
+from svmopt.base.arrays import Rows, Vector
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_positive, as_rows, as_signs, as_weights
 from svmopt.gram import gram_of
-from svmopt.inputs import as_positive, as_rows, as_signs, as_weights
 from svmopt.kernels import Kernel, Linear, Precomputed
 from svmopt.models import classification
+from svmopt.standard.form import Form
 
 _LINEAR = Linear()
 _COSTS = (1e-300, 1e300)  # a cost outside these would underflow or overflow in a sum over rows

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svmopt.arrays import Index, Rows, Vector, read_only
-from svmopt.chunks import is_dask
-from svmopt.errors import InputError
-from svmopt.form import Point
+from svmopt.base.arrays import Index, Rows, Vector, read_only
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_rows, as_vector
+from svmopt.base.lazy import cached_property
 from svmopt.gram import LinearGram, gram_of
-from svmopt.inputs import as_rows, as_vector
-from svmopt.lazy import cached_property
 from svmopt.problem import Problem, is_linear, standard_form
+from svmopt.standard.form import Point
 
 _DUST = 1e-3  # a multiplier above this share of the largest never stands for 0
 

@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from svmopt import RBF, Linear, NotConvergedWarning, Polynomial, Problem, solve
-from svmopt.methods import METHODS, obstacle
+from svmopt.solving.methods import METHODS, obstacle
 
 
 def methods_for(problem):

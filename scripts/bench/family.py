@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from bench.problems import libsvm
 from bench.running import Result, Settings, isolated, row, speedup, table, timed
 from svmopt import audit
-from svmopt.arrays import dense
+from svmopt.base.arrays import dense
 
 
 def _fit(settings: Settings, module: str, name: str) -> Result:

@@ -10,7 +10,7 @@ import numpy as np
 from bench.problems import Task, kernel_task
 from bench.running import Result, Settings, isolated, row, speedup, table, timed
 from svmopt import RBF, Problem, Solution, certify, solve
-from svmopt.arrays import dense
+from svmopt.base.arrays import dense
 
 PEERS = {"scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 _WARM_UP = 3000  # rows

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file, make_classification
 from sklearn.preprocessing import scale
 
-from svmopt.arrays import Rows, Vector
+from svmopt.base.arrays import Rows, Vector
 
 
 class Task(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmopt import models
-from svmopt.arrays import Index, Matrix, Rows, Vector
 from svmopt.auditing.matching import coefficients_by_row
 from svmopt.auditing.report import Audit
+from svmopt.base.arrays import Index, Matrix, Rows, Vector
+from svmopt.base.errors import InputError, row_number
 from svmopt.checks.certificate import certify_point
-from svmopt.errors import InputError, row_number
-from svmopt.form import Form, Point
 from svmopt.gram import gram_of, subset
-from svmopt.intercept import hinge_interval
 from svmopt.kernels import Kernel
 from svmopt.problem import row_costs
+from svmopt.standard.form import Form, Point
+from svmopt.standard.intercept import hinge_interval
 
 
 class Expansion(NamedTuple):

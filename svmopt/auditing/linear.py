@@ -10,17 +10,17 @@ from sklearn import linear_model, svm
 from sklearn.utils.class_weight import compute_class_weight
 
 from svmopt import models
-from svmopt.arrays import Rows, Vector, dense
 from svmopt.auditing.expansions import class_codes
 from svmopt.auditing.report import Audit
+from svmopt.base.arrays import Rows, Vector, dense
+from svmopt.base.errors import InputError
 from svmopt.checks.certificate import certify_point
-from svmopt.errors import InputError
 from svmopt.estimators.linear import against_the_rest, positive_classes
-from svmopt.form import Form, Point
 from svmopt.gram import LinearGram, linear_gram
 from svmopt.problem import row_costs
-from svmopt.run import Run
-from svmopt.solving import solve_form
+from svmopt.solvers.run import Run
+from svmopt.solving.pipeline import solve_form
+from svmopt.standard.form import Form, Point
 
 _INSIDE, _DEEPEST = 1e-3, 1e-12  # our solve's share of the gap that is allowed, and its least
 

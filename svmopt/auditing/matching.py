@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Rows, Vector
-from svmopt.errors import InputError
+from svmopt.base.arrays import Index, Rows, Vector
+from svmopt.base.errors import InputError
 
 _RECOMPUTED = 1e-10  # of a column's spread; PCA's leading ones differ by a hundredth of this
 _ULPS = 4  # of an entry, which the same sum in another order can change

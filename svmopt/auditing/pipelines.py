@@ -9,9 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import check_is_fitted
 
-from svmopt.arrays import Vector, dense
-from svmopt.errors import InputError
-from svmopt.inputs import as_rows, castable
+from svmopt.base.arrays import Vector, dense
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_rows, castable
 
 
 def require_fitted(model: Any) -> None:

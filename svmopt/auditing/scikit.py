@@ -8,17 +8,17 @@ import pandas as pd
 from sklearn import linear_model, svm
 
 from svmopt import estimators
-from svmopt.arrays import Index, Rows, Vector, dense
 from svmopt.auditing.expansions import Expansion, Training, audit_expansion, class_codes
 from svmopt.auditing.linear import audit_linear
 from svmopt.auditing.matching import point_numbers, same_to_rounding
 from svmopt.auditing.pipelines import require_fitted, rounding_noise, transformed, unwrapped
 from svmopt.auditing.report import Audit
+from svmopt.base.arrays import Index, Rows, Vector, dense
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import InputError, row_number
+from svmopt.base.inputs import as_rows, as_vector, castable
 from svmopt.checks.certificate import as_tolerance
-from svmopt.chunks import is_dask
-from svmopt.errors import InputError, row_number
 from svmopt.estimators.arguments import kernel_for, row_weights
-from svmopt.inputs import as_rows, as_vector, castable
 from svmopt.problem import check_kernel_fits
 
 _KINDS = {

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmopt.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, ratio
+from svmopt.base.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, ratio
+from svmopt.base.errors import InputError, NotOptimalError, row_number
+from svmopt.base.inputs import as_positive, as_rows
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.duality import (
     STRETCH,
@@ -17,11 +19,9 @@ from svmopt.checks.duality import (
 )
 from svmopt.checks.evaluation import Evaluation, Rounded, evaluate
 from svmopt.checks.kkt import CONDITIONS, KKT, measure, residuals
-from svmopt.errors import InputError, NotOptimalError, row_number
-from svmopt.form import Form, Point
-from svmopt.inputs import as_positive, as_rows
 from svmopt.problem import standard_form
 from svmopt.solution import Solution, point_of
+from svmopt.standard.form import Form, Point
 
 _VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
 _NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.linalg import eigvalsh, lapack, solve_triangular
 
-from svmopt.arrays import EPSILON, Index, Matrix
-from svmopt.errors import row_number
+from svmopt.base.arrays import EPSILON, Index, Matrix
+from svmopt.base.errors import row_number
+from svmopt.base.threads import checkpoint
 from svmopt.gram import Gram, LinearGram, TiledGram
-from svmopt.gram.threads import checkpoint
 from svmopt.kernels import RBF
 
 MAX_TESTED_ROWS = 10_000  # the test factors the whole matrix: 800 MB and a few seconds

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Vector, exact_sum, ratio
+from svmopt.base.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Vector, exact_sum, ratio
 from svmopt.checks.evaluation import lengths
-from svmopt.form import Form
+from svmopt.standard.form import Form
 
 # How far the checker may stretch (w, b), so that a large C does not turn a margin's last digits
 # into a gap. A margin on centred data has an allowance of about ten roundings.
@@ -107,7 +107,7 @@ def bounds(
     """Return P and D, rounded outwards. The `penalties` are their terms in w and in v."""
     form, constant, doubt = _without_constant(form, margins)
     penalty, conjugate = penalties
-    low = margins if errors is None else margins - errors - form.slip
+    low = margins if errors is None else margins - errors - form.p_error
     if form.hard:
         primal, t = _hard_primal(form, penalty, low)
     else:
@@ -137,10 +137,10 @@ def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None,
     if form.far is not None:
         nearer = -margins - form.far
         constant = nearer - form.p
-        doubt = form.slip + EPSILON * abs(constant)
+        doubt = form.p_error + EPSILON * abs(constant)
         if (wild := form.present & (constant > doubt)).any():
-            p, slip = np.where(wild, nearer, form.p), np.where(wild, 0, form.slip)
-            return replace(form, p=p, slip=slip), np.where(wild, constant, 0), doubt
+            p, p_error = np.where(wild, nearer, form.p), np.where(wild, 0, form.p_error)
+            return replace(form, p=p, p_error=p_error), np.where(wild, constant, 0), doubt
     return form, None, margins[:0]
 
 
@@ -149,7 +149,7 @@ def _dual(form: Form, alpha: Vector, conjugate: float) -> float:
     terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
     size = abs(conjugate) + np.sum(abs(terms)) + ridge
     allowance = (
-        PAIRWISE * size + np.sum(form.slip * alpha) + 4 * UNDERFLOW * np.count_nonzero(alpha)
+        PAIRWISE * size + np.sum(form.p_error * alpha) + 4 * UNDERFLOW * np.count_nonzero(alpha)
     )
     return float(-conjugate - np.sum(terms) - ridge - allowance)
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, PAIRWISE, SMALLEST, UNDERFLOW, Vector, addition_error
-from svmopt.form import Form, Point
+from svmopt.base.arrays import EPSILON, PAIRWISE, SMALLEST, UNDERFLOW, Vector, addition_error
 from svmopt.gram import KernelGram, LinearGram
+from svmopt.standard.form import Form, Point
 
 
 class Rounded(NamedTuple):
@@ -52,19 +52,19 @@ _Parts = tuple[Vector, Vector, Rounded, Rounded, float, tuple[Vector, Vector] | 
 
 def _explicit(form: Form, gram: LinearGram, w: Vector, feasible: Vector) -> _Parts:
     rows, coef = form.expansion(feasible)
-    v, slip = gram.combine_and_error(rows, coef)
+    v, error = gram.combine_and_error(rows, coef)
     errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
     errors += UNDERFLOW * 2 * np.count_nonzero(w)
-    slip += UNDERFLOW * len(rows)
+    error += UNDERFLOW * len(rows)
     w_squared, v_squared = np.sum(w * w), np.sum(v * v)
-    v_error = np.sum(slip * (2 * abs(v) + slip)) + 2 * UNDERFLOW * gram.d * bool(len(rows))
+    v_error = np.sum(error * (2 * abs(v) + error)) + 2 * UNDERFLOW * gram.d * bool(len(rows))
     return (
         gram.scores(w),
         errors,
         Rounded(w_squared, PAIRWISE * w_squared + UNDERFLOW * np.count_nonzero(w)),
         Rounded(v_squared, PAIRWISE * v_squared + v_error),
         np.sum((w - v) ** 2),
-        (v, slip),
+        (v, error),
     )
 
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.arrays import PAIRWISE, Index, Vector, ratio
+from svmopt.base.arrays import PAIRWISE, Index, Vector, ratio
+from svmopt.base.errors import row_number
 from svmopt.checks.duality import best_multipliers
 from svmopt.checks.evaluation import Evaluation
-from svmopt.errors import row_number
-from svmopt.form import Form
+from svmopt.standard.form import Form
 
 CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
 _WORST = 5  # rows named for each condition

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import SMALLEST, Index, Rows, Vector, ratio
-from svmopt.chunks import is_dask
-from svmopt.errors import NotSeparableError, row_number
-from svmopt.form import Form
+from svmopt.base.arrays import SMALLEST, Index, Rows, Vector, ratio
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import NotSeparableError, row_number
 from svmopt.gram import KernelGram, LinearGram
 from svmopt.kernels import RBF
+from svmopt.standard.form import Form
 
 _MOST_HASHED = 50_000
 _WHOLE_NUMBERS = 2**53  # from here on, float64 skips some

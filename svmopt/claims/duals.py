@@ -8,10 +8,10 @@ from typing import Any
 import cvxpy as cp
 from scipy.sparse.linalg import ArpackError
 
-from svmopt.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.errors import InputError
 from svmopt.claims.search import Case, Inconclusive, cases, search
 from svmopt.claims.verdict import Verdict
-from svmopt.errors import InputError
 
 Statement = Callable[[Matrix, Vector, float], cp.Problem]
 

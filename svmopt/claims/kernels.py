@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.arrays import Matrix, dense
+from svmopt.base.arrays import Matrix, dense
+from svmopt.base.errors import InputError
 from svmopt.claims.search import Case, Inconclusive, cases, search
 from svmopt.claims.verdict import Verdict
-from svmopt.errors import InputError
 from svmopt.gram.called import kernel_matrix
 
 _NOISE = 1e-9  # of √(k(x, x)·k(z, z)): far above rounding, and below any real fault

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from svmopt.base.errors import InputError, NotSeparableError
 from svmopt.checks.certificate import certify
 from svmopt.claims.search import COSTS, Case, Inconclusive, cases, search
 from svmopt.claims.verdict import Verdict
-from svmopt.errors import InputError, NotSeparableError
 from svmopt.kernels import Kernel, Linear
 from svmopt.problem import Problem
-from svmopt.run import Run
 from svmopt.solution import Solution
-from svmopt.solving import attempt
+from svmopt.solvers.run import Run
+from svmopt.solving.pipeline import attempt
 
 _SOLVED, _CERTIFIED = 1e-13, 1e-9  # the gap to aim for, and the gap to insist on
-_DUST = 1e-12  # a multiplier this near a bound, relative to the largest, is put on it
+_NEGLIGIBLE = 1e-12  # a multiplier this near a bound, relative to the largest, is put on it
 _SIDES = 1e-6  # two sides this close, relatively or absolutely, are equal
 
 
@@ -69,8 +69,8 @@ def _optimum(problem: Problem) -> tuple[Solution, float]:
         found, _ = attempt(problem, "smo", Run(_SOLVED))
     except NotSeparableError:
         raise Inconclusive("the classes are not separable") from None
-    alpha, dust = found.alpha, _DUST * found.alpha.max()
-    alpha = np.select([alpha < dust, alpha > problem.C - dust], [0, problem.C], alpha)
+    alpha, negligible = found.alpha, _NEGLIGIBLE * found.alpha.max()
+    alpha = np.select([alpha < negligible, alpha > problem.C - negligible], [0, problem.C], alpha)
     solution = Solution(problem, alpha=alpha, b=found.b, w=found.w)
     certificate = certify(solution, _CERTIFIED)
     if not certificate.ok:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix, Vector
 from svmopt.claims.verdict import Counterexample, Verdict
 
 PROBLEMS = 240

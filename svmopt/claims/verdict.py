@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False, repr=False)

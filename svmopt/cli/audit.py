@@ -6,11 +6,11 @@ import numpy as np
 
 from svmopt.auditing.expansions import Expansion, Training, audit_expansion
 from svmopt.auditing.matching import point_numbers
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_positive, as_rows
 from svmopt.checks.certificate import as_tolerance
 from svmopt.cli.output import Output, certificate_facts
-from svmopt.errors import InputError
 from svmopt.estimators.arguments import nonnegative, share
-from svmopt.inputs import as_positive, as_rows
 from svmopt.io.data import read_data
 from svmopt.io.dataset import complaint, number
 from svmopt.io.model import VECTOR_DIGITS, read_model

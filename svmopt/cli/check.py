@@ -4,16 +4,16 @@ import time
 from pathlib import Path
 from typing import Any
 
+from svmopt.base.errors import InputError
 from svmopt.checks.certificate import Certificate, as_tolerance, certify, shortfall
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, pose
-from svmopt.comparison import Comparison, compare_showing
-from svmopt.errors import InputError
 from svmopt.io.files import replacing
 from svmopt.io.solutions import read_solution, write_solution
-from svmopt.methods import require_method
 from svmopt.solution import Solution
+from svmopt.solving.comparison import Comparison, compare_showing
+from svmopt.solving.methods import require_method
 
 _PICTURES = (".png", ".pdf", ".svg")
 

@@ -6,10 +6,10 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.preprocessing import scale
 
 from svmopt.cli.output import Output
-from svmopt.comparison import compare
 from svmopt.kernels import RBF
-from svmopt.methods import METHODS, obstacle
 from svmopt.problem import Problem
+from svmopt.solving.comparison import compare
+from svmopt.solving.methods import METHODS, obstacle
 
 
 def run_demo(output: Output) -> None:

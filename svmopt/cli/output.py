@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 from rich.console import Console
 
-from svmopt.errors import NotOptimalError, NotSeparableError, SvmoptError, rows_numbered
+from svmopt.base.errors import NotOptimalError, NotSeparableError, SvmoptError, rows_numbered
 
 if TYPE_CHECKING:
     from svmopt.checks.certificate import Certificate

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sklearn.preprocessing import StandardScaler
 
-from svmopt.arrays import Rows, dense
+from svmopt.base.arrays import Rows, dense
+from svmopt.base.errors import InputError
 from svmopt.cli.options import KernelName, ProblemOptions
 from svmopt.cli.output import Output
-from svmopt.errors import InputError
 from svmopt.io.data import read_data
 from svmopt.io.dataset import two_classes
 from svmopt.io.files import quoted

@@ -3,9 +3,9 @@
 import warnings
 from pathlib import Path
 
+from svmopt.base.errors import NotConvergedWarning
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output
-from svmopt.errors import NotConvergedWarning
 from svmopt.proofs.proof import Proof, is_finished, verify
 
 

@@ -11,13 +11,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from svmopt.arrays import Index, Rows, Vector, squared_norms
-from svmopt.chunks import is_dask
-from svmopt.errors import InputError
+from svmopt.base.arrays import Index, Rows, Vector, squared_norms
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_number, as_positive, as_rows, as_weights, castable, one_per
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.inputs import as_number, as_positive, as_rows, as_weights, castable, one_per
 from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from svmopt.methods import MAX_INTERIOR_FEATURES
+from svmopt.solving.methods import MAX_INTERIOR_FEATURES
 
 
 def training_data(

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from svmopt.arrays import Index, Matrix, Rows, Vector, dense
+from svmopt.base.arrays import Index, Matrix, Rows, Vector, dense
 from svmopt.estimators.arguments import gamma_for, kernel_for, like, new_data
 from svmopt.estimators.fitting import Fit
 from svmopt.gram import KernelGram, LinearGram, gram_of

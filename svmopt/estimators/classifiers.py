@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from svmopt import models
-from svmopt.arrays import Index, Matrix, Rows, Vector
+from svmopt.base.arrays import Index, Matrix, Rows, Vector
+from svmopt.base.errors import InputError, NotSeparableError
+from svmopt.base.threads import side_by_side
 from svmopt.checks.certificate import degenerate
 from svmopt.checks.witness import refuse_equal_rows
-from svmopt.errors import InputError, NotSeparableError
 from svmopt.estimators.arguments import (
     choice,
     class_labels,
@@ -23,7 +24,6 @@ from svmopt.estimators.arguments import (
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import KernelGram, gram_of, subset
-from svmopt.gram.threads import side_by_side
 from svmopt.problem import row_costs
 
 _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds

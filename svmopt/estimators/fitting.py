@@ -9,16 +9,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.parallel import Parallel, delayed
 
-from svmopt.arrays import Index, Vector
+from svmopt.base.arrays import Index, Vector
+from svmopt.base.errors import NotConvergedWarning
+from svmopt.base.inputs import as_positive
 from svmopt.checks.certificate import Certificate, as_tolerance, judge
 from svmopt.checks.convexity import kernel_defect
-from svmopt.errors import NotConvergedWarning
 from svmopt.estimators.arguments import most_steps
-from svmopt.form import Form, Point
-from svmopt.inputs import as_positive
-from svmopt.progress import shown
-from svmopt.run import DEFAULT_CACHE_SIZE, Answer, Run
-from svmopt.solving import solve_form
+from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run
+from svmopt.solving.pipeline import solve_form
+from svmopt.solving.progress import shown
+from svmopt.standard.form import Form, Point
 
 T = TypeVar("T")
 

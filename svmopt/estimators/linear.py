@@ -10,10 +10,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from svmopt import models
-from svmopt.arrays import Index, Rows, Vector
+from svmopt.base.arrays import Index, Rows, Vector
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_rows, one_per
 from svmopt.checks.witness import refuse_equal_rows
-from svmopt.chunks import is_dask
-from svmopt.errors import InputError
 from svmopt.estimators.arguments import (
     choice,
     class_labels,
@@ -26,7 +27,6 @@ from svmopt.estimators.arguments import (
 from svmopt.estimators.base import CertifiedEstimator
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
 from svmopt.gram import LinearGram, linear_gram
-from svmopt.inputs import as_rows, one_per
 from svmopt.problem import row_costs
 
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
 from svmopt import models
-from svmopt.arrays import Vector
+from svmopt.base.arrays import Vector
 from svmopt.estimators.arguments import keep_arguments, share, training_data
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import certificates_of, fit_form
-from svmopt.form import Form, Point
 from svmopt.gram import gram_of
-from svmopt.run import Answer
+from svmopt.solvers.run import Answer
+from svmopt.standard.form import Form, Point
 
 
 @documented

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from svmopt import models
-from svmopt.arrays import Vector
+from svmopt.base.arrays import Vector
 from svmopt.estimators.arguments import keep_arguments, nonnegative, share, training_data
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import certificates_of, fit_form
-from svmopt.form import Form
 from svmopt.gram import Gram, gram_of
 from svmopt.problem import row_costs
+from svmopt.standard.form import Form
 
 
 class _Regressor(RegressorMixin, KernelEstimator):

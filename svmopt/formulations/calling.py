@@ -10,11 +10,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmopt.arrays import Rows, Vector
-from svmopt.errors import InputError
+from svmopt.base.arrays import Rows, Vector
+from svmopt.base.errors import InputError
+from svmopt.base.interrupting import interruptibly
 from svmopt.formulations.formulation import Formulation
-from svmopt.interrupting import interruptibly
-from svmopt.run import Run
+from svmopt.solvers.run import Run
 
 # Each solver's default accuracy misses a gap of 1e-9.
 _OPTIONS: dict[str, dict[str, Any]] = {

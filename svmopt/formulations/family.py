@@ -2,7 +2,7 @@
 
 import cvxpy as cp
 
-from svmopt.arrays import Rows, Vector
+from svmopt.base.arrays import Rows, Vector
 
 
 def nu_primal(X: Rows, y: Vector, weights: Vector, nu: float) -> cp.Problem:

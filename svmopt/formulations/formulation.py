@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import cvxpy as cp
 
-from svmopt.arrays import Vector
+from svmopt.base.arrays import Vector
 
 
 class Formulation(NamedTuple):

@@ -2,7 +2,7 @@
 
 import cvxpy as cp
 
-from svmopt.arrays import Rows, Vector
+from svmopt.base.arrays import Rows, Vector
 from svmopt.formulations.formulation import Formulation
 
 

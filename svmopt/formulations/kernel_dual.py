@@ -3,7 +3,7 @@
 import cvxpy as cp
 import numpy as np
 
-from svmopt.arrays import Rows, Vector
+from svmopt.base.arrays import Rows, Vector
 from svmopt.formulations.formulation import Formulation
 
 

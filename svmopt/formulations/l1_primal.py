@@ -6,14 +6,14 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Rows, Vector
-from svmopt.errors import InputError
-from svmopt.form import Form
+from svmopt.base.arrays import Rows, Vector
+from svmopt.base.errors import InputError
 from svmopt.formulations.calling import program_work, solved
 from svmopt.formulations.formulation import Formulation
 from svmopt.gram import LinearGram
-from svmopt.methods import MAX_CVXPY_ENTRIES
-from svmopt.run import Answer, Run, better, checked
+from svmopt.solvers.run import Answer, Run, better, checked
+from svmopt.solving.methods import MAX_CVXPY_ENTRIES
+from svmopt.standard.form import Form
 
 
 def l1_primal(
@@ -69,7 +69,7 @@ def solve_l1(form: Form, run: Run) -> Answer:
         multipliers, _, scaled = numbers
         alpha, w = np.zeros_like(form.u), np.zeros(gram.d)
         alpha[rows], w[used] = np.clip(multipliers * size, 0, form.upper[rows]), scaled / unit[used]
-        # An interior point leaves dust where |vⱼ| < 1 says that wⱼ is 0.
+        # An interior point leaves a tiny wⱼ where |vⱼ| < 1 says that wⱼ is 0.
         slack = 1 - abs(gram.combine(*form.expansion(alpha)))
         for candidate in (0 * w, np.where(abs(w) * unit > slack, w, 0), w):
             best = best if best.ok else better(judged(alpha, candidate), best)

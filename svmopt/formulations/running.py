@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from svmopt.arrays import EPSILON, Index, Matrix, Rows, Vector, squared_norms
-from svmopt.form import Form, Point
+from svmopt.base.arrays import EPSILON, Index, Matrix, Rows, Vector, squared_norms
+from svmopt.base.interrupting import interruptibly
 from svmopt.formulations.calling import installed, program_work, solved
 from svmopt.formulations.formulation import Formulation
 from svmopt.formulations.hard_primal import hard_primal
 from svmopt.formulations.kernel_dual import kernel_dual
 from svmopt.formulations.soft_primal import soft_primal
 from svmopt.gram import LinearGram
-from svmopt.interrupting import interruptibly
-from svmopt.run import Answer, Run, better, checked
 from svmopt.solution import Step
+from svmopt.solvers.run import Answer, Run, better, checked
+from svmopt.standard.form import Form, Point
 
 FORMULATIONS: dict[str, Callable[[Rows, Vector, Vector], Formulation]] = {
     "hard-primal": lambda X, y, _: hard_primal(X, y),

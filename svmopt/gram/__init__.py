@@ -4,8 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from svmopt.arrays import Index, Rows
-from svmopt.chunks import is_dask
+from svmopt.base.arrays import Index, Rows
+from svmopt.base.chunks import is_dask
 from svmopt.gram.called import CalledGram
 from svmopt.gram.centre import median, sample
 from svmopt.gram.linear import LinearGram

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.arrays import Rows
-from svmopt.gram.threads import side_by_side
+from svmopt.base.arrays import Rows
+from svmopt.base.threads import side_by_side
 
 _ROWS, _MOST_BLOCKS = 20_000, 256  # a block's vectors stay in cache, and summaries stay few
 _ROWS_PER_FEATURE = 50  # so that a block's d × d summary is small beside it

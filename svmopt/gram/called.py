@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmopt.arrays import (
+from svmopt.base.arrays import (
     EPSILON,
     PAIRWISE,
     ROUNDING,
@@ -17,9 +17,9 @@ from svmopt.arrays import (
     Vector,
     dense,
 )
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
+from svmopt.base.lazy import cached_property
 from svmopt.kernels import Kernel, Precomputed
-from svmopt.lazy import cached_property
 
 _BLOCK = 2**20  # kernel values held at a time
 _VALUE_WORK = 200  # multiplications that take as long as one value from NumPy code

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Rows, Vector, dense
-from svmopt.chunks import is_dask
+from svmopt.base.arrays import Index, Rows, Vector, dense
+from svmopt.base.chunks import is_dask
 
 _SAMPLE = 255  # rows that settle a median well enough
 

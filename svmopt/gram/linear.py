@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
+from svmopt.base.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
+from svmopt.base.lazy import cached_property
+from svmopt.base.threads import blas_for
 from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import shifted
-from svmopt.gram.threads import blas_for
-from svmopt.lazy import cached_property
 
 _BLOCK = 2**17  # entries of X centred at a time: they stay in cache, and X is never copied whole
 _BRANCHES = 32

@@ -9,12 +9,12 @@ from typing import Any
 import dask
 import numpy as np
 
-from svmopt.arrays import Index, Rows, Vector, sum_rounding
-from svmopt.chunks import chunk_starts, delayed_chunks
-from svmopt.errors import InputError
+from svmopt.base.arrays import Index, Rows, Vector, sum_rounding
+from svmopt.base.chunks import chunk_starts, delayed_chunks
+from svmopt.base.errors import InputError
+from svmopt.base.lazy import cached_property
 from svmopt.gram.blocks import Blocks, added, cut
 from svmopt.gram.linear import LinearGram
-from svmopt.lazy import cached_property
 
 # Dask has its workers hand freed memory back at once, so an array above glibc's 128 kB is mapped
 # afresh each time. Blocks of this many rows stay below that, and in cache.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import (
+from svmopt.base.arrays import (
     SINGLE_EPSILON,
     SINGLE_RANGE,
     SMALLEST,
@@ -21,12 +21,12 @@ from svmopt.arrays import (
     squared_norms,
     sum_rounding,
 )
-from svmopt.errors import InputError, row_number
+from svmopt.base.errors import InputError, row_number
+from svmopt.base.inputs import MAX_MAGNITUDE
+from svmopt.base.lazy import cached_property
+from svmopt.base.threads import in_parts
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.gram.threads import in_parts
-from svmopt.inputs import MAX_MAGNITUDE
 from svmopt.kernels import RBF, Polynomial
-from svmopt.lazy import cached_property
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits

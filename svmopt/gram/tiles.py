@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from svmopt.arrays import ROUNDING, Index, Matrix, Vector
-from svmopt.compiling import cached_njit
+from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
+from svmopt.base.compiling import cached_njit
 from svmopt.gram.lanes import WIDEST, Lanes, exp, load, store, width_of
 
 SPARE = WIDEST  # columns past the last row that `product` may write

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.io.dataset import MISSING, number
 from svmopt.io.files import quoted
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.io.dataset import Dataset
 from svmopt.io.files import read_text
 from svmopt.io.libsvm import looks_like_libsvm, parse_libsvm

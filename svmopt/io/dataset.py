@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.arrays import Rows, Vector
-from svmopt.errors import InputError
-from svmopt.inputs import MAX_MAGNITUDE
+from svmopt.base.arrays import Rows, Vector
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.io.files import quoted
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "inf", "+inf", "-inf", "infinity"}

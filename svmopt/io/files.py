@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 
 MAX_FILE_BYTES = 2**28  # cells are read as Python objects, which take some 15 times the file's size
 

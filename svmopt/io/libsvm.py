@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Rows
-from svmopt.errors import InputError
-from svmopt.inputs import MAX_FEATURES
+from svmopt.base.arrays import Rows
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import MAX_FEATURES
 from svmopt.io.dataset import Dataset, complaint, number
 from svmopt.io.files import quoted
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.arrays import Index, Matrix, Rows, Vector
-from svmopt.errors import InputError
+from svmopt.base.arrays import Index, Matrix, Rows, Vector
+from svmopt.base.errors import InputError
 from svmopt.io.dataset import number
 from svmopt.io.files import quoted, read_text
 from svmopt.io.libsvm import parse_pairs

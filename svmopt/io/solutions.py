@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.io.files import quoted, read_json, replacing
 from svmopt.problem import Problem
 from svmopt.solution import Solution

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.io.cells import SEPARATORS, Row, is_numeric, split_cells
 from svmopt.io.dataset import MISSING, Dataset, complaint, number
 from svmopt.io.files import quoted

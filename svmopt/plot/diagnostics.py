@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.plot.style import BLUE, RED, axes, legend, problem_of, scatter_classes
 from svmopt.problem import costs
 from svmopt.solution import Solution

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from svmopt.arrays import Matrix, dense
-from svmopt.errors import InputError
+from svmopt.base.arrays import Matrix, dense
+from svmopt.base.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.plot.style import RED, axes, legend, literal, problem_of, scatter_classes
 from svmopt.problem import Problem, costs

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmopt.arrays import dense
-from svmopt.errors import InputError
+from svmopt.base.arrays import dense
+from svmopt.base.errors import InputError
 from svmopt.plot.style import axes, legend, literal, problem_of, scatter_classes
 from svmopt.solution import Solution
 

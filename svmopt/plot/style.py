@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from svmopt.arrays import Matrix, Vector
-from svmopt.errors import InputError
+from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.errors import InputError
 from svmopt.problem import Problem
 from svmopt.solution import Solution
 

@@ -47,16 +47,16 @@ def maximise(
     free = box.inside(beta) or [next(i for i in range(len(q)) if box.lower[i] != box.upper[i])]
     if len(free) > 4 * _MOST_BASIS:
         raise TooHard
-    basis, pull = gram.independent(free), q - gram.product(beta)
+    basis, gradient = gram.independent(free), q - gram.product(beta)
     while not expired():
-        step = _within(gram, basis, pull[basis], 0, len(q))  # Newton's step
+        step = _within(gram, basis, gradient[basis], 0, len(q))  # Newton's step
         t, blocking = _ratio_test(box, beta, step, fmpq(1))
-        beta, pull = beta + t * step, pull - t * gram.product(step)
+        beta, gradient = beta + t * step, gradient - t * gram.product(step)
         if blocking is not None:
             basis.remove(blocking)
             continue
 
-        slopes = pull - pull[basis[0]]
+        slopes = gradient - gradient[basis[0]]
         wrong = [
             j for j, s in enumerate(slopes) if abs(s) > gram.noise and box.room(j, beta, s) != 0
         ]
@@ -74,7 +74,7 @@ def maximise(
         t, blocking = _ratio_test(
             box, beta, step, abs(slope) / curvature if curvature > gram.noise else None
         )
-        beta, pull, stuck = beta + t * step, pull - t * effect, t == 0
+        beta, gradient, stuck = beta + t * step, gradient - t * effect, t == 0
         basis = [i for i in [*basis, j] if i != blocking]
     raise TooHard
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from svmopt.errors import InputError, NotOptimalError, row_number
+from svmopt.base.errors import InputError, NotOptimalError, row_number
 from svmopt.io.files import replacing
 from svmopt.proofs import verifier
 

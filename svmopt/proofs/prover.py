@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from svmopt.arrays import dense
-from svmopt.chunks import is_dask
-from svmopt.errors import (
+from svmopt.base.arrays import dense
+from svmopt.base.chunks import is_dask
+from svmopt.base.errors import (
     InputError,
     NotConvergedWarning,
     NotConvexError,
     NotSeparableError,
 )
-from svmopt.inputs import as_seconds
+from svmopt.base.inputs import as_seconds
 from svmopt.kernels import RBF, Linear, Polynomial, Precomputed
 from svmopt.problem import Problem, costs, is_linear
 from svmopt.proofs import verifier
@@ -27,13 +27,13 @@ from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, text
 from svmopt.proofs.pivoting import Box, TooHard, Unbounded, maximise
 from svmopt.proofs.proof import Proof, is_finished, proof_in
 from svmopt.proofs.rational import Exact, GaussianGram, RationalGram, exact
-from svmopt.run import Run
 from svmopt.solution import Solution
-from svmopt.solving import attempt
+from svmopt.solvers.run import Run
+from svmopt.solving.pipeline import attempt
 
 _NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Precomputed: "precomputed"}
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
-_DUST = 1e-12  # a multiplier this near a bound, relative to the largest, is guessed to be on it
+_NEGLIGIBLE = 1e-12  # of the largest multiplier: one this near a bound is guessed to be on it
 _GUESS_SHARE, _GUESS_STAGES = 0.25, 200  # SMO gets no more of the time, as pivots can do without it
 _FEW = 20  # rows of each class, and stages: enough to enter all of SMO's loops, in milliseconds
 
@@ -214,9 +214,9 @@ def _guess(problem: Problem, start: Solution | None, run: Run, box: Box) -> tupl
     except NotSeparableError as error:
         alpha, b = error.witness, 0.0
     alpha = np.nan_to_num(alpha, posinf=0)
-    dust = _DUST * alpha.max()
-    beta = exact(problem.y * np.where(alpha > dust, alpha, 0))
-    for i in np.flatnonzero((alpha > costs(problem) - dust) & (alpha > dust)).tolist():
+    negligible = _NEGLIGIBLE * alpha.max()
+    beta = exact(problem.y * np.where(alpha > negligible, alpha, 0))
+    for i in np.flatnonzero((alpha > costs(problem) - negligible) & (alpha > negligible)).tolist():
         beta[i] = box.upper[i] if problem.y[i] > 0 else box.lower[i]
     excess = beta.sum()
     for i in [*box.inside(beta), *np.flatnonzero(beta)]:  # lower the heavy side, free rows first

@@ -294,28 +294,28 @@ def check_bounds(s: Statement, proof: dict[str, Any]) -> None:
 def bounds(s: Statement, alpha: list[Fraction], b: Fraction) -> tuple[Any, Any, tuple[Any, Any]]:
     """Return D(α) and P(w, b), between which the optimum lies, and the rows' verdicts."""
     beta = s.signed(alpha)
-    f, slip = s.scores(beta), s.error * sum(alpha)
+    f, error = s.scores(beta), s.error * sum(alpha)
     afford(5 * s.n * digits(b.numerator, b.denominator) ** 2)
-    half = (sum(map(mul, beta, f)) + slip * sum(alpha)) / 2  # at least ½‖w‖²
-    margins = {i: s.y[i] * (f[i] + b) - slip for i in s.rows}  # at most the true ones
+    half = (sum(map(mul, beta, f)) + error * sum(alpha)) / 2  # at least ½‖w‖²
+    margins = {i: s.y[i] * (f[i] + b) - error for i in s.rows}  # at most the true ones
     dual, least = sum(alpha) - half, min(margins.values())
     if s.hard:
         primal: Any = half / least**2 if least > 0 else math.inf
     else:
         primal = half + sum(s.C[i] * (1 - m) for i, m in margins.items() if m < 1)
     decidable = s.name == "rbf" and primal < math.inf
-    verdicts = gaussian_rows(s, alpha, f, slip, primal - dual) if decidable else (None, None)
+    verdicts = gaussian_rows(s, alpha, f, error, primal - dual) if decidable else (None, None)
     return max(dual, Fraction(0)), primal, verdicts
 
 
 def gaussian_rows(
-    s: Statement, alpha: list[Fraction], f: list[Fraction], slip: Fraction, gap: Fraction
+    s: Statement, alpha: list[Fraction], f: list[Fraction], error: Fraction, gap: Fraction
 ) -> tuple[list[int], list[int]]:
     """Return the rows with α > 0 at every optimum, and those not shown to have α = 0 there."""
     from flint import arb, arb_mat
 
     # ‖w − w*‖² ≤ 2·gap and ‖φᵢ‖ = 1, so this bounds the distance of each optimal score from f.
-    drift = Fraction(math.isqrt(math.ceil(2 * gap * s.unit**2)) + 1, s.unit) + slip
+    drift = Fraction(math.isqrt(math.ceil(2 * gap * s.unit**2)) + 1, s.unit) + error
     # At an optimal (w, b), no term αᵢ(mᵢ − 1)₊ or (Cᵢ − αᵢ)(1 − mᵢ)₊ exceeds the gap. That pins b.
     ends: dict[int, list[Any]] = {1: [-math.inf], -1: [-math.inf]}  # lower bounds on b and on −b
     for i in s.rows:

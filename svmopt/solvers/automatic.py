@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Vector
-from svmopt.chunks import is_dask
-from svmopt.form import Form
+from svmopt.base.arrays import Vector
+from svmopt.base.chunks import is_dask
 from svmopt.gram import LinearGram
-from svmopt.methods import MAX_INTERIOR_FEATURES
-from svmopt.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.coordinate import coordinate_ascent
-from svmopt.solvers.decomposition import WHOLE
-from svmopt.solvers.interior import interior_point
-from svmopt.solvers.smo import smo
+from svmopt.solvers.interior.driver import interior_point
+from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
+from svmopt.solvers.smo.decomposition import WHOLE
+from svmopt.solvers.smo.driver import smo
+from svmopt.solving.methods import MAX_INTERIOR_FEATURES
+from svmopt.standard.form import Form
 
 _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
 _NARROW = 1000  # features, up to which few multipliers are free and SMO's finish is cheap
@@ -42,7 +42,7 @@ def _safe_side(form: Form, answer: Answer) -> Vector | None:
     free = (alpha > 0) & (alpha < _LARGE_C * form.u)
     if at is None or form.hard or form.squared or not free.any():
         return None
-    clearance = 2 * (abs(at.margins + form.p) + at.errors + np.max(form.slip))[free].max()
+    clearance = 2 * (abs(at.margins + form.p) + at.errors + np.max(form.p_error))[free].max()
     return form.goal - clearance if clearance < _ROUNDED * abs(at.margins[free]).max() else None
 
 

@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.arrays import Index, Vector
+from svmopt.base.arrays import Index, Vector
+from svmopt.base.compiling import cached_njit
 from svmopt.checks.duality import repair
-from svmopt.compiling import cached_njit
-from svmopt.form import Form
 from svmopt.gram import LinearGram
-from svmopt.run import Answer, Run, better, checked, estimate
 from svmopt.solution import Step
+from svmopt.solvers.run import Answer, Run, better, checked, estimate
 from svmopt.solvers.stall import Stall
+from svmopt.standard.form import Form
 
 _STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
-_MARGIN = 0.25  # times the worst urge: a row this far inside its bound sits out the round
+_MARGIN = 0.25  # times the worst violation: a row this far inside its bound sits out the round
 _EPOCHS = 80  # passes over the active rows between looks at the gap and the clock
 _MOST_ROUNDS = 1000
 _PATIENCE = 4  # rounds without headway that make a stall
 _INSIDE = 0.5  # of the aim, so that a round seldom just misses it
-_FIRST_FALL = 1e-3  # of the worst urge, in the round before any gap is known
+_FIRST_FALL = 1e-3  # of the worst violation, in the round before any gap is known
 
 
 def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUNDS) -> Answer:
@@ -76,7 +76,7 @@ def _epoch(
 ) -> tuple[int, float]:
     """Step each active multiplier; move to the front those not `settled` deep inside a bound.
 
-    Return how many those are, and the worst urge met.
+    Return how many those are, and the worst violation met.
     """
     values, columns, starts, row, group, table = rows
     kept, worst = 0, 0.0
@@ -86,14 +86,14 @@ def _epoch(
         score = 0.0
         for k in range(first, last):
             score += values[k] * w[np.uint64(columns[k])]
-        urge = goal - score - b[group[i]] - stiffness * excess[group[i]] - ridge * beta[i]
-        new = min(max(beta[i] + urge / max(curvature, 1e-300), lower), upper)
+        violation = goal - score - b[group[i]] - stiffness * excess[group[i]] - ridge * beta[i]
+        new = min(max(beta[i] + violation / max(curvature, 1e-300), lower), upper)
         step, beta[i] = new - beta[i], new
         if step:
-            worst, excess[group[i]] = max(worst, abs(urge)), excess[group[i]] + step
+            worst, excess[group[i]] = max(worst, abs(violation)), excess[group[i]] + step
             for k in range(first, last):
                 w[np.uint64(columns[k])] += step * values[k]
-        if step or abs(urge) <= settled or lower < new < upper:
+        if step or abs(violation) <= settled or lower < new < upper:
             active[kept] = i
             kept += 1
     return kept, worst

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from svmopt.arrays import EPSILON, Matrix, Vector
-from svmopt.form import Form
+from svmopt.base.arrays import EPSILON, Matrix, Vector
 from svmopt.gram import LinearGram
-from svmopt.run import Answer, Run, checked
 from svmopt.solution import Step
+from svmopt.solvers.run import Answer, Run, checked
+from svmopt.standard.form import Form
 
 MAX_STEPS = 200_000
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 
 Expr: TypeAlias = Any
 Word: TypeAlias = tuple[Expr, ...]  # the empty word is the identity

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
-from svmopt.errors import InputError
+from svmopt.base.errors import InputError
 from svmopt.symbolic.algebra import (
     Expr,
     Terms,

@@ -9,8 +9,8 @@ import cvxpy as cp
 import numpy as np
 import sympy as sp
 
-from svmopt.arrays import Matrix
-from svmopt.errors import InputError, NotConvexError
+from svmopt.base.arrays import Matrix
+from svmopt.base.errors import InputError, NotConvexError
 from svmopt.symbolic.algebra import Expr, expand
 from svmopt.symbolic.printing import written
 

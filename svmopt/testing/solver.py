@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
+from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
+from svmopt.base.inputs import as_positive
 from svmopt.checks.certificate import as_tolerance, certify, shortfall
-from svmopt.errors import InputError, NotConvexError, NotSeparableError
-from svmopt.inputs import as_positive
 from svmopt.problem import Problem
 from svmopt.solution import Solution
 from svmopt.testing.cases import CASES, case_problem

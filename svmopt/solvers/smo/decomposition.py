@@ -1,0 +1,130 @@
+"""Two-level SMO: optimise a small working set on its dense block, then update every residual."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from svmopt.base.arrays import Index, Vector
+from svmopt.solvers.run import Run
+from svmopt.solvers.smo.cache import RowCache
+from svmopt.solvers.smo.pairs import pair_steps
+from svmopt.solvers.smo.state import State
+
+_WORKING_SET = 512  # rows whose block, 2 MB, stays near the processor
+WHOLE = 1280  # up to this many active rows are one working set
+_INNER = 0.2  # of the worst violation: how far a working set is optimised
+# The least of the worst violation that a sweep leaves: at first, once settled, and on one block.
+_SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
+_STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the finish cures
+_VISITS = 20  # times that a sweep may go through its active rows
+_MARGIN = 0.3  # times the worst violation: a row this far inside its bound is left out
+_RESERVE = 200  # further rows kept active, since a sweep pushes some across their margins
+_SPARE = 1.3  # a cache is kept while it covers no more than this many times the active rows
+_PAUSE_WORK = 1e11  # a few seconds, after which a sweep stops to have the gap measured
+_STEP_WORK = 40  # multiplications that take as long as one row's part in a pair step
+_ROUND_WORK = 1e7  # the same for choosing a working set
+
+
+class Sweep(NamedTuple):
+    """How a sweep went."""
+
+    stuck: bool  # whether it ran out of steps before reaching its target
+    price: float  # the multiplications that it took to cut the worst violation by a factor of e
+
+
+class Decomposition:
+    """Sweeps of SMO over the rows that are not settled at a bound."""
+
+    def __init__(self, state: State, run: Run) -> None:
+        self.state, self.run = state, run
+        self.cache: RowCache | None = None
+        size = min(run.cache_size * 2**20 / 4, len(state.beta) ** 2)
+        self._memory = np.empty(int(size), np.float32)  # pages are taken as they are first written
+
+    def sweep(self, wanted: float, *, settled: bool) -> Sweep:
+        """Cut the worst violation towards `wanted` times itself, in a bounded number of steps.
+
+        Until the free set has `settled`, a large sweep stops early, so that more rows can be left
+        out.
+        """
+        state, everyone = self.state, np.arange(len(self.state.beta))
+        violation = np.maximum(*state.violations(everyone))
+        if not violation.max() > 0:
+            return Sweep(False, math.inf)
+        cache, before = self._shrink(violation), state.beta.copy()
+        whole = len(everyone) <= WHOLE
+        deep = settled or len(cache.active) <= WHOLE
+        reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
+        target = reduction * violation.max()
+        state.sharpen(target)
+        cache.work = 0
+        stuck = not self._descend(cache, target)
+        if not self.run.expired() or state.w is not None:  # w must follow, and costs little
+            moved, left_out = (
+                np.flatnonzero(state.beta != before),
+                np.delete(everyone, cache.active),
+            )
+            state.spread(moved, (state.beta - before)[moved], left_out, target)
+        return Sweep(stuck, cache.work / -math.log(reduction))
+
+    def _shrink(self, violation: Vector) -> RowCache:
+        """Choose the active rows, keeping the last choice and its cache if they will do."""
+        near = np.count_nonzero(violation > -_MARGIN * violation.max())
+        count = min(near + _RESERVE, np.count_nonzero(violation > -np.inf))
+        active = np.sort(np.argpartition(violation, -count)[-count:])
+        last = self.cache
+        if (
+            last is None
+            or len(last.active) > _SPARE * len(active)
+            or np.delete(violation, last.active).max(initial=0) > 0
+        ):
+            last = self.cache = RowCache(self.state, active, self._memory)
+        return last
+
+    def _descend(self, cache: RowCache, target: float) -> bool:
+        """Optimise working sets in turn; return False if the steps run out."""
+        active, chosen = cache.active, cache.active[:0]
+        if len(active) <= WHOLE:
+            return self._optimise(cache, np.arange(len(active)), target)
+        for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
+            up, down = self.state.violations(active)
+            worst = max(up.max(), down.max())
+            if worst <= target or cache.work > _PAUSE_WORK or self.run.expired():
+                return True
+            chosen = _working_set(up, down, chosen)
+            self._optimise(cache, chosen, max(_INNER * worst, target / 2))
+        return False
+
+    def _optimise(self, cache: RowCache, chosen: Index, target: float) -> bool:
+        """Run SMO on some of the active rows, and update the residuals of all of them."""
+        state, form = self.state, self.state.form
+        chosen = chosen[np.argsort(form.group[cache.active[chosen]], kind="stable")]
+        these = cache.active[chosen]
+        edges = np.searchsorted(form.group[these], np.arange(len(form.delta) + 1))
+        beta, gradient, budget = (
+            state.beta[these],
+            state.gradient(these),
+            _STEPS_PER_ROW * len(these),
+        )
+        bounds = state.lower[these], state.upper[these]
+        steps = pair_steps(state.block(these), gradient, beta, *bounds, edges, target, budget)
+        step = beta - state.beta[these]
+        state.beta[these] = beta
+        if len(chosen) == len(cache.active):
+            state.residual[these] = gradient + form.ridge[these] * beta
+        else:
+            state.residual[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)
+        cache.work += _ROUND_WORK + _STEP_WORK * steps * len(these)
+        return steps < budget
+
+
+def _working_set(up: Vector, down: Vector, last: Index) -> Index:
+    """Take the strongest violations each way, and keep the newer half of the last set."""
+    kept = last[: _WORKING_SET // 2]
+    up[kept] = down[kept] = -np.inf
+    each, is_new = (_WORKING_SET - len(kept)) // 2, np.zeros(len(up), bool)
+    for violations in (up, down):
+        is_new[np.argpartition(violations, -each)[-each:]] = True
+    is_new[kept] = False
+    return np.concatenate([np.flatnonzero(is_new), kept])

@@ -1,0 +1,120 @@
+"""SMO's driver: improve the multipliers until the measured duality gap is within tolerance."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from svmopt.base.arrays import EPSILON, Vector
+from svmopt.checks.duality import Bounds, repair
+from svmopt.checks.witness import refuse_overlap
+from svmopt.solution import Step
+from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
+from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
+from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
+from svmopt.solvers.smo.hulls import hull_form, hull_weights, margin_scale
+from svmopt.solvers.smo.state import State
+from svmopt.solvers.stall import Stall
+from svmopt.standard.form import Form, Point
+
+_MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
+_PATIENCE = 8  # stages without progress that make a stall
+_PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
+_AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
+_SMALL = 500  # free rows for which a finish costs no more than a sweep
+_CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
+
+
+def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True) -> Answer:
+    """Solve a standard form, or return the best point found.
+
+    Raises
+    ------
+    NotSeparableError
+        If the margin is hard, the kernel `convex`, and the class hulls meet.
+    """
+    alpha = repair(form, _first_rows(form) if start is None else start.alpha)
+    if form.hard and len(form.delta):
+        hulls = hull_form(form)
+        state = State(hulls, hull_weights(hulls, alpha))
+    else:
+        state = State(form, alpha, start)
+    answer, stall = None, Stall()
+    records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
+
+    def wanted() -> float:
+        """Return the factor by which the gap, and roughly the worst violation, has yet to fall."""
+        return _AIM * run.tol / max(gap, run.tol)
+
+    for _ in _stages(state, run, wanted, warm=start is not None):
+        point, step = _estimate(form, state)
+        if run.expired():  # a sweep that was cut short has left some residuals stale
+            return Answer(point, None)
+        run.record(Step(step.primal, step.dual))
+        gap = abs(step.relative_gap)
+        if gap <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
+            answer = better(checked(form, point, run.tol), answer)
+            if answer.ok:
+                return answer
+            if state.w is None:
+                state.recompute()
+        if form.hard and convex and math.isinf(step.primal):
+            refuse_overlap(form, point.alpha)
+        least_gap = records[-1][0] if records else math.inf
+        if not gap > least_gap:
+            if len(records) > 1 and not records[-2][0] > 10 * least_gap:
+                records.pop()
+            records.append((gap, point))
+        if run.expired():
+            return Answer(point, None)
+        if stall.after(_PATIENCE, gap, step.dual if form.aim is None else state.dual):
+            break
+
+    for gap, point in reversed(records):  # rounding may have flattered the later estimates
+        answer = better(checked(form, point, run.tol), answer)
+        if answer.ok or answer.shortfall <= 2 * gap:
+            break
+    assert answer is not None
+    return answer
+
+
+def _first_rows(form: Form) -> Vector:
+    """Meet each equality with as few multipliers as can be, as each costs a row of the kernel."""
+    alpha = np.zeros_like(form.u)
+    for members, delta in zip(form.members, form.delta, strict=True):
+        if delta:
+            u = form.u[members]
+            alpha[members] = np.clip(abs(delta) - np.append(0, np.cumsum(u)[:-1]), 0, u)
+    return alpha
+
+
+def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
+    """Alternate sweeps of SMO with the finish, pausing wherever all residuals are up to date."""
+    yield
+    if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
+        finish(state, run)
+        yield
+    decomposition, settled = Decomposition(state, run), False
+    for _ in range(_MOST_STAGES):
+        before = state.free
+        stuck, price = decomposition.sweep(wanted(), settled=settled)
+        free = state.free
+        # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
+        if len(free) <= _SMALL and (state.form.squared or len(state.beta) <= WHOLE):
+            finish(state, run)
+            yield
+            continue
+        yield
+        settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
+        chance = 1 if settled else _CHURN  # that a finish now is the last
+        worthwhile = finish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
+        if len(free) <= MOST_FREE and (stuck or worthwhile):
+            finish(state, run)
+            yield
+
+
+def _estimate(form: Form, state: State) -> tuple[Point, Bounds]:
+    """Return the state as a point of `form`, with P and D from the running residuals."""
+    scale = margin_scale(state) if state.form is not form else 1.0
+    w = None if state.w is None else scale * state.w
+    return estimate(form, scale * state.alpha, w, scale * state.scores)
