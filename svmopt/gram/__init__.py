@@ -1,21 +1,17 @@
 """The Gram matrix K of a data set, which is used in blocks and never held whole."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-from svmopt.base.arrays import Index, Rows
+from svmopt.base.arrays import Index, Rows, Vector
 from svmopt.base.chunks import is_dask
-from svmopt.gram.called import CalledGram
+from svmopt.base.errors import InputError
+from svmopt.gram import called, combined, tiled
 from svmopt.gram.centre import median, sample
+from svmopt.gram.interface import Gram
 from svmopt.gram.linear import LinearGram
-from svmopt.gram.tiled import TiledGram
-from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
+from svmopt.kernels import RBF, Combination, Kernel, Linear, Polynomial, Precomputed
 
 __all__: list[str] = []
-
-KernelGram: TypeAlias = TiledGram | CalledGram
-Gram: TypeAlias = LinearGram | KernelGram
 
 
 def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) -> Gram:
@@ -24,21 +20,32 @@ def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) ->
     With `centred`, linear features are moved to the origin. That changes only b, provided the
     intercept is free and ΣΔ = 0. A subclass of a kernel may have another formula, so it is called.
     """
-    if type(kernel) is Linear:
-        return linear_gram(X, present, centred=centred)
-    if type(kernel) is RBF or type(kernel) is Polynomial:
-        return TiledGram(kernel, X, present)
-    return CalledGram(kernel, X)
-
-
-def linear_gram(X: Rows, present: Index, *, centred: bool) -> LinearGram:
-    """Return `gram_of` for the linear kernel."""
+    if type(kernel) is not Linear:
+        return _by_values(kernel, X, present)
     centre = median(sample(X, present)) if centred else np.zeros(X.shape[1])
     if is_dask(X):
         from svmopt.gram.spread import DaskGram
 
         return DaskGram(X, centre)
     return LinearGram(X, centre)
+
+
+def _by_values(kernel: Kernel, X: Rows, present: Index) -> tiled.TiledGram | called.CalledGram:
+    if type(kernel) is Linear:  # as a part of a combination, where there is no w and no centre
+        kernel = Polynomial(1)
+    if type(kernel) is RBF or type(kernel) is Polynomial:
+        return tiled.TiledGram(kernel, X, present)
+    if type(kernel) is Combination:
+        parts = [p if isinstance(p, float) else _by_values(p, X, present) for p in kernel.parts]
+        return combined.CombinedGram(kernel, X, parts)
+    return called.CalledGram(kernel, X)
+
+
+def self_similarity(kernel: Kernel, X: Rows) -> Vector:
+    """Return k(x, x) for each row x of X, with no centring."""
+    if isinstance(kernel, Precomputed):
+        raise InputError("a precomputed kernel lacks k(x, x) for new rows; pass the kernel itself")
+    return gram_of(kernel, X, np.arange(X.shape[0]), centred=False).diagonal
 
 
 def subset(kernel: Kernel, X: Rows, rows: Index) -> Rows:

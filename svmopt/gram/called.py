@@ -1,7 +1,7 @@
 """Kernels known by their values alone: a callable, or a precomputed matrix."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from svmopt.base.arrays import (
     Vector,
     dense,
 )
-from svmopt.base.errors import InputError
 from svmopt.base.lazy import cached_property
-from svmopt.kernels import Kernel, Precomputed
+from svmopt.kernels import Kernel, Precomputed, kernel_matrix
 
 _BLOCK = 2**20  # kernel values held at a time
 _VALUE_WORK = 200  # multiplications that take as long as one value from NumPy code
@@ -28,8 +27,15 @@ _DIAGONAL_BLOCK = 64  # rows per call when only the diagonal is wanted
 _SUM_ROUNDING = ROUNDING + PAIRWISE * float(np.finfo(np.longdouble).eps) / EPSILON
 
 
+def strips(rows: Index, columns: Index) -> list[Index]:
+    """Cut the rows so that each strip of K[rows, columns] is small."""
+    return np.array_split(rows, len(rows) * len(columns) // _BLOCK + 1)
+
+
 class CalledGram:
-    """Kernel values of the rows of X, asked for in blocks."""
+    """Kernel values of the rows of X, asked for in blocks, and taken as given."""
+
+    linear, in_memory, valid, independent = None, True, False, False
 
     def __init__(self, kernel: Kernel, X: Rows) -> None:
         self.kernel, self.X, self.n = kernel, X, X.shape[0]
@@ -42,14 +48,22 @@ class CalledGram:
         return kernel_matrix(self.kernel, X[rows], self.X[columns])
 
     def _row_blocks(self, X: Rows, rows: Index, columns: Index) -> Iterator[Matrix]:
-        for part in np.array_split(rows, len(rows) * len(columns) // _BLOCK + 1):
-            yield self._values(X, part, columns)
+        return (self._values(X, part, columns) for part in strips(rows, columns))
 
     @cached_property
     def diagonal(self) -> Vector:
         """k(xᵢ, xᵢ) for each row."""
         parts = np.array_split(np.arange(self.n), self.n // _DIAGONAL_BLOCK + 1)
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
+
+    @cached_property
+    def diagonal_error(self) -> Vector:
+        """The diagonal's rounding allowance."""
+        return np.zeros(self.n)
+
+    def block_and_error(self, rows: Index, columns: Index) -> tuple[Matrix, Matrix | float]:
+        """Return K[rows, columns], and each value's rounding allowance."""
+        return self.block(rows, columns), 0.0
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
@@ -82,26 +96,15 @@ class CalledGram:
 
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
-        blocks = (K * coef for K in self._row_blocks(self.X, rows, columns))
-        sums = [
-            (T.sum(axis=1, dtype=np.longdouble), _SUM_ROUNDING * abs(T).sum(axis=1)) for T in blocks
-        ]
+        sums = []
+        for part in strips(rows, columns):
+            K, errors = self.block_and_error(part, columns)
+            terms = K * coef
+            allowance = (_SUM_ROUNDING * abs(terms) + errors * abs(coef)).sum(axis=1)
+            sums.append((terms.sum(axis=1, dtype=np.longdouble), allowance))
         return np.hstack(sums).astype(np.float64)
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""
         blocks = self._row_blocks(X, np.arange(X.shape[0]), columns)
         return np.concatenate([K @ coef for K in blocks])
-
-
-def kernel_matrix(kernel: Callable[[Rows, Rows], Rows], X: Rows, Z: Rows) -> Matrix:
-    """Call a user's kernel, and return a private copy of its checked answer."""
-    K, shape = dense(kernel(X, Z)), (X.shape[0], Z.shape[0])
-    if K.shape != shape:
-        raise InputError(
-            f"the kernel returned the shape {K.shape}, not {shape}; "
-            "k(X, Z) must give a value for each row of X and each row of Z"
-        )
-    if K.dtype.kind not in "biuf" or not np.isfinite(K).all():
-        raise InputError("the kernel returned NaN, infinity or something other than real numbers")
-    return np.array(K, dtype=np.float64, order="C")

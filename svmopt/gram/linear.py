@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.base.arrays import Index, Matrix, Rows, Vector, dense, squared_norms, sum_rounding
+from svmopt.base.arrays import (
+    UNDERFLOW,
+    Index,
+    Matrix,
+    Rows,
+    Vector,
+    dense,
+    squared_norms,
+    sum_rounding,
+)
 from svmopt.base.lazy import cached_property
 from svmopt.base.threads import blas_for
 from svmopt.gram.blocks import Blocks
@@ -21,10 +30,23 @@ _GATHER_WORK = 50  # multiplications that take as long as fetching and centring 
 class LinearGram:
     """Inner products of the rows φᵢ = xᵢ − centre."""
 
+    valid, independent, in_memory = True, False, True
+    roughness = math.inf  # float32 is never used
+
     def __init__(self, X: Rows, centre: Vector) -> None:
         self.X, self.centre = X, centre
         self.n, self.d = X.shape
-        self._sparse = shifted(X, centre) if sparse.issparse(X) else None
+        self.is_sparse: bool = sparse.issparse(X)
+        self._sparse = shifted(X, centre) if self.is_sparse else None
+
+    @property
+    def linear(self) -> "LinearGram":
+        """Itself, as w is explicit."""
+        return self
+
+    @cached_property
+    def _terms(self) -> int:
+        return self.d if self._sparse is None else int(np.diff(self._sparse.indptr).max())
 
     def blocks(self, first: Callable[[slice], Any]) -> Blocks:
         """Return blocks of the rows. Dense ones are views of X, which need `far_centre`."""
@@ -58,6 +80,11 @@ class LinearGram:
         """‖φᵢ‖² for each row."""
         return np.concatenate([squared_norms(phi) for _, phi in self._pieces(None)])
 
+    @cached_property
+    def diagonal_error(self) -> Vector:
+        """The diagonal's allowance for rounding and underflow."""
+        return sum_rounding(self._terms) * self.diagonal + UNDERFLOW * self._terms
+
     def reach(self, rows: Index) -> Vector:
         """Return each feature's greatest magnitude over the given rows."""
         blocks = (
@@ -85,9 +112,8 @@ class LinearGram:
 
     def score_errors(self, w: Vector) -> Vector:
         """Return the rounding allowance of `scores`, for every row."""
-        terms = self.d if self._sparse is None else np.diff(self._sparse.indptr).max()
         sizes = [abs(phi) @ abs(w) for _, phi in self._pieces(None)]
-        return sum_rounding(terms) * np.concatenate(sizes)
+        return sum_rounding(self._terms) * np.concatenate(sizes)
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
@@ -105,6 +131,27 @@ class LinearGram:
     def product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return K[rows, columns] @ coef."""
         return self.scores(self.combine(columns, coef), rows)
+
+    rough_product = product
+
+    def fill_roughly(self, rows: Index, columns: Index, out: Rows) -> None:
+        """Write K[rows, columns] into an array."""
+        out[:] = self.block(rows, columns)
+
+    def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
+        """Return K[rows, columns] @ coef, and its rounding allowance."""
+        v, error = self.combine_and_error(columns, coef)
+        lengths = np.sqrt(self.diagonal + self.diagonal_error)
+        errors = self.score_errors(v) + lengths * np.sum(error + UNDERFLOW * len(columns))
+        return np.array([self.scores(v, rows), errors[rows] + UNDERFLOW * self._terms])
+
+    def values(self, X: Rows, rows: Index) -> Matrix:
+        """Return φᵢ·(x − centre), with a line for each i in rows and a column for each x in X."""
+        return dense(self.features(rows) @ shifted(X, self.centre).T)
+
+    def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
+        """Return Σⱼ coef[j]·φ[columns[j]]·(x − centre) for each row x of X."""
+        return shifted(X, self.centre) @ self.combine(columns, coef)
 
 
 def _tree_sum(coef: Vector, rows: Rows) -> Vector:

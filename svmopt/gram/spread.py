@@ -47,6 +47,8 @@ class DaskBlocks(Blocks):
 class DaskGram(LinearGram):
     """Inner products of the rows φᵢ = xᵢ − centre, where X is chunked by rows alone."""
 
+    in_memory = False
+
     def __init__(self, X: Rows, centre: Vector) -> None:
         super().__init__(X, centre)
         self._chunks, self._starts = delayed_chunks(X), chunk_starts(X)

@@ -26,13 +26,13 @@ from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.base.lazy import cached_property
 from svmopt.base.threads import in_parts
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.kernels import RBF, Polynomial
+from svmopt.kernels import LARGEST, RBF, Polynomial
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
 _SLOWER = 8  # times the work of the sparse loop that those digits are worth
 _FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
-_LARGEST = 1e300  # a kernel value that leaves room to be summed
+_FLUSHED = 4 * SMALLEST  # smaller kernel values may be taken as 0
 _HUGE_GAMMA = 1e100  # below it, what x·z loses to underflow is far below a kernel value's rounding
 
 
@@ -51,6 +51,10 @@ def _unit(gamma: float, X: Rows) -> float:
 
 class TiledGram:
     """Kernel values of the rows of X, computed on demand."""
+
+    linear, in_memory = None, True
+    diagonal: Vector
+    diagonal_error: Vector
 
     def __init__(self, kernel: RBF | Polynomial, X: Rows, present: Index) -> None:
         self.kernel, self.X, self._unit = kernel, X, _unit(kernel.gamma, X)
@@ -74,17 +78,31 @@ class TiledGram:
         rounding = sum_rounding(additions)
         floor = 4 * UNDERFLOW * (terms * abs(gamma) + 1) / rounding
         self._formula = _tiles().Formula(
-            gaussian, gamma, float(coef0), int(degree), self._dense, d, rounding, floor
+            gaussian,
+            gamma,
+            float(coef0),
+            int(degree),
+            self._dense,
+            cancels and not self._dense,
+            d,
+            rounding,
+            floor,
         )
         self.work = _FORMULA_WORK + (d if self._dense else filled)
-        self.diagonal = np.ones(self.n) if gaussian else self._polynomial_diagonal()
+        self.valid, self.independent = bool(kernel.gamma >= 0 and coef0 >= 0), gaussian
+        self.diagonal, self.diagonal_error = (
+            (np.ones(self.n), np.zeros(self.n)) if gaussian else self._polynomial_diagonal()
+        )
 
-    def _polynomial_diagonal(self) -> Vector:
+    def _polynomial_diagonal(self) -> tuple[Vector, Vector]:
         f, norms = self._formula, self._points.norms
-        if abs(f.gamma) * float(norms.max()) + abs(f.coef0) > _LARGEST ** (1 / f.degree):
+        if abs(f.gamma) * float(norms.max()) + abs(f.coef0) > LARGEST ** (1 / f.degree):
             row = row_number(int(norms.argmax()))
             raise InputError(f"{self.kernel} overflows on row {row}; scale X down")
-        return (f.gamma * norms + f.coef0) ** f.degree
+        size = abs(f.gamma) * norms + abs(f.coef0)
+        base_error = sum_rounding(self._points.longest) * size + f.floor * f.rounding
+        error = f.degree * base_error * (size + base_error) ** (f.degree - 1) + UNDERFLOW
+        return (f.gamma * norms + f.coef0) ** f.degree, error
 
     def _layout(self, X: Rows) -> Any:
         X = X if self._unit == 1 else self._unit * X
@@ -108,15 +126,25 @@ class TiledGram:
         self._fill(self._points, rows, self._points, columns, K)
         return K
 
+    def block_and_error(self, rows: Index, columns: Index) -> tuple[Matrix, Matrix]:
+        """Return K[rows, columns], and each value's rounding allowance."""
+        errors = np.empty((len(rows), len(columns)))
+        self._fill(self._points, rows, self._points, columns, errors, errors=True)
+        return self.block(rows, columns), errors + _FLUSHED
+
     def values(self, X: Rows, rows: Index) -> Matrix:
         """Return k(row i, x), with a line for each i in rows and a column for each x in X."""
         K = np.empty((len(rows), X.shape[0]))
         self._fill(self._points, rows, self._layout(X), np.arange(X.shape[0]), K)
         return K
 
-    def _fill(self, Z: Any, rows: Index, X: Any, columns: Index, out: Matrix) -> None:
+    def _fill(
+        self, Z: Any, rows: Index, X: Any, columns: Index, out: Matrix, errors: bool = False
+    ) -> None:
         in_parts(
-            lambda part: _tiles().block(self._formula, X, columns, Z, rows[part], out[part]),
+            lambda part: _tiles().block(
+                self._formula, X, columns, Z, rows[part], out[part], errors
+            ),
             len(rows),
             self.work * len(columns),
         )
@@ -172,7 +200,7 @@ class TiledGram:
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
         sums = self._expand(self._points, rows, self._points, columns, coef)
-        sums[1] += 4 * np.sum(SMALLEST * abs(coef))  # smaller values are taken as 0
+        sums[1] += np.sum(_FLUSHED * abs(coef))
         return sums
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:

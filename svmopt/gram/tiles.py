@@ -35,6 +35,7 @@ class Formula(NamedTuple):
     coef0: float
     degree: int
     dense: bool
+    cancels: bool  # a Gaussian's ‖x‖² + ‖z‖² − 2x·z may lose many digits
     features: int
     rounding: float  # of a sum over one row's features
     floor: float  # times `rounding`: what gamma·x·z can lose to underflow
@@ -107,19 +108,25 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
         if not f.dense:
             size = load(panel, 0) + Z.norms[j]
             total = max(size - 2.0 * total, 0.0)
-        value = exp(total * -f.gamma)
-        return value, value * (size * (f.gamma * f.rounding) + (ROUNDING + f.floor * f.rounding))
+        value = most = exp(total * -f.gamma)
+        if f.cancels:  # the true value may be far above the computed one
+            most = exp(max(total - size * f.rounding, 0.0) * -f.gamma)
+        return value, most * (size * (f.gamma * f.rounding) + (ROUNDING + f.floor * f.rounding))
 
-    base, power = total * f.gamma + f.coef0, zero + 1.0
-    for _ in range(f.degree - 1):
-        power = power * base
+    base = total * f.gamma + f.coef0
     size = (load(panel, 0) + Z.norms[j]) * (abs(f.gamma) / 2) + (abs(f.coef0) + f.floor)  # ≥ |base|
-    return power * base, max(power, 0.0 - power) * size * (f.degree * f.rounding)
+    reach = max(base, 0.0 - base) + size * f.rounding  # ≥ the true |base|, even if it cancelled
+    power, allowance = base, size * (f.degree * f.rounding)
+    for _ in range(f.degree - 1):
+        power, allowance = power * base, allowance * reach
+    return power, allowance
 
 
 @cached_njit(nogil=True)
-def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix) -> None:
-    """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]].
+def block(
+    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix, errors: bool
+) -> None:
+    """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]], or to its allowance.
 
     `out` must be C-contiguous, and of the points' precision.
     """
@@ -129,7 +136,8 @@ def block(f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Ma
         these = rows[start : start + width]
         _transpose(f, X, these, panel, line)
         for j in range(len(columns)):
-            values = _kernel(f, panel, line, Z, columns[j])[0]
+            value, allowance = _kernel(f, panel, line, Z, columns[j])
+            values = allowance if errors else value
             if len(these) == width:
                 store(out, j * len(rows) + start, values)
             else:

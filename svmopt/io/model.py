@@ -1,9 +1,8 @@
 """LIBSVM's model files: a header of keywords, then after "SV" a line per support vector."""
 
 import itertools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +11,12 @@ from svmopt.base.errors import InputError
 from svmopt.io.dataset import number
 from svmopt.io.files import quoted, read_text
 from svmopt.io.libsvm import parse_pairs
-from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+from svmopt.kernels import KERNELS, Kernel, kernel_named, parameters_of
 
 VECTOR_DIGITS = 8  # that LIBSVM writes of a support vector's values
 _KINDS = ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
+# By LIBSVM's spelling. A precomputed model lacks its support vectors.
+_KERNEL_NAMES = {"polynomial" if k == "poly" else k: k for k in KERNELS if k != "precomputed"}
 
 
 class ModelFile(NamedTuple):
@@ -56,17 +57,9 @@ def _parse(text: str) -> ModelFile:
     def numbers(key: str, count: float = 1) -> Vector:
         return _numbers(header.get(key, []), count, f"its {key} line")
 
-    def values(*keys: str) -> list[Any]:
-        return [numbers(key).item() for key in keys]
-
     kind = word("svm_type", *_KINDS)
-    kernel: dict[str, Callable[[], Kernel]] = {
-        "linear": Linear,
-        "polynomial": lambda: Polynomial(*values("degree", "gamma", "coef0")),
-        "rbf": lambda: RBF(*values("gamma")),
-        "sigmoid": lambda: Sigmoid(*values("gamma", "coef0")),
-    }
-    chosen = kernel[word("kernel_type", *kernel)]()
+    name = _KERNEL_NAMES[word("kernel_type", *_KERNEL_NAMES)]
+    chosen = kernel_named(name, **{key: numbers(key).item() for key in parameters_of(name)})
     k, rows = int(numbers("nr_class")[0]), list(lines)
     intercepts = -numbers("rho", k * (k - 1) / 2)
     if k < 2 or (k > 2 and not kind.endswith("svc")):

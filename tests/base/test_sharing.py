@@ -261,6 +261,7 @@ def test_an_invisible_blas_leaves_the_processors(monkeypatch, omp, veclib, count
 
 
 @pytest.mark.parametrize("least", [1e-9, -1e-9, math.nan])
+@threadpool_limits.wrap(1)  # BLAS threads crawl on a busy machine
 def test_cholesky_by_strips_finds_the_sign_of_the_least_eigenvalue(least):
     Q = np.linalg.qr(np.random.default_rng(0).normal(size=(600, 600))).Q
     assert convexity._is_definite(Q * np.append(np.ones(599), least) @ Q.T) == (least > 0)
@@ -280,11 +281,25 @@ def test_equal_sparse_rows_fit_as_dense_ones(rows, y):
     assert fits[0].decision_function(rows) == pytest.approx(fits[1].decision_function(rows))
 
 
+THREE_IMPORTS = """
+import importlib, pathlib, sys, numba
+for width in (1, 2, 3):
+    pathlib.Path("svmopt/gram/lanes.py").write_text(f"WIDEST = {width}")
+    if width == 3:
+        numba.config.CACHE_LOCATOR_CLASSES = "IPythonCacheLocator"
+    importlib.invalidate_caches()
+    import user
+    for name in [name for name in sys.modules if name.split(".")[0] in ("svmopt", "user")]:
+        del sys.modules[name]
+"""
+
+
 def test_the_cache_follows_shared_sources_and_needs_no_folder(tmp_path):
     (tmp_path / "svmopt/gram").mkdir(parents=True)
-    for name in ("compiling.py", "forking.py"):
-        shutil.copy(Path(svmopt.__file__).with_name(name), tmp_path / "svmopt")
-    for name in ("__init__.py", "arrays.py"):
+    (tmp_path / "svmopt/base").mkdir()
+    for name in ("base/compiling.py", "base/forking.py"):
+        shutil.copy(Path(svmopt.__file__).parent / name, tmp_path / "svmopt/base")
+    for name in ("__init__.py", "base/arrays.py"):
         (tmp_path / "svmopt" / name).touch()
     (tmp_path / "user.py").write_text(
         "from svmopt.base.compiling import cached_njit\n"
@@ -293,12 +308,6 @@ def test_the_cache_follows_shared_sources_and_needs_no_folder(tmp_path):
         "def width(): return WIDEST\n"
         "print(width(), width.stats.cache_path is not None)\n"
     )
-
-    def printed(width, **settings):
-        (tmp_path / "svmopt/gram/lanes.py").write_text(f"WIDEST = {width}\n")
-        command = [sys.executable, "-B", tmp_path / "user.py"]
-        return subprocess.check_output(command, env=os.environ | settings, text=True).strip()
-
-    assert printed(1) == "1 True"
-    assert printed(2) == "2 True"
-    assert printed(3, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "3 False"
+    command = [sys.executable, "-B", "-c", THREE_IMPORTS]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["1 True", "2 True", "3 False"]

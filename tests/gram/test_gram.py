@@ -64,6 +64,19 @@ def test_the_allowance_covers_the_true_rounding_error(kernel, density, shift):
         assert (abs(K @ precise(coef) - precise(sums)) <= precise(errors)).all()
 
 
+def test_the_allowance_covers_an_inner_product_that_cancels_to_nothing():
+    X, rows = np.array([[1, 2.0**-60, -1], [1, 1, 1]]), np.arange(2)
+    gram = gram_of(Polynomial(2), X, rows)
+    value, error = gram.product_and_error(rows[:1], rows[1:], np.ones(1))
+    assert abs(value - 2.0**-120) <= error < 1e-25
+
+
+def test_the_allowance_covers_a_sparse_distance_that_cancels():
+    X, rows = sparse.csr_array(1e10 * points(40, 5000, 0.01)), np.arange(40)
+    values, errors = gram_of(RBF(1), X, rows).product_and_error(rows, rows, np.ones(40))
+    assert (abs(values - 1) <= errors).all()
+
+
 def test_one_long_row_does_not_make_wide_sparse_data_dense():
     X = sparse.random_array((300, 10_000), density=0.002, rng=0, format="csr")
     X.data[0] = 40
