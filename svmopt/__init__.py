@@ -16,7 +16,8 @@ from svmopt.base.errors import (
 if TYPE_CHECKING:
     from svmopt.auditing.report import Audit
     from svmopt.auditing.scikit import audit
-    from svmopt.checks.certificate import Certificate, certify
+    from svmopt.checks.certificate import Certificate
+    from svmopt.checks.certify import certify
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
     from svmopt.problem import Problem
     from svmopt.proofs.proof import Proof, verify
@@ -56,7 +57,8 @@ __all__ = [
 _HOMES = {
     "auditing.report": ["Audit"],
     "auditing.scikit": ["audit"],
-    "checks.certificate": ["Certificate", "certify"],
+    "checks.certificate": ["Certificate"],
+    "checks.certify": ["certify"],
     "solving.comparison": ["Comparison", "compare"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"],
     "problem": ["Problem"],

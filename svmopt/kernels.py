@@ -134,7 +134,8 @@ class Sigmoid(_Algebra):
 
     def __call__(self, X: Any, Z: Any) -> Matrix:
         """Return the kernel's value for each row of X and each row of Z."""
-        return np.tanh(self.gamma * _inner(X, Z) + self.coef0)
+        with np.errstate(over="ignore"):  # tanh(±∞) is right
+            return np.tanh(self.gamma * _inner(X, Z) + self.coef0)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A two-class SVM problem."""
+"""A problem: data, a kernel and a model."""
 
 import math
 from dataclasses import dataclass
@@ -8,42 +8,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.base.arrays import Rows, Vector
-from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_positive, as_rows, as_signs, as_weights
-from svmopt.gram import gram_of
-from svmopt.kernels import Kernel, Linear, Precomputed
-from svmopt.models import classification
+from svmopt.base.inputs import as_positive, as_rows, as_weights
+from svmopt.kernels import Kernel, Linear, check_kernel_fits
+from svmopt.models import Classification
+from svmopt.models.model import Data, Model
 from svmopt.standard.form import Form
 
-_LINEAR = Linear()
+_LINEAR, _TEXTBOOK = Linear(), Classification()
 _COSTS = (1e-300, 1e300)  # a cost outside these would underflow or overflow in a sum over rows
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Problem:
-    """Minimise ½‖w‖² + Σ Cᵢ(1 − yᵢ(w·φ(xᵢ) + b))₊ over w and b.
+    """By default, minimise ½‖w‖² + Σ Cᵢ(1 − yᵢ(w·φ(xᵢ) + b))₊ over w and b.
 
     Parameters
     ----------
     X : array, DataFrame, sparse matrix or Dask array of shape (n, d)
         The points. A float64 array is viewed, not copied. A Dask array needs the linear kernel.
-    y : array of shape (n,)
-        Any two labels; the greater is +1.
+    y : array of shape (n,), optional
+        Any two labels, of which the greater is +1; or a regression's targets. A one-class model
+        and a sphere take none.
     C : float
-        The cost of a unit of slack. ``math.inf`` is the hard margin.
-    kernel : Linear, Polynomial, RBF, Sigmoid, Precomputed or callable
+        The cost of a unit of loss. ``math.inf`` is the hard margin.
+    kernel : Linear, Polynomial, RBF, Sigmoid, Precomputed, their sums and products, or callable
         A callable ``k(X, Z)`` returns the matrix of kernel values.
     sample_weight : array of shape (n,), optional
         Row i has the cost Cᵢ = C·weightᵢ. A row of weight 0 is absent.
+    model : one of `svmopt.models`
+        What is minimised.
 
     Attributes
     ----------
-    X, C, kernel, sample_weight
+    X, C, kernel, sample_weight, model
         As given, in float64.
     y : ndarray of shape (n,)
-        The labels as −1.0 and +1.0.
-    classes : ndarray of shape (2,)
+        The labels as −1.0 and +1.0, or the targets; all +1 if there are neither.
+    classes : ndarray of shape (2,), or None
         The labels that −1 and +1 stand for.
 
     Raises
@@ -57,30 +59,47 @@ class Problem:
     C: float
     kernel: Kernel
     sample_weight: Vector
-    classes: NDArray[Any]
+    classes: NDArray[Any] | None
     _columns: list[Any] | None
+    model: Model = _TEXTBOOK
 
     def __init__(
-        self, X: Any, y: Any, *, C: float = 1.0, kernel: Kernel = _LINEAR, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        C: float = 1.0,
+        kernel: Kernel = _LINEAR,
+        sample_weight: Any = None,
+        model: Model = _TEXTBOOK,
     ) -> None:
+        if Model not in type(model).__mro__:
+            raise InputError(
+                f"model must be a value from svmopt.models, such as Regression(), not {model!r}"
+            )
         rows = as_rows(X)
         weights = as_weights(sample_weight, rows.shape[0])
-        signs, classes = as_signs(y, weights)
-        C = _as_cost(C, weights, hard=True)
+        targets, classes = model._targets(y, weights)
         check_kernel_fits(kernel, rows)
-        vars(self).update(X=rows, y=signs, C=C, kernel=kernel, sample_weight=weights)
-        vars(self).update(
-            classes=classes, _columns=list(X.columns) if hasattr(X, "columns") else None
-        )
+        if getattr(model, "penalty", "") == "l1" and type(kernel) is not Linear:
+            raise InputError('penalty="l1" needs the linear kernel, where w has entries')
+        vars(self).update(X=rows, y=targets, C=_as_cost(C, weights, model), kernel=kernel)
+        vars(self).update(sample_weight=weights, classes=classes, model=model)
+        vars(self)["_columns"] = list(X.columns) if hasattr(X, "columns") else None
 
     def __repr__(self) -> str:
-        n, d = self.X.shape
-        return f"Problem({n} rows, {d} features, C={self.C:g}, kernel={self.kernel!r})"
+        (n, d), C = self.X.shape, f"C={self.C:g}, " * self.model._has_C
+        model = f", model={self.model!r}" * (not is_textbook(self))
+        return f"Problem({n} rows, {d} features, {C}kernel={self.kernel!r}{model})"
 
 
-def _as_cost(C: Any, weights: Vector, *, hard: bool) -> float:
-    """Return a C whose costs float64 can sum."""
-    C = as_positive("C", C, infinite=hard)
+def _as_cost(C: Any, weights: Vector, model: Model) -> float:
+    """Return a C that the model can take, and whose costs float64 can sum."""
+    C = as_positive("C", C, infinite=True)
+    if C != 1 and not model._has_C:
+        raise InputError(f"{type(model).__name__} has no C; nu takes its place")
+    if math.isinf(C) and not model._may_be_hard:
+        raise InputError(f"C must be finite for {model!r}, which has no hard margin")
     least, most = C * float(weights[weights > 0].min()), C * float(weights.max())
     if math.isfinite(C) and not _COSTS[0] <= least <= most <= _COSTS[1]:
         raise InputError(
@@ -89,30 +108,16 @@ def _as_cost(C: Any, weights: Vector, *, hard: bool) -> float:
     return C
 
 
-def row_costs(C: Any, weights: Vector, *, hard: bool = False) -> Vector:
-    """Return C·weight for each row. C may be infinite if a `hard` margin makes sense."""
-    return np.where(weights > 0, _as_cost(C, weights, hard=hard), 0.0) * weights
-
-
-def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
-    """Refuse what is no kernel, and a precomputed matrix that is not square."""
-    if is_dask(X) and type(kernel) is not Linear:
-        raise InputError(
-            "a Dask X needs the linear kernel; for others, map its chunks with Nystroem"
-        )
-    if isinstance(kernel, Precomputed):
-        if X.shape[0] != X.shape[1]:
-            raise InputError(f"a precomputed kernel matrix must be square, not {X.shape}")
-    elif isinstance(kernel, type) or not callable(kernel):
-        raise InputError(
-            f"kernel must be a value such as Linear() or RBF(gamma=0.5), or a function k(X, Z), "
-            f"not {kernel!r}"
-        )
+def as_problem(problem: Any) -> Problem:
+    """Refuse what is no Problem."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
+    return problem
 
 
 def costs(problem: Problem) -> Vector:
     """Return Cᵢ for each row."""
-    return row_costs(problem.C, problem.sample_weight, hard=True)
+    return np.where(problem.sample_weight > 0, problem.C, 0.0) * problem.sample_weight
 
 
 def is_linear(problem: Problem) -> bool:
@@ -120,10 +125,20 @@ def is_linear(problem: Problem) -> bool:
     return type(problem.kernel) is Linear
 
 
+def is_textbook(problem: Problem) -> bool:
+    """Say whether the model is the default: two classes, the hinge and a free intercept."""
+    return problem.model == _TEXTBOOK
+
+
+def data_of(problem: Problem) -> Data:
+    """Return what the problem's model works on."""
+    signs = 1.0 if problem.classes is None else problem.y
+    return Data(problem.X, problem.y, costs(problem), problem.kernel, signs)
+
+
 def standard_form(problem: Problem) -> Form:
-    """Return the form with p = −1, u = Cᵢ and one group with Δ = 0.
+    """Return the model's form.
 
     It is built anew each time: X is a view, and a check must see what the caller's array holds now.
     """
-    u = costs(problem)
-    return classification(gram_of(problem.kernel, problem.X, np.flatnonzero(u)), problem.y, u)
+    return problem.model._form(data_of(problem))

@@ -1,22 +1,20 @@
 """An answer to a problem, from any source."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmopt.base.arrays import Index, Rows, Vector, read_only
-from svmopt.base.chunks import is_dask
+from svmopt.base.arrays import Index, Rows, Vector, decided, lower_median, read_only
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_rows, as_vector
 from svmopt.base.lazy import cached_property
-from svmopt.gram import LinearGram, gram_of
-from svmopt.problem import Problem, is_linear, standard_form
-from svmopt.standard.form import Point
+from svmopt.models.model import Numbers
+from svmopt.problem import Problem, data_of, is_linear, standard_form
+from svmopt.standard.form import Form, Point
 
-_DUST = 1e-3  # a multiplier above this share of the largest never stands for 0
+_NEGLIGIBLE = 1e-3  # a multiplier above this share of the largest never stands for 0
 
 
 class Step(NamedTuple):
@@ -36,16 +34,18 @@ class Solution:
     problem : Problem
         The problem that the numbers are meant to solve.
     alpha : array of shape (n,)
-        One multiplier per row, not multiplied by y.
+        One multiplier per row, as its model defines it. A classifier's is not multiplied by y.
     b : float, optional
         The intercept; by default the middle of the best interval.
     w : array of shape (d,), optional
-        The weights, for the linear kernel; by default Σ αᵢyᵢxᵢ.
+        The weights, for the linear kernel; by default those that `alpha` gives.
+    rho, epsilon, radius : float, optional
+        The one that the model finds, if any; by default the best.
 
     Attributes
     ----------
-    problem, alpha, b, w
-        As above; w is None unless the kernel is linear.
+    problem, alpha, b, w, rho, epsilon, radius
+        As above. A number that the model or the kernel lacks is None.
     status : str
         ``"converged"``, ``"stalled"``, ``"time_limit"`` or ``"not_convex"`` from `solve`, and
         ``"supplied"`` for numbers from elsewhere.
@@ -58,47 +58,78 @@ class Solution:
     alpha: Vector
     b: float
     w: Vector | None
-    status: str
-    history: tuple[Step, ...]
+    status: str = "supplied"
+    history: tuple[Step, ...] = ()
+    rho: float | None = None
+    epsilon: float | None = None
+    radius: float | None = None
     _scores: Vector | None = None  # w·φᵢ, which spares a warm start one pass; never used to certify
 
+    @np.errstate(all="ignore")  # numbers that are not finite are for `certify` to refuse
     def __init__(
-        self, problem: Problem, *, alpha: Any, b: float | None = None, w: Any = None
+        self,
+        problem: Problem,
+        *,
+        alpha: Any,
+        b: float | None = None,
+        w: Any = None,
+        rho: float | None = None,
+        epsilon: float | None = None,
+        radius: float | None = None,
     ) -> None:
         if not isinstance(problem, Problem):
             raise InputError(f"a Solution needs a Problem, not {type(problem).__name__}")
-        n, d = problem.X.shape
-        alpha = as_vector("alpha", alpha, n)
+        (n, d), model = problem.X.shape, problem.model
+        given: dict[str, Any] = {"alpha": as_vector("alpha", alpha, n), "w": None}
         if w is not None:
             if not is_linear(problem):
                 raise InputError("w belongs to the linear kernel; give alpha and b alone")
-            w = as_vector("w", w, d, "feature")
-        with np.errstate(all="ignore"):  # numbers that are not finite are for `certify` to refuse
-            if w is None and is_linear(problem):
-                w = as_vector("w", standard_form(problem).weights(alpha), d)
-            if b is None:
-                form = standard_form(problem)
-                b = form.completed(alpha, w, form.scores(alpha, w)).b[0]
-        b = float(as_vector("b", np.ravel(b), 1, "problem")[0])
-        vars(self).update(problem=problem, alpha=alpha, b=b, w=w, status="supplied", history=())
+            given["w"] = as_vector("w", w, d, "feature")
+        for name, x in {"b": b, "rho": rho, "epsilon": epsilon, "radius": radius}.items():
+            if x is not None and name not in ("b", model._finds) and x != model._given().get(name):
+                raise InputError(f"{model!r} does not solve for {name}; leave it out")
+            given[name] = None if x is None else as_vector(name, np.ravel(x), 1, "problem")[0]
+        form, data = standard_form(problem), data_of(problem)
+        best = model._numbers(form, data, model._point(form, data, Numbers(**given)))
+        _keep(self, problem, best._replace(**{k: x for k, x in given.items() if x is not None}))
 
     @cached_property
     def support(self) -> Index:
-        """The rows with α > 0, counted from 0.
+        """The rows with α ≠ 0, counted from 0.
 
-        An interior-point α is never exactly 0, so a row is left out when its αᵢ/max α is both tiny
-        and below its own slack mᵢ − 1.
+        An interior-point α is never exactly 0, so a row is left out when its |αᵢ|/max |α| is both
+        tiny and below its distance beyond the margin.
         """
-        rows = np.flatnonzero((self.alpha > 0) & (self.problem.sample_weight > 0))
-        share = self.alpha[rows] / self.alpha[rows].max(initial=0)
-        small, slack = share < _DUST, np.zeros(len(rows))
-        if small.any():
-            scores = self._decide(self.problem.X[rows[small]])
-            slack[small] = self.problem.y[rows[small]] * scores - 1
-        return read_only(rows[share > slack])
+        rows = np.flatnonzero((self.alpha != 0) & (self.problem.sample_weight > 0))
+        share = abs(self.alpha[rows]) / abs(self.alpha[rows]).max(initial=0)
+        if not (small := share < _NEGLIGIBLE).any():
+            return read_only(rows)
+        form = standard_form(self.problem)
+        alpha, b, w = point_of(self, form)
+        scores = form.scores(alpha, w, rows[small])
+        slack = (form.margins(scores, b + form.offset(w)) + form.p).reshape(-1, form.gram.n)
+        unit = lower_median(abs(form.p[form.present])) or abs(scores).max() or 1
+        return read_only(rows[~small | (share > slack.min(axis=0)[rows] / unit)])
+
+    @cached_property
+    def margins(self) -> Vector:
+        """Each row's yᵢf(xᵢ). For a regression its residual, and with no labels f(xᵢ)."""
+        return read_only(self.problem.model._margins(self.problem.y, self._decide(self.problem.X)))
+
+    @property
+    def xi(self) -> Vector:
+        """Each row's loss, before its weight and C."""
+        return self.problem.model._slacks(self.margins, numbers_of(self))
+
+    @cached_property
+    def objective(self) -> float:
+        """The model's objective at these numbers; for a hard margin, the penalty alone."""
+        form = standard_form(self.problem)
+        with np.errstate(all="ignore"):
+            return form.objective(point_of(self, form))
 
     def decision_function(self, X: Any) -> Vector:
-        """Return f(x) = w·φ(x) + b.
+        """Return f(x) = w·φ(x) + b, or for a sphere R² − ‖φ(x) − c‖².
 
         Parameters
         ----------
@@ -108,17 +139,18 @@ class Solution:
         Returns
         -------
         ndarray of shape (m,)
-            Positive on the side of the greater label.
+            Positive on the side of the greater label, or of the inliers.
         """
         rows, d, names = as_rows(X), self.problem.X.shape[1], self.problem._columns
         if rows.shape[1] != d:
             raise InputError(f"X has {rows.shape[1]} columns, but the problem has {d}")
         if names is not None and list(getattr(X, "columns", names)) != names:
             raise InputError(f"X must have the problem's columns, in the same order: {names}")
-        return self._decide(rows)
+        with np.errstate(all="ignore"):
+            return decided(self._decide(rows))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return a label for each point.
+        """Return a label, or a target, for each point.
 
         Parameters
         ----------
@@ -128,33 +160,46 @@ class Solution:
         Returns
         -------
         ndarray of shape (m,)
-            The greater label where f(x) > 0, and otherwise the lesser.
+            The greater label where f(x) > 0, and otherwise the lesser. For a regression f(x), and
+            with no labels +1 for an inlier and −1 for an outlier.
         """
-        return self.problem.classes[(self.decision_function(X) > 0).astype(int)]
+        f, classes = self.decision_function(X), self.problem.classes
+        if classes is not None:
+            return classes[(f > 0).astype(int)]
+        return np.where(f >= 0, 1, -1) if self.problem.model._encloses else f
 
     def _decide(self, X: Rows) -> Vector:
-        if self.w is not None:
-            return np.asarray(X @ self.w) + self.b
-        problem, used = self.problem, np.flatnonzero(self.alpha)
-        gram = gram_of(problem.kernel, problem.X, np.flatnonzero(problem.sample_weight))
-        assert not isinstance(gram, LinearGram)
-        return gram.predict(X, used, (problem.y * self.alpha)[used]) + self.b
+        return self.problem.model._decision(data_of(self.problem), numbers_of(self), X)
 
     def __repr__(self) -> str:
-        return f"Solution({self.status}, {len(self.support)} support vectors, b={self.b:.9g})"
+        names = ["b", *filter(None, [self.problem.model._finds])]
+        numbers = ", ".join(f"{name}={getattr(self, name):.9g}" for name in names)
+        return f"Solution({self.status}, {len(self.support)} support vectors, {numbers})"
 
 
-def solution_at(
-    problem: Problem, point: Point, status: str, history: Sequence[Step], scores: Vector | None
-) -> Solution:
-    """Return a solver's point as a Solution."""
-    solution = Solution(problem, alpha=point.alpha, b=point.b[0], w=point.w)
-    vars(solution).update(status=status, history=tuple(history), _scores=scores)
-    if is_dask(problem.X):
+def _keep(solution: Solution, problem: Problem, numbers: Numbers) -> None:
+    for name, x in (numbers._asdict() | problem.model._given()).items():
+        vars(solution)[name] = (
+            x if x is None else read_only(x) if isinstance(x, np.ndarray) else float(x)
+        )
+    vars(solution)["problem"] = problem
+
+
+def solution_at(problem: Problem, form: Form, point: Point, **record: Any) -> Solution:
+    """Return a solver's point as a Solution, with the `record` of its status and history."""
+    solution = Solution.__new__(Solution)
+    _keep(solution, problem, problem.model._numbers(form, data_of(problem), point))
+    vars(solution).update(record)
+    if not form.gram.in_memory:
         _ = solution.support  # cached while X is there, as the solution may outlive the cluster
     return solution
 
 
-def point_of(solution: Solution) -> Point:
+def numbers_of(solution: Solution) -> Numbers:
+    """Return a solution's numbers."""
+    return Numbers(*(getattr(solution, name) for name in Numbers._fields))
+
+
+def point_of(solution: Solution, form: Form) -> Point:
     """Return a solution's numbers as a point of its problem's standard form."""
-    return Point(solution.alpha, np.array([solution.b]), solution.w)
+    return solution.problem.model._point(form, data_of(solution.problem), numbers_of(solution))

@@ -8,11 +8,11 @@ import numpy as np
 from hypothesis import strategies as st
 
 from svmopt import RBF, Linear, NotConvergedWarning, Polynomial, Problem, solve
-from svmopt.solving.methods import METHODS, obstacle
+from svmopt.solving.methods import METHODS
 
 
 def methods_for(problem):
-    return [method for method in (*METHODS, "textbook-smo") if not obstacle(problem, method)]
+    return [name for name, way in METHODS.items() if name != "auto" and not way.obstacle(problem)]
 
 
 def solve_quietly(problem, method="auto", **options):

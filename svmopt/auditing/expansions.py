@@ -1,29 +1,35 @@
 """Audit a model in LIBSVM's shape: support vectors, their coefficients and intercepts."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt import models
 from svmopt.auditing.matching import coefficients_by_row
 from svmopt.auditing.report import Audit
-from svmopt.base.arrays import Index, Matrix, Rows, Vector
-from svmopt.base.errors import InputError, row_number
-from svmopt.checks.certificate import certify_point
-from svmopt.gram import gram_of, subset
+from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector
+from svmopt.base.errors import InputError, among, row_number
+from svmopt.checks.certificate import renumbered
+from svmopt.checks.certify import certify
+from svmopt.gram import subset
 from svmopt.kernels import Kernel
-from svmopt.problem import row_costs
-from svmopt.standard.form import Form, Point
-from svmopt.standard.intercept import hinge_interval
+from svmopt.models import MODELS
+from svmopt.problem import Problem, costs
+from svmopt.solution import Solution
+
+KINDS = {  # LIBSVM's names for the models
+    "c_svc": "classification",
+    "nu_svc": "nu-classification",
+    "one_class": "one-class",
+    "epsilon_svr": "regression",
+    "nu_svr": "nu-regression",
+}
 
 
 class Expansion(NamedTuple):
     """A fitted model, with the parameters of its problem. Of each pair, the first class is +1."""
 
-    kind: str  # LIBSVM's name: c_svc, nu_svc, epsilon_svr, nu_svr or one_class
+    kind: str  # one of KINDS
     kernel: Kernel
     classes: list[Any]
     counts: Index  # support vectors in each class
@@ -48,13 +54,16 @@ class Training(NamedTuple):
 @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
 def audit_expansion(model: Expansion, data: Training, tol: float) -> Audit:
     """Certify each of the model's problems."""
-    problems = (
-        _pairs(model, data) if model.kind.endswith("svc") else [(model.kind, *_single(model, data))]
-    )
+    if not model.kind.endswith("svc"):
+        return Audit([certify(_single(model, data), tol)], [model.kind])
+    codes = class_codes(data.y, model.classes, data.weights)
     certificates, names = [], []
-    for name, form, point in problems:
-        certificates.append(certify_point(form, point, tol))
-        names.append(name)
+    for k, (i, j) in enumerate(itertools.combinations(range(len(model.classes)), 2)):
+        rows = np.flatnonzero((codes == i) | (codes == j))
+        with among(rows):
+            certificate = certify(_pair(model, data, k, (i, j), rows, codes[rows] == i), tol)
+        certificates.append(renumbered(certificate, rows))
+        names.append(f"class {model.classes[i]!r} against {model.classes[j]!r}")
     return Audit(certificates, names)
 
 
@@ -75,58 +84,44 @@ def class_codes(y: Any, classes: list[Any], weights: Vector) -> Index:
     return np.where(weights > 0, codes, -1)
 
 
-def _pairs(model: Expansion, data: Training) -> Iterator[tuple[str, Form, Point]]:
-    codes = class_codes(data.y, model.classes, data.weights)
-    owner = np.repeat(np.arange(len(model.classes)), model.counts)
-    pairs = itertools.combinations(range(len(model.classes)), 2)
-    for k, (i, j) in enumerate(pairs):
-        b, rho = model.intercepts[k], 1.0
-        rows = np.flatnonzero((codes == i) | (codes == j))
-        y, weights = np.where(codes[rows] == i, 1.0, -1.0), data.weights[rows]
-        coef = model.dual_coef[j - 1] * (owner == i) + model.dual_coef[i] * (owner == j)
-        # A point under another label is another point.
-        of_rows, of_vectors = 2 * data.of_rows[rows] + (y > 0), 2 * data.of_vectors + (owner == i)
-        alpha = y * coefficients_by_row(of_rows, of_vectors, coef, y * weights)
-        gram = gram_of(model.kernel, subset(model.kernel, data.X, rows), np.arange(len(rows)))
-        if model.kind == "c_svc":
-            form, intercepts = (
-                models.classification(gram, y, row_costs(model.C, weights, hard=True)),
-                np.array([b]),
-            )
-        else:  # LIBSVM divided everything by ρ, and the multipliers had summed to νW
-            form = models.nu_classification(gram, y, weights, model.nu)
-            rho = 2 * form.delta[1] / (alpha.sum() or 1)
-            alpha, intercepts = rho * alpha, rho * np.array([b + 1, b - 1])
-        name = f"class {model.classes[i]!r} against {model.classes[j]!r}"
-        w = form.weights(alpha) if model.w is None else rho * model.w[k]
-        yield name, replace(form, names=rows), Point(alpha, intercepts, w)
+def _posed(model: Expansion, X: Rows, y: Any, weights: Vector) -> Problem:
+    kind = MODELS[KINDS[model.kind]]
+    own = {name: getattr(model, name) for name in parameters(model.kind)}
+    C = own.pop("C", 1)
+    return Problem(X, y, C=C, kernel=model.kernel, sample_weight=weights, model=kind(**own))
 
 
-def _single(model: Expansion, data: Training) -> tuple[Form, Point]:
-    weights, b, present = data.weights, model.intercepts[0], np.flatnonzero(data.weights)
-    gram = gram_of(model.kernel, data.X, present, centred=model.kind != "one_class")
-    one_class, coef = model.kind == "one_class", np.zeros(len(weights))
-    merit, cost = (weights, weights) if one_class else (data.y, row_costs(model.C, weights))
-    coef[present] = coefficients_by_row(
-        data.of_rows[present], data.of_vectors, model.dual_coef[0], merit[present], cost[present]
+def parameters(kind: str) -> list[str]:
+    """Return which of C, nu and epsilon a kind of model has."""
+    model: Any = MODELS[KINDS[kind]]
+    return ["C"] * model._has_C + [name for name in ("nu", "epsilon") if hasattr(model, name)]
+
+
+def _pair(
+    model: Expansion, data: Training, k: int, pair: tuple[int, int], rows: Index, first: Mask
+) -> Solution:
+    (i, j), owner = pair, np.repeat(np.arange(len(model.classes)), model.counts)
+    y, weights = np.where(first, 1.0, -1.0), data.weights[rows]
+    coef = model.dual_coef[j - 1] * (owner == i) + model.dual_coef[i] * (owner == j)
+    # A point under another label is another point.
+    of_rows, of_vectors = 2 * data.of_rows[rows] + first, 2 * data.of_vectors + (owner == i)
+    alpha = y * coefficients_by_row(of_rows, of_vectors, coef, y * weights)
+    problem = _posed(model, subset(model.kernel, data.X, rows), y, weights)
+    b, w = model.intercepts[k], None if model.w is None else model.w[k]
+    if model.kind == "c_svc":
+        return Solution(problem, alpha=alpha, b=b, w=w)
+    # LIBSVM divided everything by ρ, and the multipliers had summed to νW.
+    rho = model.nu * weights.sum() / (alpha.sum() or 1)
+    return Solution(problem, alpha=rho * alpha, b=rho * b, w=w if w is None else rho * w, rho=rho)
+
+
+def _single(model: Expansion, data: Training) -> Solution:
+    one_class, present = model.kind == "one_class", np.flatnonzero(data.weights)
+    problem = _posed(model, data.X, None if one_class else data.y, data.weights)
+    cost, alpha = costs(problem)[present], np.zeros(len(data.weights))
+    merit = cost if one_class else data.y[present]
+    alpha[present] = coefficients_by_row(
+        data.of_rows[present], data.of_vectors, model.dual_coef[0], merit, cost
     )
-
-    def own_w(form: Form, alpha: Vector) -> Vector | None:
-        return form.weights(alpha) if model.w is None else model.w[0]
-
-    if one_class:
-        form = models.one_class(gram, weights, model.nu)
-        return form, Point(coef, np.array([b]), own_w(form, coef))
-
-    alpha = np.maximum(np.append(coef, -coef), 0)
-    if model.kind == "epsilon_svr":
-        form = models.regression(gram, data.y, cost, model.epsilon)
-        return form, Point(alpha, np.array([b]), own_w(form, alpha))
-
-    # The model keeps neither ε nor what a row's two multipliers had in common. Take the best.
-    form = models.nu_regression(gram, data.y, cost, model.nu)
-    w, room = own_w(form, alpha), np.maximum(cost - abs(coef), 0)
-    common = max(form.delta[1] - alpha.sum() / 2, 0) * room / (room.sum() or 1)
-    errors = abs(form.p + form.scores(alpha, w) + b + form.offset(w))[present]
-    epsilon = hinge_interval(errors, np.ones(len(present)), cost[present], 2 * form.delta[1])[0]
-    return form, Point(alpha + np.tile(common, 2), np.array([b - epsilon, b + epsilon]), w)
+    w = None if model.w is None else model.w[0]
+    return Solution(problem, alpha=alpha, b=model.intercepts[0], w=w)

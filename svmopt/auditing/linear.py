@@ -1,7 +1,6 @@
 """Audit a linear model that keeps no multipliers. The lower bound comes from our own solve."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,17 @@ from scipy import sparse
 from sklearn import linear_model, svm
 from sklearn.utils.class_weight import compute_class_weight
 
-from svmopt import models
 from svmopt.auditing.expansions import class_codes
 from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.checks.certificate import certify_point
+from svmopt.checks.certify import certify
 from svmopt.estimators.linear import against_the_rest, positive_classes
-from svmopt.gram import LinearGram, linear_gram
-from svmopt.problem import row_costs
+from svmopt.models import Classification, Regression
+from svmopt.problem import Problem
+from svmopt.solution import Solution
 from svmopt.solvers.run import Run
-from svmopt.solving.pipeline import solve_form
-from svmopt.standard.form import Form, Point
+from svmopt.solving.pipeline import attempt
 
 _INSIDE, _DEEPEST = 1e-3, 1e-12  # our solve's share of the gap that is allowed, and its least
 
@@ -40,17 +38,12 @@ def audit_linear(model: Any, X: Rows, y: Any, weights: Vector, tol: float) -> Au
             else np.hstack([X, constant])
         )
         coef, free = np.hstack([coef, b / model.intercept_scaling]), False
-    gram, l1 = (
-        linear_gram(X, np.flatnonzero(weights), centred=free),
-        getattr(model, "penalty", "") == "l1",
-    )
 
     certificates, names = [], []
-    for k, (name, form) in enumerate(_forms(model, gram, y, weights, free)):
-        form = replace(form, l1=l1)
-        ours = solve_form(form, Run(max(_INSIDE * tol, _DEEPEST)), "auto")
-        point = Point(ours.point.alpha, b[k, : int(free)], coef[k])
-        certificates.append(certify_point(form, point, tol))
+    for k, (name, problem) in enumerate(_problems(model, X, y, weights, free)):
+        ours, _ = attempt(problem, "auto", Run(max(_INSIDE * tol, _DEEPEST)))
+        theirs = Solution(problem, alpha=ours.alpha, b=b[k] * free, w=coef[k])
+        certificates.append(certify(theirs, tol))
         names.append(name)
     return Audit(certificates, names)
 
@@ -69,16 +62,12 @@ def _check_supported(model: Any) -> None:
         )
 
 
-def _forms(
-    model: Any, gram: LinearGram, y: Any, weights: Vector, free: bool
-) -> Iterator[tuple[str, Form]]:
-    hard = np.isinf(getattr(model, "C", 0))
-    options = {"squared": model.loss.startswith("squared") and not hard, "intercept": free}
+def _problems(
+    model: Any, X: Rows, y: Any, weights: Vector, free: bool
+) -> Iterator[tuple[str, Problem]]:
     if not hasattr(model, "classes_"):
-        yield (
-            "regression",
-            models.regression(gram, y, row_costs(model.C, weights), model.epsilon, **options),
-        )
+        regression = Regression(model.epsilon, model.loss, free)
+        yield "regression", Problem(X, y, C=model.C, sample_weight=weights, model=regression)
         return
     # SGD minimises the mean loss plus alpha times the penalty, and balances classes by count.
     sgd, classes = isinstance(model, linear_model.SGDClassifier), model.classes_.tolist()
@@ -93,7 +82,5 @@ def _forms(
     class_codes(y, classes, weights * factors[codes])  # refuses a class_weight of 0
     for k in positive_classes(len(classes)):
         signs, weighted = against_the_rest(codes, weights, factors, k)
-        yield (
-            f"class {classes[k]!r}",
-            models.classification(gram, signs, row_costs(C, weighted, hard=True), **options),
-        )
+        kind = Classification(model.loss, model.penalty, free)
+        yield f"class {classes[k]!r}", Problem(X, signs, C=C, sample_weight=weighted, model=kind)

@@ -15,11 +15,10 @@ from svmopt.auditing.pipelines import require_fitted, rounding_noise, transforme
 from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Index, Rows, Vector, dense
 from svmopt.base.chunks import is_dask
-from svmopt.base.errors import InputError, row_number
-from svmopt.base.inputs import as_rows, as_vector, castable
-from svmopt.checks.certificate import as_tolerance
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_rows, as_targets, as_tolerance, castable
 from svmopt.estimators.arguments import kernel_for, row_weights
-from svmopt.problem import check_kernel_fits
+from svmopt.kernels import check_kernel_fits
 
 _KINDS = {
     "SVC": "c_svc",
@@ -115,12 +114,7 @@ def _targets(model: Any, y: Any, n: int) -> Any:
         values = np.empty(0)
     if len(values) != n or pd.isna(castable("y", values)).any():
         raise InputError(f"y must hold a value for each of the {n} rows, with none missing")
-    if hasattr(model, "classes_"):
-        return values
-    targets = as_vector("y", values, n)
-    for i in np.flatnonzero(~np.isfinite(targets)):
-        raise InputError(f"row {row_number(i)} of y is not finite; replace it or drop the row")
-    return targets
+    return values if hasattr(model, "classes_") else as_targets(values, n)
 
 
 def _expansion(model: Any, kind: str) -> tuple[Expansion, Index]:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from svmopt.base.errors import InputError
+
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Index: TypeAlias = NDArray[np.intp]
@@ -70,6 +72,13 @@ def differs(X: Rows, i: int) -> Mask:
     within = X[:, columns]
     elsewhere = (X != 0).sum(axis=1) > (within != 0).sum(axis=1)
     return elsewhere | ((within != within[np.full(X.shape[0], i)]).sum(axis=1) > 0)
+
+
+def decided(values: Any) -> Any:
+    """Return decision values, unless overflow has left one without a sign."""
+    for i in np.argwhere(np.isnan(values))[:1, 0]:
+        raise InputError(f"the decision function overflows on row {i}; it is too far from the data")
+    return values
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

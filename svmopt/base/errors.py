@@ -24,6 +24,14 @@ def rows_numbered(lines: Any) -> Iterator[None]:
         _LINES.reset(token)
 
 
+@contextmanager
+def among(rows: Any) -> Iterator[None]:
+    """Name row i as row ``rows[i]`` was named, for a problem on some of the data."""
+    lines = _LINES.get()
+    with rows_numbered(rows if lines is None else [lines[i] for i in rows]):
+        yield
+
+
 class SvmoptError(Exception):
     """The root of every error that svmopt raises."""
 

@@ -33,6 +33,36 @@ def as_positive(name: str, value: Any, *, infinite: bool = False) -> float:
     return float(value) if infinite else as_number(name, value)
 
 
+def share(name: str, value: Any) -> float:
+    """Return a number in (0, 1]."""
+    if as_positive(name, value) > 1:
+        raise InputError(f"{name} is a share and must be at most 1, not {value!r}")
+    return float(value)
+
+
+def nonnegative(name: str, value: Any) -> float:
+    """Return a finite number that is at least 0."""
+    if as_number(name, value) < 0:
+        raise InputError(f"{name} must not be negative, not {value!r}")
+    return float(value)
+
+
+def choice(name: str, value: Any, *options: Any) -> Any:
+    """Return a value that is one of the options."""
+    if not any(
+        isinstance(value, type(option) | np.bool_) and value == option for option in options
+    ):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return value
+
+
+def as_tolerance(tol: float) -> float:
+    """Return a tolerance that can fail: any point with α = 0 has a relative gap of 1."""
+    if as_positive("tol", tol) >= 1:
+        raise InputError(f"tol is a relative gap and must be below 1, not {tol!r}")
+    return float(tol)
+
+
 def as_seconds(time_limit: Any) -> float:
     """Return a time limit, which is infinite for None."""
     return math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
@@ -45,8 +75,6 @@ def as_rows(X: Any) -> Rows:
         if (i := row_past(X, MAX_MAGNITUDE)) is not None:
             raise InputError(_bad_value(X[i : i + 1].compute(), None, i))
         return X
-    if np.ma.is_masked(X):
-        X = X.astype(float).filled(np.nan)
     rows = X if _is_plain(X) else _converted(castable("X", X))
     if rows.shape[1] > MAX_FEATURES:
         raise InputError(f"X has {rows.shape[1]:,} features; the limit is {MAX_FEATURES:,}")
@@ -63,7 +91,8 @@ def castable(name: str, values: Any) -> Any:
     if sparse.issparse(values):
         return _summed(values) if values.ndim == 2 else values
     _refuse_missing_dates(name, values)
-    return values
+    masked = np.ma.is_masked(values) and values.dtype.kind in "biuf"
+    return values.astype(float).filled(np.nan) if masked else values
 
 
 def _summed(X: Any) -> Any:
@@ -154,7 +183,7 @@ def _place(i: Any, j: Any, names: Any) -> str:
 
 def as_vector(name: str, values: Any, length: int, per: str = "row") -> Vector:
     """Return a private, read-only float64 vector of the given length."""
-    _refuse_missing_dates(name, values)
+    values = castable(name, values)
     try:
         if np.iscomplexobj(values):
             raise TypeError("it is complex")
@@ -182,11 +211,32 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
             f"row {row_number(i)}: sample_weight is {weights[i]:g}; "
             "a weight must be finite and not negative"
         )
+    if not weights.any():
+        raise InputError("every sample weight is zero; at least one must be positive")
     return weights
+
+
+def as_targets(y: Any, n: int) -> Vector:
+    """Return a finite target for each of n rows."""
+    if y is None:
+        raise InputError("a regression needs y, with a target for each row")
+    targets = as_vector("y", y, n)
+    for i in np.flatnonzero(~np.isfinite(targets)):
+        raise InputError(f"row {row_number(i)} of y is missing or not finite; drop the row")
+    return targets
+
+
+def no_targets(y: Any, n: int) -> Vector:
+    """Return +1 for each of n rows, for a model that learns from X alone."""
+    if y is not None:
+        raise InputError("this model takes no y; to learn from one class, pass just its rows")
+    return read_only(np.ones(n))
 
 
 def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
     """Return y as ±1, and the two labels in order. Rows of weight 0 bring no class of their own."""
+    if y is None:
+        raise InputError("classification needs y, with a label for each row")
     y = np.asarray(y) if is_dask(y) else y
     labels = one_per("y", np.asarray(y, dtype=_label_type(y)), len(weights), "row of X")
     missing = pd.isna(labels) | np.ma.getmask(y).ravel()

@@ -4,25 +4,16 @@ import numpy as np
 from scipy.linalg import eigvalsh, lapack, solve_triangular
 
 from svmopt.base.arrays import EPSILON, Index, Matrix
-from svmopt.base.errors import row_number
 from svmopt.base.threads import checkpoint
-from svmopt.gram import Gram, LinearGram, TiledGram
-from svmopt.kernels import RBF
+from svmopt.checks.failures import MAX_TESTED_ROWS, Failure
+from svmopt.gram import Gram
 
-MAX_TESTED_ROWS = 10_000  # the test factors the whole matrix: 800 MB and a few seconds
 _EIGENVALUE_ROWS = 2_000  # up to here, the least eigenvalue is cheap enough to quote
 # With a unit diagonal, rounding each entry by this much moves an eigenvalue by at most n times it.
 _ENTRY_ROUNDING = 16 * EPSILON
 _ASYMMETRY = 1e-12  # k(x, z) and k(z, x) may be computed in different orders
 _SLIGHT = 1e-7  # a share of the greatest eigenvalue that float32, or cancellation, can lose
 _STRIP = 256  # rows compared with their columns, or factored, between checkpoints
-
-
-def valid_by_construction(gram: Gram) -> bool:
-    """Say whether a theorem makes the kernel positive semidefinite on any data."""
-    if isinstance(gram, TiledGram):
-        return isinstance(gram.kernel, RBF) or (gram.kernel.gamma >= 0 and gram.kernel.coef0 >= 0)
-    return isinstance(gram, LinearGram)
 
 
 @np.errstate(all="ignore")
@@ -39,16 +30,12 @@ def _is_definite(K: Matrix) -> bool:
     return True
 
 
-def kernel_defect(gram: Gram, rows: Index) -> str | None:
+def kernel_defect(gram: Gram, rows: Index) -> Failure | None:
     """Return why the kernel cannot be trusted on these rows, or None if it can."""
-    if valid_by_construction(gram):
+    if gram.valid:
         return None
-    n = len(rows)
-    if n > MAX_TESTED_ROWS:
-        return (
-            f"this kernel must be tested for being positive semidefinite, which is done up to "
-            f"{MAX_TESTED_ROWS:,} rows, not {n:,}; the problem may not be convex"
-        )
+    if (n := len(rows)) > MAX_TESTED_ROWS:
+        return Failure("untested", n)
     K = gram.block(rows, rows)
     lengths = np.sqrt(abs(K.diagonal()))
     zero = lengths == 0
@@ -60,20 +47,12 @@ def kernel_defect(gram: Gram, rows: Index) -> str | None:
         checkpoint()
         strip = slice(start, start + _STRIP)
         for i, j in np.argwhere(abs(K[strip] - K[:, strip].T) > _ASYMMETRY)[:1]:
-            first, second = row_number(int(rows[start + i])), row_number(int(rows[j]))
-            return (
-                f"the kernel is not symmetric at rows {first} and {second}, "
-                "so it is not positive semidefinite and the problem is not convex"
-            )
+            return Failure("asymmetric", rows=(int(rows[start + i]), int(rows[j])))
     K[np.diag_indices(n)] += n * _ENTRY_ROUNDING
     if possible and _is_definite(K):
         return None
-    least = ""
-    if n <= _EIGENVALUE_ROWS:
-        lowest, *_, highest = eigvalsh(gram.block(rows, rows))
-        hint = ", perhaps from rounding in how it was computed" * bool(-lowest < _SLIGHT * highest)
-        least = f" (least eigenvalue {lowest:.2g}{hint})"
-    return (
-        f"the kernel is indefinite: its matrix is not positive semidefinite on this data{least}, "
-        "so the problem is not convex and a zero gap proves nothing"
-    )
+    if n > _EIGENVALUE_ROWS:
+        return Failure("indefinite")
+    eigenvalues = eigvalsh(gram.block(rows, rows))
+    slight = -eigenvalues[0] < _SLIGHT * eigenvalues[-1]
+    return Failure("slightly indefinite" if slight else "indefinite", eigenvalues[0])

@@ -1,8 +1,4 @@
-"""True bounds on the optimum: P at a feasible primal point, and D at feasible multipliers.
-
-Row i is zᵢ = −pᵢ − mᵢ short of its margin, and its loss is the most that αzᵢ − ½rᵢα² can be for an
-α within its bounds, where rᵢ is the ridge.
-"""
+"""True bounds on the optimum: P at a feasible primal point, and D at feasible multipliers."""
 
 import math
 from dataclasses import replace
@@ -44,9 +40,9 @@ def relative_gap(primal: float, dual: float) -> float:
 
 def repair(form: Form, alpha: Vector) -> Vector:
     """Clip α to its box, then move it within the box until each group's equality holds."""
-    alpha = np.clip(alpha, 0, form.upper)
+    alpha = np.clip(alpha, 0, form.u)
     for members, delta in zip(form.members, form.delta, strict=True):
-        a, y, u = alpha[members], form.y[members], form.upper[members]
+        a, y, u = alpha[members], form.y[members], form.u[members]
         excess = exact_sum(y * a) - delta
         if abs(excess) <= EPSILON * np.sum(a):
             continue
@@ -80,18 +76,10 @@ def equality_allowance(form: Form, alpha: Vector, half_v_squared: float) -> floa
         for step in {excess - doubt, excess + doubt} - {0}:
             slopes = abs(form.p[i]) + form.ridge[i] * (a + abs(step)) + reach[i]
             slopes += abs(step) * length[i] * length[i]
-            roomy = np.where(y * step > 0, a, form.upper[i] - a) >= abs(step)
+            roomy = np.where(y * step > 0, a, form.u[i] - a) >= abs(step)
             costs.append(abs(step) * slopes[roomy].min(initial=slopes.max()))
         total += np.max(costs)
     return float(total)
-
-
-def best_multipliers(form: Form, z: Vector) -> Vector:
-    """Return the α at which each row's αz − ½rα² is greatest."""
-    if not form.squared:
-        return np.where(z <= 0, 0, form.upper)
-    free = np.divide(z, form.ridge, out=np.full_like(z, np.inf), where=form.ridge > 0)
-    return np.where(z <= 0, 0, np.minimum(free, form.upper))
 
 
 def bounds(
@@ -107,7 +95,10 @@ def bounds(
     """Return P and D, rounded outwards. The `penalties` are their terms in w and in v."""
     form, constant, doubt = _without_constant(form, margins)
     penalty, conjugate = penalties
-    low = margins if errors is None else margins - errors - form.p_error
+    low = margins
+    if errors is not None:  # rounded down, or a small allowance would be lost in the subtraction
+        allowance = errors + form.p_error
+        low = np.where(allowance > 0, np.nextafter(margins - allowance, -np.inf), margins)
     if form.hard:
         primal, t = _hard_primal(form, penalty, low)
     else:
@@ -122,11 +113,12 @@ def bounds(
         gap += np.sum((u - a) * most[wild])
         primal += np.sum(u * most[wild]) * (1 + PAIRWISE) + ROUNDING * abs(primal)
         dual += np.sum(a * least[wild]) * (1 - PAIRWISE) - ROUNDING * abs(dual)
-    if primal == form.least:
+    if primal == form.least and constant is None:
         dual, gap = primal, 0.0
     if not math.isfinite(primal) or not math.isfinite(dual):
         gap, dual = math.inf, dual if dual != math.inf else -math.inf
-    return Bounds(float(primal), float(dual), t, float(gap), size, min(size, form.size))
+    scale = min(size, form.size, penalty + form.far * form.u.sum())
+    return Bounds(float(primal), float(dual), t, float(gap), size, scale)
 
 
 def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None, Vector]:
@@ -134,7 +126,7 @@ def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None,
 
     That takes at most uᵢcᵢ off P and exactly αᵢcᵢ off D, so neither needs to be rounded.
     """
-    if form.far is not None:
+    if form.far < np.inf:
         nearer = -margins - form.far
         constant = nearer - form.p
         doubt = form.p_error + EPSILON * abs(constant)
@@ -146,7 +138,7 @@ def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None,
 
 def _dual(form: Form, alpha: Vector, conjugate: float) -> float:
     """Return D = −½‖v‖² − pᵀα − ½ Σ rᵢαᵢ², rounded down."""
-    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.squared else 0.0
+    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.curved else 0.0
     size = abs(conjugate) + np.sum(abs(terms)) + ridge
     allowance = (
         PAIRWISE * size + np.sum(form.p_error * alpha) + 4 * UNDERFLOW * np.count_nonzero(alpha)
@@ -157,10 +149,7 @@ def _dual(form: Form, alpha: Vector, conjugate: float) -> float:
 def _primal(form: Form, penalty: float, margins: Vector, b: Vector, t: float) -> float:
     """Return P at t·(w, b), rounded up."""
     z = -form.p - t * margins
-    alpha = best_multipliers(form, z)
-    losing = np.flatnonzero(alpha)
-    losses = alpha[losing] * (z[losing] - form.ridge[losing] * alpha[losing] / 2)
-    positive, linear = t ** (2 - form.l1) * penalty + np.sum(losses), t * b * form.delta
+    positive, linear = t ** (2 - form.l1) * penalty + form.loss(z), t * b * form.delta
     terms = np.count_nonzero(form.present & (z > 0)) + np.count_nonzero(b * (form.delta != 0))
     allowance = PAIRWISE * (abs(positive) + abs(linear).sum()) + 2 * UNDERFLOW * (
         terms + (penalty > 0)
@@ -184,7 +173,7 @@ def best_stretch(
 
     With `errors`, that row must be one which rounding alone may have left short.
     """
-    if form.squared or not most:  # a rounded margin costs just its square
+    if form.curved or not most:  # a rounded margin then costs just its square
         return 1.0
     # P is convex in t. Its slope rises by uᵢmᵢ where a row's loss reaches 0.
     p, u = form.p, form.u

@@ -4,9 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, PAIRWISE, SMALLEST, UNDERFLOW, Vector, addition_error
-from svmopt.gram import KernelGram, LinearGram
+from svmopt.base.arrays import (
+    EPSILON,
+    PAIRWISE,
+    ROUNDING,
+    SMALLEST,
+    UNDERFLOW,
+    Vector,
+    addition_error,
+)
+from svmopt.gram import LinearGram
 from svmopt.standard.form import Form, Point
+
+_COARSE = 1 / 16  # of the allowance for ‖w‖²: a bound on ‖s‖² past this is worth a kernel pass
 
 
 class Rounded(NamedTuple):
@@ -23,65 +33,29 @@ class Evaluation(NamedTuple):
     b: Vector  # for the same φ, which may be centred
     margins: Vector  # mᵢ = yᵢ(w·φᵢ + b)
     errors: Vector  # eᵢ, the allowance for mᵢ
-    w_squared: Rounded
-    v_squared: Rounded
-    distance_squared: float  # ‖w − v‖²
-    v: tuple[Vector, Vector] | None  # for the linear kernel, with each entry's allowance
+    feasible: Vector
+    penalty: Rounded  # ½‖w‖², or ‖w‖₁
+    conjugate: Rounded  # ½‖v‖², or 0
+    stationarity: float  # the two, less w·v: ½‖w − v‖², or ‖w‖₁ − w·v
+    shrinkage: float = 0.0  # the share of α given up to rounding, to be sure that ‖v‖∞ ≤ 1
 
 
 def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
     """Evaluate the point's own w and b, and v at the multipliers `feasible`."""
-    if isinstance(form.gram, LinearGram):
-        assert point.w is not None
-        scores, errors, *norms = _explicit(form, form.gram, point.w, feasible)
+    if form.gram.linear and point.w is not None:
+        scores, errors = _explicit_scores(form.gram.linear, point.w)
+        v = form.gram.linear.combine_and_error(*form.expansion(feasible))
+        terms = (_l1_terms if form.l1 else _l2_terms)(point.w, *v, feasible)
     else:
-        scores, errors, *norms = _implicit(form, form.gram, point.alpha, feasible)
+        scores, errors, terms = _implicit(form, point.alpha, feasible)
     offset = form.offset(point.w)
-    b = point.b + offset
-    scores, intercept = scores[form.row], form.spread(b)
-    errors = errors[form.row]
+    b, scores, errors = point.b + offset, scores[form.row], errors[form.row]
     if errors.any() or scores.any():
-        errors += EPSILON * (abs(scores) + abs(intercept) + abs(form.origin) * np.any(point.w))
+        errors += EPSILON * (abs(scores) + abs(form.origin) * np.any(point.w))
+        errors += abs(form.margins(0 * scores, EPSILON * b))
     else:  # with w = 0 a margin is ±b, which may well be exact
-        errors += form.spread(addition_error(point.b, offset))
-    return Evaluation(scores, b, form.y * (scores + intercept), errors, *norms)  # type: ignore[arg-type]
-
-
-_Parts = tuple[Vector, Vector, Rounded, Rounded, float, tuple[Vector, Vector] | None]
-
-
-def _explicit(form: Form, gram: LinearGram, w: Vector, feasible: Vector) -> _Parts:
-    rows, coef = form.expansion(feasible)
-    v, error = gram.combine_and_error(rows, coef)
-    errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
-    errors += UNDERFLOW * 2 * np.count_nonzero(w)
-    error += UNDERFLOW * len(rows)
-    w_squared, v_squared = np.sum(w * w), np.sum(v * v)
-    v_error = np.sum(error * (2 * abs(v) + error)) + 2 * UNDERFLOW * gram.d * bool(len(rows))
-    return (
-        gram.scores(w),
-        errors,
-        Rounded(w_squared, PAIRWISE * w_squared + UNDERFLOW * np.count_nonzero(w)),
-        Rounded(v_squared, PAIRWISE * v_squared + v_error),
-        np.sum((w - v) ** 2),
-        (v, error),
-    )
-
-
-def _implicit(form: Form, gram: KernelGram, alpha: Vector, feasible: Vector) -> _Parts:
-    """Use w = v(α) and v = w + s, where s comes from the repair of α and is usually tiny."""
-    rows, coef = form.expansion(alpha)
-    scores, errors = gram.product_and_error(np.arange(gram.n), rows, coef)
-    errors += UNDERFLOW * len(rows)
-    w_squared = _inner(coef, scores[rows], errors[rows])
-
-    rows, coef = form.expansion(feasible - alpha)
-    w_dot_s = _inner(coef, scores[rows], errors[rows])
-    s_squared = Rounded(0.0, np.sum(abs(coef) * lengths(form)[rows]) ** 2)
-    if s_squared.error > w_squared.error / 16:  # the triangle inequality is too coarse
-        s_squared = _inner(coef, *gram.product_and_error(rows, rows, coef))
-    v_squared = Rounded(*(np.array(w_squared) + 2 * np.array(w_dot_s) + np.array(s_squared)))
-    return scores, errors, w_squared, v_squared, max(s_squared.value, 0.0), None
+        errors += abs(form.margins(scores, addition_error(point.b, offset)))
+    return Evaluation(scores, b, form.margins(scores, b), errors, *terms)
 
 
 def lengths(form: Form) -> Vector:
@@ -89,7 +63,55 @@ def lengths(form: Form) -> Vector:
     return np.sqrt(abs(form.gram.diagonal) + SMALLEST)
 
 
-def _inner(coef: Vector, scores: Vector, errors: Vector) -> Rounded:
+_Terms = tuple[Vector, Rounded, Rounded, float, float]
+
+
+def _explicit_scores(gram: LinearGram, w: Vector) -> tuple[Vector, Vector]:
+    errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
+    return gram.scores(w), errors + 2 * UNDERFLOW * np.count_nonzero(w)
+
+
+def _l2_terms(w: Vector, v: Vector, error: Vector, feasible: Vector) -> _Terms:
+    error = error + UNDERFLOW * np.count_nonzero(feasible)
+    half_w, half_v = np.sum(w * w) / 2, np.sum(v * v) / 2
+    v_error = np.sum(error * (abs(v) + error / 2)) + 2 * UNDERFLOW * np.count_nonzero(error)
+    penalty = Rounded(half_w, PAIRWISE * half_w + UNDERFLOW * np.count_nonzero(w))
+    return (
+        feasible,
+        penalty,
+        Rounded(half_v, PAIRWISE * half_v + v_error),
+        np.sum((w - v) ** 2) / 2,
+        0,
+    )
+
+
+def _l1_terms(w: Vector, v: Vector, error: Vector, feasible: Vector) -> _Terms:
+    """Shrink α until ‖v‖∞ ≤ 1. Twice v's error also covers an equality's last digit."""
+    shrink, length = max(1.0, np.max(abs(v) + 2 * error) * (1 + ROUNDING)), np.sum(abs(w))
+    slack = max(0.0, np.sum(abs(w) - w * v / shrink))
+    penalty = Rounded(length, PAIRWISE * length)
+    return feasible / shrink, penalty, Rounded(0, 0), slack, 2 * error.max()
+
+
+def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vector, _Terms]:
+    """Use w = v(α) and v = w + s, where s comes from the repair of α and is usually tiny."""
+    rows, coef = form.expansion(alpha)
+    scores, errors = form.gram.product_and_error(np.arange(form.gram.n), rows, coef)
+    errors += UNDERFLOW * len(rows)
+    w_squared = _inner(coef, scores[rows], errors[rows])
+
+    rows, coef = form.expansion(feasible - alpha)
+    w_dot_s = _inner(coef, scores[rows], errors[rows])
+    s_squared = np.array([0, np.sum(abs(coef) * lengths(form)[rows]) ** 2])
+    if s_squared[1] > _COARSE * w_squared[1]:
+        s_squared = _inner(coef, *form.gram.product_and_error(rows, rows, coef))
+    v_squared = w_squared + 2 * w_dot_s + s_squared
+    penalty, conjugate = Rounded(*w_squared / 2), Rounded(*v_squared / 2)
+    return scores, errors, (feasible, penalty, conjugate, max(s_squared[0], 0.0) / 2, 0)
+
+
+def _inner(coef: Vector, scores: Vector, errors: Vector) -> Vector:
+    """Return Σ coefᵢ·scoreᵢ, and its allowance."""
     terms = coef * scores
-    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + UNDERFLOW)
-    return Rounded(np.sum(terms), error)
+    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + 2 * UNDERFLOW)
+    return np.array([np.sum(terms), error])

@@ -4,18 +4,18 @@ With slacks sᵢ = mᵢ + pᵢ (that is, mᵢ − 1 for a classifier) and feasib
 
     P − D = ½‖w − v‖² + Σ αᵢ(sᵢ)₊ + Σ (uᵢ − αᵢ)(−sᵢ)₊.
 
-With a squared loss the last sum is Σ uᵢ((−sᵢ)₊ − αᵢ/2uᵢ)².
+For any piece of a loss, the two sums are Σ [h(z) − αz + ½rα²] with z = −s.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, Index, Vector, ratio
-from svmopt.base.errors import row_number
-from svmopt.checks.duality import best_multipliers
+from svmopt.base.arrays import Vector, ratio
+from svmopt.checks.duality import Bounds
 from svmopt.checks.evaluation import Evaluation
+from svmopt.checks.failures import Failure
 from svmopt.standard.form import Form
 
 CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
@@ -53,73 +53,26 @@ def residuals(kkt: KKT) -> dict[str, float]:
 
 
 def measure(
-    form: Form,
-    alpha: Vector,
-    feasible: Vector,
-    at: Evaluation,
-    t: float,
-    stationarity: tuple[float, str],
-    scale: float,
-    tol: float,
-) -> tuple[KKT, list[str]]:
-    """Return the residuals at t·(w, b), and a sentence for each that exceeds tol.
-
-    `stationarity` is the gap's first term, and what it means.
-    """
-    z = np.where(form.present, -form.p - t * at.margins, 0)
-    shortfall = np.maximum(z, 0) * form.hard
-    best = 0 * z if form.hard else best_multipliers(form, z)
-    costs = np.maximum((best - feasible) * (z - form.ridge * (best + feasible) / 2), 0)
-    outside, moved = abs(alpha - np.clip(alpha, 0, form.upper)), abs(alpha - feasible)
-    worst = {
-        "stationarity": np.empty(0, np.intp),
-        "primal_feasibility": _largest(shortfall),
-        "dual_feasibility": _largest(outside if outside.any() else moved),
-        "complementarity": _largest(costs),
-    }
-    kkt = KKT(
-        stationarity=ratio(stationarity[0], scale),
-        primal_feasibility=float(shortfall.max()),
-        dual_feasibility=ratio(np.sum(moved), np.sum(abs(alpha))),
-        complementarity=ratio(np.sum(costs), scale),
-        worst_rows={name: tuple(form.named(i)) for name, i in worst.items()},
+    form: Form, alpha: Vector, at: Evaluation, found: Bounds, tol: float
+) -> tuple[KKT, list[Failure]]:
+    """Return the residuals, and a failure for each that exceeds tol."""
+    z = np.where(form.present, -form.p - (1 if form.hard else found.t) * at.margins, 0)
+    best = 0 * z if form.hard else form.best_multipliers(z)
+    costs = np.maximum((best - at.feasible) * (z - form.ridge * (best + at.feasible) / 2), 0)
+    shortfall = np.maximum(z, 0) if form.hard else z[:0]
+    outside, moved = abs(alpha - np.clip(alpha, 0, form.u)), abs(alpha - at.feasible)
+    sizes = (
+        ratio(at.stationarity, found.scale),
+        float(shortfall.max(initial=0)),
+        ratio(np.sum(moved), np.sum(abs(alpha))),
+        ratio(np.sum(costs), found.scale),
     )
-    failures = [
-        f"{name.replace('_', ' ')} fails by {value:.2g}: "
-        + (
-            stationarity[1]
-            if name == "stationarity"
-            else "; ".join(_details(name, worst[name], form, alpha, at))
-        )
-        for name, value in residuals(kkt).items()
-        if not value <= tol
-    ]
-    return kkt, failures
+    worst = (), _largest(shortfall), _largest(outside if outside.any() else moved), _largest(costs)
+    measured = list(map(Failure, CONDITIONS, sizes, worst))
+    rows = {name: tuple(i % form.gram.n for i in where) for name, _, where in measured}
+    return KKT(*sizes, rows), [each for each in measured if not each.size <= tol]
 
 
-def _largest(values: Vector) -> Index:
+def _largest(values: Vector) -> tuple[int, ...]:
     candidates = np.flatnonzero(values > 0)
-    return candidates[np.argsort(-values[candidates], kind="stable")[:_WORST]]
-
-
-def _details(name: str, worst: Index, form: Form, alpha: Vector, at: Evaluation) -> Iterator[str]:
-    for i, number in zip(worst[:3], form.named(worst), strict=False):
-        row, a, margin, target = f"row {row_number(number)}", alpha[i], at.margins[i], -form.p[i]
-        off, bound = f"{abs(margin - target):.3g}", f"C = {form.u[i]:.6g}"
-        if name == "primal_feasibility":
-            yield f"{row} is {off} short of the hard margin"
-        elif name == "complementarity" and margin > target:
-            yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
-        elif name == "complementarity" and form.squared:
-            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is not 2C times that"
-        elif name == "complementarity":
-            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is below {bound}"
-        elif a < 0:
-            yield f"{row} has a negative α = {a:.6g}"
-        elif a > form.upper[i]:
-            yield f"{row} has α = {a:.6g}, {a - form.u[i]:.3g} above its bound {bound}"
-    if name == "dual_feasibility":
-        for g, delta in enumerate(form.delta):
-            total = np.sum((form.y * alpha)[form.group == g])
-            if abs(total - delta) > PAIRWISE * np.sum(abs(alpha)):
-                yield f"Σ αᵢyᵢ is {total:.9g} and must be {delta:.9g}"
+    return tuple(candidates[np.argsort(-values[candidates], kind="stable")[:_WORST]].tolist())

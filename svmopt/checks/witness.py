@@ -6,22 +6,22 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import SMALLEST, Index, Rows, Vector, ratio
-from svmopt.base.chunks import is_dask
 from svmopt.base.errors import NotSeparableError, row_number
-from svmopt.gram import KernelGram, LinearGram
-from svmopt.kernels import RBF
+from svmopt.gram import Gram, LinearGram
 from svmopt.standard.form import Form
 
-_MOST_HASHED = 50_000
+_MOST_HASHED = 50_000  # linear rows; past that, hashing them would cost more than solving
+_NAMED = 8  # rows of a witness
 _WHOLE_NUMBERS = 2**53  # from here on, float64 skips some
 _PRECISION = 1e-12  # how near two means must be, relative to the data's radius, to count as one
 # Kernel values give a distance only through its square, and so to half as many digits.
 _KERNEL_PRECISION = 1e-5
 
 
-def refuse_equal_rows(X: Rows, form: Form, most: float = _MOST_HASHED) -> None:
+def refuse_equal_rows(form: Form, most: float = _MOST_HASHED) -> None:
     """Raise NotSeparableError if one point has both labels, which defeats every kernel."""
-    if (X.shape[0] > most and isinstance(form.gram, LinearGram)) or is_dask(X):
+    X = form.gram.X
+    if (form.gram.n > most and form.gram.linear) or not form.gram.in_memory:
         return  # the solver nearly always finds another witness, without a copy of the rows
     seen: dict[bytes, int] = {}
     for i in np.flatnonzero(form.present).tolist():
@@ -29,12 +29,12 @@ def refuse_equal_rows(X: Rows, form: Form, most: float = _MOST_HASHED) -> None:
         if form.y[first] != form.y[i]:
             weights = np.zeros(len(form.y))
             weights[[first, i]] = 1 if len(form.delta) else 0.5
-            rows = "rows {} and {}".format(*map(row_number, form.named(np.array([first, i]))))
+            rows = f"rows {row_number(first)} and {row_number(i)}"
             cause = f"{rows} are equal in float64 and have opposite labels"
             if abs(X[[i]]).max() >= _WHOLE_NUMBERS:
                 cause = (
                     f"{rows} have opposite labels, and float64 cannot tell them apart; it holds "
-                    "whole numbers up to 2⁵³, so take an offset off the column before passing it"
+                    "whole numbers up to 2^53, so take an offset off the column before passing it"
                 )
             raise _error(cause, weights, 0, 0)
 
@@ -59,19 +59,21 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
         return
     weights /= totals[sides]
     rows, coef = form.expansion(weights)
-    if isinstance(form.gram, LinearGram):
-        distance, precision = _linear_distance(form.gram, np.flatnonzero(form.present), rows, coef)
+    if form.gram.linear:
+        distance, precision = _linear_distance(form.gram.linear, form.rows, rows, coef)
         met = precision <= _PRECISION
-    elif type(form.gram.kernel) is RBF:
+    elif form.gram.independent:
         return  # it separates any distinct points, however narrowly
     else:
         distance, precision = _kernel_distance(form.gram, rows, coef)
         met = precision <= _KERNEL_PRECISION
+        if met and (level := form.gram.levelled(form.rows)):  # one column may drown the others
+            met = _kernel_distance(level, rows, coef)[1] <= _KERNEL_PRECISION
     if met:
-        heaviest = np.sort(rows[np.argsort(-abs(coef))[:8]])
-        named = ", ".join(str(row_number(i)) for i in form.named(heaviest))
+        heaviest = np.sort(rows[np.argsort(-abs(coef))[:_NAMED]])
+        named = ", ".join(str(row_number(i)) for i in heaviest)
         mean = "mean" if len(form.delta) else "sum, which no plane through the origin can part"
-        others = " and others" * (len(rows) > 8)
+        others = " and others" * (len(rows) > _NAMED)
         cause = f"rows {named}{others} give the two classes the same weighted {mean}"
         raise _error(cause, weights, distance, precision)
 
@@ -90,7 +92,7 @@ def _linear_distance(
     return distance, max(ratio(distance, radius), float(by_column))
 
 
-def _kernel_distance(gram: KernelGram, rows: Index, coef: Vector) -> tuple[float, float]:
+def _kernel_distance(gram: Gram, rows: Index, coef: Vector) -> tuple[float, float]:
     """Return the distance, and if that is 0 to rounding, its bound over the rows' own spread."""
     scores, errors = gram.product_and_error(rows, rows, coef)
     squared, error = coef @ scores, abs(coef) @ errors + SMALLEST

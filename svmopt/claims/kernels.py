@@ -10,7 +10,7 @@ from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
 from svmopt.claims.search import Case, Inconclusive, cases, search
 from svmopt.claims.verdict import Verdict
-from svmopt.gram.called import kernel_matrix
+from svmopt.kernels import kernel_matrix
 
 _NOISE = 1e-9  # of √(k(x, x)·k(z, z)): far above rounding, and below any real fault
 _SINGLE_NOISE = 1e-5  # the same for a kernel that answers in float32

@@ -4,24 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from svmopt.auditing.expansions import Expansion, Training, audit_expansion
+from svmopt.auditing.expansions import Expansion, Training, audit_expansion, parameters
 from svmopt.auditing.matching import point_numbers
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_positive, as_rows
-from svmopt.checks.certificate import as_tolerance
+from svmopt.base.inputs import as_positive, as_rows, as_tolerance, nonnegative, share
 from svmopt.cli.output import Output, certificate_facts
-from svmopt.estimators.arguments import nonnegative, share
 from svmopt.io.data import read_data
 from svmopt.io.dataset import complaint, number
 from svmopt.io.model import VECTOR_DIGITS, read_model
-
-_PARAMETERS = {
-    "c_svc": ["C"],
-    "nu_svc": ["nu"],
-    "one_class": ["nu"],
-    "epsilon_svr": ["C", "epsilon"],
-    "nu_svr": ["C", "nu"],
-}
 
 
 def run_audit(
@@ -47,7 +37,7 @@ def run_audit(
         why = complaint(data.labels[i], number(data.labels[i]))
         raise InputError(f"row {data.lines[i]}, {data.label_column}: {why}")
 
-    X, used = as_rows(data.X), {name: given[name] for name in _PARAMETERS[model.kind]}
+    X, used = as_rows(data.X), {name: given[name] for name in parameters(model.kind)}
     from_zero = data.from_zero or bool((model.vectors.indices == 0).any())
     numbers = point_numbers(X, model.vectors[:, 0 if from_zero else 1 :], VECTOR_DIGITS)
     settings = ", ".join(f"--{name} {value:g}" for name, value in used.items())

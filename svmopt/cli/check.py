@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from svmopt.base.errors import InputError
-from svmopt.checks.certificate import Certificate, as_tolerance, certify, shortfall
+from svmopt.base.inputs import as_tolerance
+from svmopt.checks.certificate import Certificate, shortfall
+from svmopt.checks.certify import certify
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, pose
@@ -13,7 +15,7 @@ from svmopt.io.files import replacing
 from svmopt.io.solutions import read_solution, write_solution
 from svmopt.solution import Solution
 from svmopt.solving.comparison import Comparison, compare_showing
-from svmopt.solving.methods import require_method
+from svmopt.solving.methods import method_for
 
 _PICTURES = (".png", ".pdf", ".svg")
 
@@ -35,7 +37,7 @@ def run_check(
     posed = pose(output, options)
     methods = [name.lower() for name in methods]
     for name in methods:
-        require_method(posed.problem, name)
+        method_for(posed.problem, name)
 
     given = _supplied(output, posed, supplied) if supplied else None
     result = compare_showing(

@@ -9,7 +9,7 @@ from svmopt.cli.output import Output
 from svmopt.kernels import RBF
 from svmopt.problem import Problem
 from svmopt.solving.comparison import compare
-from svmopt.solving.methods import METHODS, obstacle
+from svmopt.solving.methods import COMPARED, METHODS
 
 
 def run_demo(output: Output) -> None:
@@ -29,7 +29,7 @@ def run_demo(output: Output) -> None:
     verdicts = []
     for title, problem in problems.items():
         output.say("{} ({} rows, {} features)".format(title, *problem.X.shape), "bold")
-        methods = [name for name in METHODS if not obstacle(problem, name)]
+        methods = [name for name in COMPARED if not METHODS[name].obstacle(problem)]
         compare(problem, methods)  # imports and compiles, so that the table times the solves alone
         result = compare(problem, methods)
         output.say(f"{result}\n")

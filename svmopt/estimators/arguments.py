@@ -14,10 +14,9 @@ from sklearn.utils.validation import validate_data
 from svmopt.base.arrays import Index, Rows, Vector, squared_norms
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_number, as_positive, as_rows, as_weights, castable, one_per
+from svmopt.base.inputs import as_rows, as_weights, castable, choice, nonnegative, one_per
 from svmopt.gram.centre import median, sample, shifted
-from svmopt.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from svmopt.solving.methods import MAX_INTERIOR_FEATURES
+from svmopt.kernels import KERNELS, Kernel, Precomputed, kernel_named
 
 
 def training_data(
@@ -27,7 +26,7 @@ def training_data(
     if is_dask(X):
         return _spread_data(estimator, X, y, sample_weight)
     X, y = castable("X", X), castable("y", y)
-    data = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, **checks)
+    data = _validated(estimator, X, y, **checks)
     X, y = (data, None) if y is None else data
     return as_rows(X), y, row_weights(sample_weight, X.shape[0])
 
@@ -37,10 +36,7 @@ def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Ro
     if hasattr(estimator, "kernel") or getattr(estimator, "penalty", "l2") != "l2":
         raise InputError('a Dask X needs LinearSVC with penalty="l2", or LinearSVR')
     X, y = as_rows(X), validate_data(estimator, y=castable("y", np.asarray(y)))
-    n, d = X.shape
-    y = one_per("y", y, n, "row of X")
-    if d > MAX_INTERIOR_FEATURES:
-        raise InputError(f"a Dask X may have up to {MAX_INTERIOR_FEATURES:,} features, not {d:,}")
+    y = one_per("y", y, X.shape[0], "row of X")
     validate_data(estimator, X, skip_check_array=True)
     return X, y, row_weights(sample_weight, len(y))
 
@@ -49,18 +45,21 @@ def new_data(estimator: Any, X: Any) -> Rows:
     """Return X, checked against the features that the estimator was fitted on."""
     if is_dask(X) and not hasattr(estimator, "kernel"):
         return validate_data(estimator, as_rows(X), skip_check_array=True, reset=False)
-    X = castable("X", X)
-    return as_rows(validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=False))
+    return as_rows(_validated(estimator, castable("X", X), reset=False))
+
+
+def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> Any:
+    try:
+        return validate_data(estimator, X, *y, accept_sparse="csr", dtype=np.float64, **checks)
+    except np.exceptions.DTypePromotionError:  # dates beside numbers
+        return validate_data(estimator, as_rows(X), *y, accept_sparse="csr", **checks)
 
 
 def row_weights(sample_weight: Any, n: int) -> Vector:
     """Return a weight per row; a single number is every row's."""
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n, sample_weight)
-    weights = as_weights(None if sample_weight is None else np.asarray(sample_weight), n)
-    if not weights.any():
-        raise InputError("every sample weight is zero; at least one must be positive")
-    return weights
+    return as_weights(None if sample_weight is None else np.asanyarray(sample_weight), n)
 
 
 def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[Any], Index, Vector]:
@@ -82,29 +81,7 @@ def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[An
     return classes, codes, factors
 
 
-def share(name: str, value: Any) -> float:
-    """Return a number in (0, 1]."""
-    if as_positive(name, value) > 1:
-        raise InputError(f"{name} is a share and must be at most 1, not {value!r}")
-    return float(value)
-
-
-def nonnegative(name: str, value: Any) -> float:
-    """Return a finite number that is at least 0."""
-    if as_number(name, value) < 0:
-        raise InputError(f"{name} must not be negative, not {value!r}")
-    return float(value)
-
-
-def choice(name: str, value: Any, *options: Any) -> Any:
-    """Return a value that is one of the options."""
-    if not any(
-        isinstance(value, type(option) | np.bool_) and value == option for option in options
-    ):
-        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
-    return value
-
-
+@np.errstate(all="ignore")
 def gamma_for(gamma: Any, X: Rows, weights: Vector) -> float:
     """Return gamma as a number. "scale" is 1/(d·variance), with a weight of k as k copies."""
     if not isinstance(gamma, str):
@@ -113,10 +90,13 @@ def gamma_for(gamma: Any, X: Rows, weights: Vector) -> float:
     if choice("gamma", gamma, "scale", "auto") == "auto":
         return 1 / d
     rows = np.flatnonzero(weights)
-    centre, shares = median(sample(X, rows)), weights / weights.sum()
+    centre, shares = median(sample(X, rows)), weights / weights.max()
+    shares /= shares.sum()
     X = shifted(X, centre)  # so that the squares below do not cancel
     means = shares @ X
     variance = (np.sum(shares * squared_norms(X)) - np.sum(means**2)) / d + np.var(means + centre)
+    if variance > 0 and np.isinf(1 / (d * variance)):
+        raise InputError('X varies too little for gamma="scale" in float64; scale it up')
     return float(1 / (d * variance)) if variance > 0 else 1.0
 
 
@@ -124,12 +104,7 @@ def kernel_for(name: Any, degree: Any, gamma: float, coef0: Any) -> Kernel:
     """Return the kernel that scikit-learn's parameters describe."""
     if callable(name) or isinstance(name, Precomputed):
         return name
-    choice("kernel", name, "linear", "poly", "rbf", "sigmoid", "precomputed")
-    if name == "poly":
-        return Polynomial(degree, gamma, coef0)
-    if name == "sigmoid":
-        return Sigmoid(gamma, coef0)
-    return RBF(gamma) if name == "rbf" else Linear() if name == "linear" else Precomputed()
+    return kernel_named(choice("kernel", name, *KERNELS), degree=degree, gamma=gamma, coef0=coef0)
 
 
 def most_steps(max_iter: Any) -> float:

@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from svmopt.base.arrays import Index, Matrix, Rows, Vector, dense
+from svmopt.base.arrays import Index, Matrix, Rows, Vector, decided, dense
 from svmopt.estimators.arguments import gamma_for, kernel_for, like, new_data
-from svmopt.estimators.fitting import Fit
-from svmopt.gram import KernelGram, LinearGram, gram_of
-from svmopt.kernels import Precomputed
-from svmopt.problem import check_kernel_fits
+from svmopt.estimators.fitting import Fit, fit_problem
+from svmopt.gram import Gram, gram_of
+from svmopt.kernels import KERNELS, Precomputed, check_kernel_fits, parameters_of
+from svmopt.models.model import Model
+from svmopt.problem import Problem
 
 SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
     degree, gamma, coef0
@@ -71,10 +72,16 @@ class KernelEstimator(CertifiedEstimator):
 
     def _choose_kernel(self, X: Rows, weights: Vector) -> None:
         self._forget_fit()
-        uses_gamma = self.kernel in ("rbf", "poly", "sigmoid")
+        named = isinstance(self.kernel, str) and self.kernel in KERNELS
+        uses_gamma = named and "gamma" in parameters_of(self.kernel)
         self._gamma = gamma_for(self.gamma, X, weights) if uses_gamma else 0.0
         self._kernel = kernel_for(self.kernel, self.degree, self._gamma, self.coef0)
         check_kernel_fits(self._kernel, X)
+
+    def _fit(self, X: Rows, y: Any, weights: Vector, model: Model) -> Fit:
+        C = self.C if model._has_C else 1
+        problem = Problem(X, y, C=C, kernel=self._kernel, sample_weight=weights, model=model)
+        return fit_problem(self, problem)
 
     def _keep(self, X: Rows, support: Index, dual_coef: Matrix, fits: list[Fit]) -> None:
         """Set the fitted attributes, and keep what prediction needs of X."""
@@ -112,8 +119,8 @@ class KernelEstimator(CertifiedEstimator):
             else np.arange(len(self.support_))
         )
         gram = gram_of(self._kernel, X if self._vectors is None else self._vectors, columns)
-        assert not isinstance(gram, LinearGram)
-        return self._sums(gram, X, columns, dense(self.dual_coef_)) + self.intercept_
+        with np.errstate(all="ignore"):
+            return decided(self._sums(gram, X, columns, dense(self.dual_coef_)) + self.intercept_)
 
-    def _sums(self, gram: KernelGram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
+    def _sums(self, gram: Gram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
         return gram.predict(X, columns, dual_coef[0].copy())[:, None]

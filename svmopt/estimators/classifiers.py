@@ -8,23 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from svmopt import models
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
-from svmopt.base.errors import InputError, NotSeparableError
+from svmopt.base.errors import InputError, NotSeparableError, among
+from svmopt.base.inputs import choice
 from svmopt.base.threads import side_by_side
-from svmopt.checks.certificate import degenerate
-from svmopt.checks.witness import refuse_equal_rows
+from svmopt.checks.certificate import cause, renumbered
+from svmopt.checks.judge import failed
 from svmopt.estimators.arguments import (
-    choice,
     class_labels,
     keep_arguments,
-    share,
     training_data,
 )
 from svmopt.estimators.base import KernelEstimator, documented
-from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
-from svmopt.gram import KernelGram, gram_of, subset
-from svmopt.problem import row_costs
+from svmopt.estimators.fitting import Fit, certificates_of, each
+from svmopt.gram import Gram, subset
+from svmopt.models import Classification, NuClassification
 
 _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds
 _BLOCK = 2**21  # kernel values held at a time in prediction
@@ -77,17 +75,18 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         positive = pair[len(self.classes_) == 2]  # scikit-learn's signs: of more, the first
         y = np.where(codes[rows] == positive, 1.0, -1.0)
         try:
-            fit = self._fit_two(subset(self._kernel, X, rows), y, weights[rows], self._name(pair))
+            with among(rows):
+                fit = self._fit_two(subset(self._kernel, X, rows), y, weights[rows], pair)
         except NotSeparableError as error:
             witness = np.bincount(rows, error.witness, len(codes))
-            message = f"{self._name(pair)}, counting their rows alone: {error}"
+            message = f"{self._name(pair)}: {error}"
             raise NotSeparableError(message, witness, error.distance) from None
-        return fit._replace(rows=rows[fit.rows])
+        return fit._replace(rows=rows[fit.rows], certificate=renumbered(fit.certificate, rows))
 
-    def _fit_two(self, X: Rows, y: Vector, weights: Vector, name: str) -> Fit:
+    def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
         raise NotImplementedError
 
-    def _sums(self, gram: KernelGram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
+    def _sums(self, gram: Gram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
         if len(self.classes_) == 2:
             return super()._sums(gram, X, columns, dual_coef)
         members = np.split(np.arange(len(columns)), np.cumsum(self.n_support_)[:-1])
@@ -183,12 +182,8 @@ class SVC(_OneAgainstOne):
     ) -> None:
         keep_arguments(self, locals())
 
-    def _fit_two(self, X: Rows, y: Vector, weights: Vector, name: str) -> Fit:
-        gram = gram_of(self._kernel, X, np.arange(len(y)))
-        form = models.classification(gram, y, row_costs(self.C, weights, hard=True))
-        if form.hard:
-            refuse_equal_rows(X, form)
-        return fit_form(self, form)[0]
+    def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
+        return self._fit(X, y, weights, Classification())
 
 
 @documented
@@ -232,23 +227,22 @@ class NuSVC(_OneAgainstOne):
     ) -> None:
         keep_arguments(self, locals())
 
-    def _fit_two(self, X: Rows, y: Vector, weights: Vector, name: str) -> Fit:
-        gram, nu = gram_of(self._kernel, X, np.arange(len(y))), share("nu", self.nu)
-        fit, point = fit_form(self, models.nu_classification(gram, y, weights, nu))
-        rho = (point.b[0] - point.b[1]) / 2
-        if rho > 0 and not fit.certificate._degenerate:
-            w = None if fit.w is None else fit.w / rho  # as in scikit-learn, the margin becomes 1
-            return fit._replace(coef=fit.coef / rho, b=fit.b / rho, w=w)
-        certificate = degenerate(fit.certificate) if fit.certificate.ok else fit.certificate
+    def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
+        fit = self._fit(X, y, weights, NuClassification(self.nu))
+        if fit.rho and fit.rho > 0 and not cause(fit.certificate, "degenerate"):
+            return fit.times(1 / fit.rho)  # as in scikit-learn, the margin becomes 1
+        certificate = failed(fit.certificate, "degenerate") if fit.certificate else fit.certificate
         if len(self.classes_) > 2:  # the other pairs still decide, and the warning names this one
-            w = None if fit.w is None else 0 * fit.w
-            return Fit(fit.rows[:0], fit.coef[:0], 0.0, w, certificate, fit.stages)
-        if certificate._degenerate:
+            return fit._replace(
+                rows=fit.rows[:0], coef=fit.coef[:0], certificate=certificate
+            ).times(0)
+        if cause(certificate, "degenerate"):
             raise InputError(
-                f"nu = {nu:g} is too small for {name}: more than that share of the rows are margin "
-                "errors for any w, so the best w is 0 to rounding and decides nothing. Raise nu"
+                f"the best w for {self._name(pair)} is 0 to rounding, and decides nothing. Either "
+                f"nu = {self.nu:g} is too small, as more than that share of the rows are margin "
+                "errors for any w; or the kernel is far wider than the data, which needs scaling"
             )
         raise InputError(
-            f"no margin was found for {name}, as the fit is not certified: "
+            f"no margin was found for {self._name(pair)}, as the fit is not certified: "
             + "; ".join(certificate.failures)
         )

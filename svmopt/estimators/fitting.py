@@ -1,4 +1,4 @@
-"""Solve an estimator's standard forms, and warn of any that is not certified."""
+"""Solve an estimator's problems, and warn of any that is not certified."""
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -11,14 +11,14 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import NotConvergedWarning
-from svmopt.base.inputs import as_positive
-from svmopt.checks.certificate import Certificate, as_tolerance, judge
-from svmopt.checks.convexity import kernel_defect
+from svmopt.base.inputs import as_positive, as_tolerance
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.judge import certify_solution
 from svmopt.estimators.arguments import most_steps
-from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run
-from svmopt.solving.pipeline import solve_form
+from svmopt.problem import Problem, data_of
+from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Run
+from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
-from svmopt.standard.form import Form, Point
 
 T = TypeVar("T")
 
@@ -38,31 +38,32 @@ class Fit(NamedTuple):
     coef: Vector
     b: float
     w: Vector | None
+    rho: float | None
     certificate: Certificate
     stages: int
 
+    def times(self, factor: float) -> "Fit":
+        """Return the fit with f multiplied by a number."""
+        w = None if self.w is None else factor * self.w
+        return self._replace(coef=factor * self.coef, b=factor * self.b, w=w)
 
-def fit_form(
-    estimator: Any, form: Form, *, adjust: Callable[[Answer], Point] | None = None
-) -> tuple[Fit, Point]:
-    """Solve a form under the estimator's settings, and certify the point, after any `adjust`."""
+
+def fit_problem(estimator: Any, problem: Problem) -> Fit:
+    """Solve a problem under the estimator's settings, and certify it at the estimator's tol."""
     tol = as_tolerance(estimator.tol)
     aim = max(_INSIDE * tol, min(tol, _DEEPEST))
     cache_size = as_positive("cache_size", getattr(estimator, "cache_size", DEFAULT_CACHE_SIZE))
-    defect = kernel_defect(form.gram, np.flatnonzero(form.present[: form.gram.n]))
     with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
-        run = Run(
-            aim, cache_size=cache_size, report=report, most_steps=most_steps(estimator.max_iter)
-        )
-        answer = solve_form(form, run, "auto", convex=not defect)
-    point = adjust(answer) if adjust and answer.shortfall <= tol else answer.point
-    if answer.ok and answer.certificate and not defect and not adjust:
-        certificate = replace(answer.certificate, tol=tol)
+        steps = most_steps(estimator.max_iter)
+        run = Run(aim, cache_size=cache_size, report=report, most_steps=steps)
+        solution, certificate = attempt(problem, "auto", run)
+    if certificate:
+        certificate = replace(certificate, tol=tol)
     else:
-        certificate = judge(form, point, tol, defect, strict=True)[0]
-    b = float(point.b.mean()) if len(point.b) else 0.0
-    stages = max(len(run.history) - 1, 1)  # the history begins with the start
-    return Fit(*form.expansion(point.alpha), b, point.w, certificate, stages), point
+        certificate = certify_solution(solution, tol, strict=True)
+    rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
+    stages = max(len(solution.history) - 1, 1)  # the history begins with the start
+    return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)
 
 
 def each(fit: Callable[[T], Fit], tasks: Sequence[T], n_jobs: int | None) -> list[Fit]:

@@ -1,7 +1,5 @@
 """Linear models: either loss, an optional intercept, and for classes the L1 penalty."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,25 +7,24 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from svmopt import models
 from svmopt.base.arrays import Index, Rows, Vector
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, one_per
-from svmopt.checks.witness import refuse_equal_rows
+from svmopt.base.inputs import as_rows, choice, one_per
 from svmopt.estimators.arguments import (
-    choice,
     class_labels,
     keep_arguments,
     new_data,
-    nonnegative,
     row_weights,
     training_data,
 )
 from svmopt.estimators.base import CertifiedEstimator
-from svmopt.estimators.fitting import Fit, certificates_of, each, fit_form
-from svmopt.gram import LinearGram, linear_gram
-from svmopt.problem import row_costs
+from svmopt.estimators.fitting import Fit, certificates_of, each, fit_problem
+from svmopt.gram import gram_of
+from svmopt.kernels import Linear
+from svmopt.models import Classification, Regression
+from svmopt.models.model import Model
+from svmopt.problem import Problem
 
 
 def against_the_rest(
@@ -44,10 +41,8 @@ def positive_classes(count: int) -> range:
 
 
 class _Linear(CertifiedEstimator):
-    def _gram(self, X: Rows, weights: Vector) -> LinearGram:
-        self._forget_fit()
-        centred = choice("fit_intercept", self.fit_intercept, True, False)
-        return linear_gram(X, np.flatnonzero(weights), centred=centred)
+    def _fit(self, X: Rows, y: Any, weights: Vector, model: Model) -> Fit:
+        return fit_problem(self, Problem(X, y, C=self.C, sample_weight=weights, model=model))
 
     def _decide(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
@@ -121,11 +116,13 @@ class LinearSVC(ClassifierMixin, _Linear):
         """
         choice("multi_class", self.multi_class, "ovr")
         X, y, weights = training_data(self, X, y, sample_weight)
-        gram = self._gram(X, weights)
+        self._forget_fit()
+        choice("fit_intercept", self.fit_intercept, True, False)
+        model = Classification(self.loss, self.penalty, self.fit_intercept)
         self.classes_, codes, factors = class_labels(y, weights, self.class_weight)
         classes = positive_classes(len(self.classes_))
         fits = each(
-            partial(self._fit_class, gram, codes, weights, factors),
+            lambda k: self._fit(X, *against_the_rest(codes, weights, factors, k), model),
             classes,
             None if is_dask(X) else self.n_jobs,
         )
@@ -135,21 +132,6 @@ class LinearSVC(ClassifierMixin, _Linear):
         names = (f"class {label!r}" for label in self.classes_[classes].tolist())
         self.certificates_ = certificates_of(fits, names)
         return self
-
-    def _fit_class(
-        self, gram: LinearGram, codes: Index, weights: Vector, factors: Vector, k: int
-    ) -> Fit:
-        l1 = choice("penalty", self.penalty, "l2", "l1") == "l1"
-        squared = choice("loss", self.loss, "squared_hinge", "hinge") == "squared_hinge"
-        y, weights = against_the_rest(codes, weights, factors, k)
-        cost = row_costs(self.C, weights, hard=True)
-        hard = np.isinf(self.C)
-        form = models.classification(
-            gram, y, cost, squared=squared and not hard, intercept=self.fit_intercept
-        )
-        if hard:
-            refuse_equal_rows(gram.X, form)
-        return fit_form(self, replace(form, l1=l1))[0]
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """Return w·x + b.
@@ -231,17 +213,10 @@ class LinearSVR(RegressorMixin, _Linear):
         -------
         self
         """
-        loss = choice("loss", self.loss, "epsilon_insensitive", "squared_epsilon_insensitive")
         X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
-        form = models.regression(
-            self._gram(X, weights),
-            y.astype(float),
-            row_costs(self.C, weights),
-            nonnegative("epsilon", self.epsilon),
-            squared=loss.startswith("squared"),
-            intercept=self.fit_intercept,
-        )
-        fit, _ = fit_form(self, form)
+        self._forget_fit()
+        choice("fit_intercept", self.fit_intercept, True, False)
+        fit = self._fit(X, y, weights, Regression(self.epsilon, self.loss, self.fit_intercept))
         self.coef_, self.n_iter_ = fit.w, fit.stages
         self.intercept_ = np.array([fit.b]) if self.fit_intercept else 0.0
         self.certificates_ = certificates_of([fit])
@@ -289,7 +264,11 @@ def l1_min_c(
     y = one_per("y", np.asarray(y).ravel(), X.shape[0], "row of X")
     weights = row_weights(sample_weight, len(y))
     classes, codes, _ = class_labels(y, weights, None)
-    gram, steepest = linear_gram(X, np.flatnonzero(weights), centred=fit_intercept), 0.0
+    gram, steepest = (
+        gram_of(Linear(), X, np.flatnonzero(weights), centred=fit_intercept).linear,
+        0.0,
+    )
+    assert gram
     for k in positive_classes(len(classes)):
         signs = np.where(codes == k, 1.0, -1.0)
         b = np.average(signs, weights=weights) if fit_intercept else 0.0  # the best at w = 0

@@ -1,20 +1,17 @@
 """The one-class SVM."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
-from svmopt import models
 from svmopt.base.arrays import Vector
-from svmopt.estimators.arguments import keep_arguments, share, training_data
+from svmopt.checks.certificate import cause
+from svmopt.estimators.arguments import keep_arguments, training_data
 from svmopt.estimators.base import KernelEstimator, documented
-from svmopt.estimators.fitting import certificates_of, fit_form
-from svmopt.gram import gram_of
-from svmopt.solvers.run import Answer
-from svmopt.standard.form import Form, Point
+from svmopt.estimators.fitting import certificates_of
+from svmopt.models import OneClass
 
 
 @documented
@@ -58,11 +55,9 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         """
         X, _, weights = training_data(self, X, None, sample_weight)
         self._choose_kernel(X, weights)
-        gram = gram_of(self._kernel, X, np.flatnonzero(weights), centred=False)
-        form = models.one_class(gram, weights, share("nu", self.nu))
-        fit, _ = fit_form(self, form, adjust=partial(_with_boundary_inside, form))
-        if fit.certificate._degenerate:  # decide 0, rather than signs made of rounding
-            fit = fit._replace(coef=0 * fit.coef, b=0.0, w=None if fit.w is None else 0 * fit.w)
+        fit = self._fit(X, None, weights, OneClass(self.nu))
+        if cause(fit.certificate, "degenerate"):  # decide 0, rather than signs made of rounding
+            fit = fit.times(0)
         self._keep(X, fit.rows, fit.coef[None], [fit])
         self.offset_ = -self.intercept_
         self.certificates_ = certificates_of([fit])
@@ -88,12 +83,3 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """Return +1 for an inlier and −1 for an outlier, for X as in `decision_function`."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
-
-
-def _with_boundary_inside(form: Form, answer: Answer) -> Point:
-    """Lower ρ by the solver's last error, so that rows on the boundary are inliers."""
-    point, at = answer.point, answer.at
-    if at is None:
-        return point
-    inside = (at.scores - 2 * at.errors)[point.alpha < form.u]
-    return point._replace(b=np.array([max(point.b[0], -inside.min(initial=np.inf))]))

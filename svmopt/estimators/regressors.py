@@ -2,17 +2,14 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
-from svmopt import models
 from svmopt.base.arrays import Vector
-from svmopt.estimators.arguments import keep_arguments, nonnegative, share, training_data
+from svmopt.estimators.arguments import keep_arguments, training_data
 from svmopt.estimators.base import KernelEstimator, documented
-from svmopt.estimators.fitting import certificates_of, fit_form
-from svmopt.gram import Gram, gram_of
-from svmopt.problem import row_costs
-from svmopt.standard.form import Form
+from svmopt.estimators.fitting import certificates_of
+from svmopt.models import NuRegression, Regression
+from svmopt.models.model import Model
 
 
 class _Regressor(RegressorMixin, KernelEstimator):
@@ -30,13 +27,12 @@ class _Regressor(RegressorMixin, KernelEstimator):
         """
         X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
         self._choose_kernel(X, weights)
-        gram = gram_of(self._kernel, X, np.flatnonzero(weights))
-        fit, _ = fit_form(self, self._form(gram, y.astype(float), row_costs(self.C, weights)))
+        fit = self._fit(X, y, weights, self._model())
         self._keep(X, fit.rows, fit.coef[None], [fit])
         self.certificates_ = certificates_of([fit])
         return self
 
-    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
+    def _model(self) -> Model:
         raise NotImplementedError
 
     def predict(self, X: Any) -> Vector:
@@ -83,8 +79,8 @@ class SVR(_Regressor):
     ) -> None:
         keep_arguments(self, locals())
 
-    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
-        return models.regression(gram, targets, cost, nonnegative("epsilon", self.epsilon))
+    def _model(self) -> Model:
+        return Regression(self.epsilon)
 
 
 @documented
@@ -117,5 +113,5 @@ class NuSVR(_Regressor):
     ) -> None:
         keep_arguments(self, locals())
 
-    def _form(self, gram: Gram, targets: Vector, cost: Vector) -> Form:
-        return models.nu_regression(gram, targets, cost, share("nu", self.nu))
+    def _model(self) -> Model:
+        return NuRegression(self.nu)

@@ -1,3 +1,3 @@
-"""The three classical programs in CVXPY, and how they are conditioned and run."""
+"""The dual in CVXPY, and how it and each model's primal are conditioned and run."""
 
 __all__: list[str] = []

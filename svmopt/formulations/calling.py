@@ -13,7 +13,7 @@ import numpy as np
 from svmopt.base.arrays import Rows, Vector
 from svmopt.base.errors import InputError
 from svmopt.base.interrupting import interruptibly
-from svmopt.formulations.formulation import Formulation
+from svmopt.models.model import Formulation
 from svmopt.solvers.run import Run
 
 # Each solver's default accuracy misses a gap of 1e-9.
@@ -44,6 +44,10 @@ _ENTRIES_PER_ROW = 20  # what a row's own variables and constraints cost
 _UNKNOWN_PACE = 100  # how much slower another solver may be, as an active set is
 
 
+class _Unfit(Exception):
+    """The solver does not take this kind of program."""
+
+
 def installed(solver: str) -> str:
     """Return CVXPY's name for a solver, or refuse one that it does not have."""
     if str(solver).upper() not in cp.installed_solvers():
@@ -61,11 +65,13 @@ def program_work(X: Rows) -> float:
 
 def solved(
     build: Callable[[], Formulation], solver: str, run: Run, work: float
-) -> tuple[Vector, float, Vector] | None:
-    """Return α, b and w, or None if the solver left none. Its verdict on them is only a claim."""
+) -> tuple[Vector, Vector] | None:
+    """Return what `read` does, or None if the solver left no numbers. They are just a claim."""
     work *= 1 if solver in _OPTIONS else _UNKNOWN_PACE
     try:
         return interruptibly(partial(_solve, build, solver, run.deadline), work, run.remaining())
+    except _Unfit:
+        raise InputError(f"{solver} cannot solve quadratic programs") from None
     except TimeoutError:
         return None
 
@@ -73,12 +79,15 @@ def solved(
 @np.errstate(all="ignore")
 def _solve(
     build: Callable[[], Formulation], solver: str, deadline: float, threads: int
-) -> tuple[Vector, float, Vector] | None:
+) -> tuple[Vector, Vector] | None:
     """Take the steps of `Problem.solve`, which itself would hide the raw status, and warn."""
     options = dict(_OPTIONS.get(solver, {}))
     try:
         program, read = build()
-        data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
+        try:
+            data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
+        except cp.SolverError:
+            raise _Unfit from None
         if solver in _THREAD_LIMIT:
             options[_THREAD_LIMIT[solver]] = threads
         if solver in _TIME_LIMIT and math.isfinite(deadline):  # the clock is the whole system's
@@ -88,9 +97,7 @@ def _solve(
             signal.raise_signal(signal.SIGINT)  # hand it back to Python
             return None
         program.unpack(chain.invert(result, inverse))
-    except (cp.SolverError, ValueError) as error:  # such as data that overflowed in these units
-        if "cannot solve" in str(error):
-            raise InputError(f"{solver} cannot solve quadratic programs") from None
+    except (cp.SolverError, ValueError):  # such as data that overflowed in these units
         return None
     if any(variable.value is None for variable in program.variables()):
         return None

@@ -65,6 +65,9 @@ class CalledGram:
         """Return K[rows, columns], and each value's rounding allowance."""
         return self.block(rows, columns), 0.0
 
+    def levelled(self, rows: Index) -> None:
+        """Return None, as nothing is known of how the values depend on the columns."""
+
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
         return self._values(self.X, rows, columns)

@@ -31,6 +31,9 @@ class Gram(Protocol):
     def roughness(self) -> float:
         """About how wrong a value is in float32; infinite if float32 must not be used."""
 
+    def levelled(self, rows: Index) -> "Gram | None":
+        """Return a Gram on columns that each reach 1, if that leaves the same sets separable."""
+
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""
 

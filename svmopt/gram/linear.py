@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import (
+    SMALLEST,
     UNDERFLOW,
     Index,
     Matrix,
@@ -91,6 +92,12 @@ class LinearGram:
             dense(abs(phi).max(axis=0)).ravel() for _, phi in self._pieces(rows) if phi.shape[0]
         )
         return np.max([np.zeros(self.d), *blocks], axis=0)
+
+    def levelled(self, rows: Index) -> "LinearGram":
+        """Return the features with each column scaled to reach 1 on the given rows."""
+        reach = self.reach(rows)
+        scales = sparse.diags_array(1 / np.maximum(reach, SMALLEST) * (reach > 0))
+        return LinearGram(self.features() @ scales, np.zeros(self.d))
 
     def combine(self, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·φ[columns[j]]."""

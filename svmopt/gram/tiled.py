@@ -26,6 +26,7 @@ from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.base.lazy import cached_property
 from svmopt.base.threads import in_parts
 from svmopt.gram.centre import median, sample, shifted
+from svmopt.gram.linear import LinearGram
 from svmopt.kernels import LARGEST, RBF, Polynomial
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
@@ -119,6 +120,17 @@ class TiledGram:
             squared_norms(X),
             int(np.diff(starts).max()),
         )
+
+    def levelled(self, rows: Index) -> "TiledGram | None":
+        """Return a polynomial in the same monomials, of columns that each reach 1."""
+        if isinstance(self.kernel, RBF) or not self.valid or not self.kernel.gamma:
+            return None
+        d = self.X.shape[1]
+        reach = LinearGram(self.X[rows], np.zeros(d)).reach(np.arange(len(rows)))
+        X = self.X @ sparse.diags_array(1 / np.maximum(reach, SMALLEST) * (reach > 0))
+        present = np.isin(np.arange(self.n), rows)  # an absent row may be far outside that reach
+        kernel = Polynomial(self.kernel.degree, 0.5 / d, 0.5 * bool(self.kernel.coef0))
+        return TiledGram(kernel, sparse.diags_array(1.0 * present) @ X, rows)
 
     def block(self, rows: Index, columns: Index) -> Matrix:
         """Return K[rows, columns]."""

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
 from svmopt.kernels import Precomputed
-from svmopt.plot.style import RED, axes, legend, literal, problem_of, scatter_classes
+from svmopt.plot.style import RED, axes, classifier, legend, literal, problem_of, scatter_classes
 from svmopt.problem import Problem, costs
 from svmopt.solution import Solution
 
@@ -50,7 +50,7 @@ def points(
     -------
     Axes
     """
-    problem = problem if isinstance(problem, Problem) else problem_of(problem)
+    problem = classifier(problem) if isinstance(problem, Problem) else problem_of(problem)
     present = problem.sample_weight > 0
     X, canvas = planar(problem)[present], axes(ax)
     scatter_classes(canvas, X, problem.y[present], problem, class_names)

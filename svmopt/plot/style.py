@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from svmopt.base.arrays import Matrix, Vector
@@ -38,7 +39,14 @@ def problem_of(solution: Solution) -> Problem:
         raise InputError(
             f"this picture needs a Solution, not {type(solution).__name__}; solve first"
         )
-    return solution.problem
+    return classifier(solution.problem)
+
+
+def classifier(problem: Problem) -> Problem:
+    """Refuse a problem whose margins and bounds are not the hinge's."""
+    if getattr(problem.model, "loss", None) != "hinge":
+        raise InputError("this picture needs two classes and the hinge loss")
+    return problem
 
 
 def literal(name: object) -> str:
@@ -53,7 +61,7 @@ def scatter_classes(
     ax: Any, points: Matrix, y: Vector, problem: Problem, class_names: Sequence[str] | None
 ) -> None:
     """Draw points of two or three coordinates, each class in its own shape and colour."""
-    names = problem.classes.tolist() if class_names is None else class_names
+    names = np.asarray(problem.classes).tolist() if class_names is None else class_names
     if len(names) != 2:
         raise InputError("class_names must hold two names: those of −1 and of +1")
     are_signs = [str(name).lstrip("+").removesuffix(".0") for name in names] == ["-1", "1"]

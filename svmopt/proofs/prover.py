@@ -20,8 +20,8 @@ from svmopt.base.errors import (
     NotSeparableError,
 )
 from svmopt.base.inputs import as_seconds
-from svmopt.kernels import RBF, Linear, Polynomial, Precomputed
-from svmopt.problem import Problem, costs, is_linear
+from svmopt.kernels import RBF, Precomputed, name_of
+from svmopt.problem import Problem, costs, is_linear, is_textbook
 from svmopt.proofs import verifier
 from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, text
 from svmopt.proofs.pivoting import Box, TooHard, Unbounded, maximise
@@ -31,7 +31,6 @@ from svmopt.solution import Solution
 from svmopt.solvers.run import Run
 from svmopt.solving.pipeline import attempt
 
-_NAMES = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Precomputed: "precomputed"}
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
 _NEGLIGIBLE = 1e-12  # of the largest multiplier: one this near a bound is guessed to be on it
 _GUESS_SHARE, _GUESS_STAGES = 0.25, 200  # SMO gets no more of the time, as pivots can do without it
@@ -66,6 +65,8 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
     problem = start.problem if start else problem_or_solution
     if not isinstance(problem, Problem):
         raise InputError(f"prove needs a Problem or a Solution, not {type(problem).__name__}")
+    if not is_textbook(problem):
+        raise InputError("a proof needs the default model; use certify")
     if is_dask(problem.X):
         raise InputError("a proof holds its data, so it needs X in memory; pass X.compute()")
     try:
@@ -134,7 +135,7 @@ def _sealed(file: dict[str, Any]) -> Proof:
 
 def _statement(problem: Problem) -> dict[str, Any]:
     (n, d), kernel = problem.X.shape, problem.kernel
-    if type(kernel) not in _NAMES:
+    if name_of(kernel) in (None, "sigmoid"):
         raise InputError(
             "a proof needs a linear, polynomial, Gaussian or precomputed kernel, "
             "as other kernels' values are not known exactly"
@@ -147,7 +148,7 @@ def _statement(problem: Problem) -> dict[str, Any]:
     parameters = {name: (int if name == "degree" else float)(x) for name, x in vars(kernel).items()}
     return {
         "C": problem.C if math.isfinite(problem.C) else "inf",
-        "kernel": {"name": _NAMES[type(kernel)], **parameters},
+        "kernel": {"name": name_of(kernel), **parameters},
         "y": problem.y.astype(int).tolist(),
         "weights": problem.sample_weight.tolist(),
         "X": (dense(problem.X) + 0.0).tolist(),

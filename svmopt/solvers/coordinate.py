@@ -12,13 +12,11 @@ import numpy as np
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.checks.duality import repair
-from svmopt.gram import LinearGram
-from svmopt.solution import Step
 from svmopt.solvers.run import Answer, Run, better, checked, estimate
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form
 
-_STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities pull
+_STIFFNESS = 0.03  # of the mean ‖φᵢ‖²: how hard the equalities hold
 _MARGIN = 0.25  # times the worst violation: a row this far inside its bound sits out the round
 _EPOCHS = 80  # passes over the active rows between looks at the gap and the clock
 _MOST_ROUNDS = 1000
@@ -29,8 +27,8 @@ _FIRST_FALL = 1e-3  # of the worst violation, in the round before any gap is kno
 
 def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUNDS) -> Answer:
     """Solve a standard form with sparse linear features to the gap `aim`, or as far as it goes."""
-    gram, everyone = form.gram, np.flatnonzero(form.present)
-    assert isinstance(gram, LinearGram)
+    gram, everyone = form.gram.linear, np.flatnonzero(form.present)
+    assert gram
     X, lengths = gram.features(), gram.diagonal[form.row]
     stiffness = _STIFFNESS * (lengths[everyone].mean() or 1) * bool(len(form.delta))
     lower, upper = form.signed_bounds()
@@ -51,7 +49,7 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
             if worst <= target or run.expired():
                 break
         point, found = estimate(form, repair(form, abs(beta)), w.copy(), form.scores(beta, w))
-        run.record(Step(found.primal, found.dual))
+        run.record(found.primal, found.dual)
         gap = abs(found.relative_gap)
         if gap <= aim:
             answer = better(checked(form, point, run.tol), answer)

@@ -6,18 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from svmopt.base.arrays import Vector
 from svmopt.base.threads import checkpoint
-from svmopt.checks.certificate import Certificate, judge, shortfall
+from svmopt.checks.certificate import Certificate, shortfall
 from svmopt.checks.duality import Bounds, best_stretch, bounds
 from svmopt.checks.evaluation import Evaluation
+from svmopt.checks.judge import judge
 from svmopt.solution import Step
 from svmopt.standard.form import Form, Point
 
+MAX_INTERIOR_FEATURES = 4_000  # its system then takes 128 MB, and half a second to factor
 DEFAULT_CACHE_SIZE = 1000.0  # MB, of which a solve touches only what it uses
 _ESTIMATED_STRETCH = 1e-9  # a widening that an estimate may count on, as `checked` will make it
+_CLEARANCE = 3  # allowances: the checker's, and the rounding of two evaluations
+_DEARER = 4  # times a gap that is all rounding: what keeping a boundary inside may add to it
 _WIDEN_UP_TO = 1e-3  # a margin that falls shorter than this is not a matter of rounding
 
 
@@ -30,6 +32,8 @@ class Run:
     cache_size: float = DEFAULT_CACHE_SIZE
     report: Callable[[Step], None] = lambda _: None
     most_steps: float = math.inf
+    solver: str | None = None  # CVXPY's
+    convex: bool = True  # false if the kernel is known not to be valid
     history: list[Step] = field(default_factory=list)
 
     def remaining(self) -> float:
@@ -41,10 +45,10 @@ class Run:
         checkpoint()
         return self.remaining() <= 0 or len(self.history) > self.most_steps
 
-    def record(self, step: Step) -> None:
+    def record(self, primal: float, dual: float, pair: tuple[int, int] | None = None) -> None:
         """Add a step to the history, and show it."""
-        self.history.append(step)
-        self.report(step)
+        self.history.append(Step(float(primal), float(dual), pair))
+        self.report(self.history[-1])
 
 
 class Start(NamedTuple):
@@ -76,8 +80,7 @@ def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tup
     """Return the point with its best b, and P and D by a solver's own scores, taking v as w."""
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
-    half = float(np.sum(form.y * alpha * scores if w is None else w * w)) / 2
-    margins = form.y * (scores + form.spread(b))
+    half, margins = form.penalty(alpha, w, scores), form.margins(scores, b)
     return point, bounds(form, alpha, (half, half), margins, b, stretch=_ESTIMATED_STRETCH)
 
 
@@ -92,13 +95,25 @@ def checked(form: Form, point: Point, tol: float) -> Answer:
         return answer
     # Under a large C, a margin that is short by one rounding error costs more than stretching
     # (w, b) until the rows on the margin clear it by their allowance.
-    penalty = at.w_squared.value / 2 if point.w is None or not form.l1 else abs(point.w).sum()
-    t = best_stretch(form, penalty, at.margins - 3 * at.errors, at.b, _WIDEN_UP_TO)
+    t = best_stretch(
+        form, at.penalty.value, at.margins - _CLEARANCE * at.errors, at.b, _WIDEN_UP_TO
+    )
     alpha, w = (t * point.alpha, None) if point.w is None else (point.alpha, t * point.w)
-    if t == 1 or (alpha > form.upper).any():
+    if t == 1 or (alpha > form.u).any():
         return answer
     wider = Point(alpha, t * point.b, w)
     return better(Answer(wider, *judge(form, wider, tol, strict=True)), answer)
+
+
+def enclosing(form: Form, answer: Answer, tol: float) -> Answer:
+    """Raise b by the last error, so that the rows on a region's boundary count as inside it."""
+    point, at = answer.point, answer.at
+    if at is None:
+        return answer
+    short = _CLEARANCE * (at.errors + form.p_error) - form.p - at.margins
+    raised = point._replace(b=point.b + short[point.alpha < form.u].max(initial=0))
+    inside = Answer(raised, *judge(form, raised, tol, strict=True))
+    return inside if inside.shortfall <= max(tol, _DEARER * answer.shortfall) else answer
 
 
 def better(new: Answer, old: Answer | None) -> Answer:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from svmopt.base.arrays import EPSILON, Matrix, Vector
-from svmopt.gram import LinearGram
 from svmopt.solution import Step
 from svmopt.solvers.run import Answer, Run, checked
 from svmopt.standard.form import Form
@@ -40,7 +39,7 @@ def pair_by_pair(K: Matrix, y: Vector, C: Vector, run: Run) -> Vector:
         else:
             primal = half_w_squared / margins.min() ** 2 if margins.min() > 0 else np.inf
         dual = alpha.sum() - half_w_squared
-        run.record(Step(float(primal), float(dual), (int(i), int(j))))
+        run.record(primal, dual, (int(i), int(j)))
         on_margin = np.isfinite(C).all() or margins.min() >= 1 - run.tol / 2
         if (primal - dual <= run.tol / 2 * dual and on_margin) or run.expired():
             break
@@ -49,10 +48,10 @@ def pair_by_pair(K: Matrix, y: Vector, C: Vector, run: Run) -> Vector:
 
 def textbook_smo(form: Form, run: Run) -> Answer:
     """Run `pair_by_pair` on a classifier's standard form."""
-    rows = np.flatnonzero(form.present)
-    alpha = np.zeros_like(form.u)
+    rows, alpha = form.rows, np.zeros_like(form.u)
     alpha[rows] = pair_by_pair(form.gram.block(rows, rows), form.y[rows], form.u[rows], run)
     for k, (primal, dual, pair) in enumerate(run.history):  # back to the caller's row numbers
         run.history[k] = Step(primal, dual, pair and (int(rows[pair[0]]), int(rows[pair[1]])))
-    w = form.gram.combine(*form.expansion(alpha)) if isinstance(form.gram, LinearGram) else None
-    return checked(form, form.completed(alpha, w, form.scores(alpha, w)), run.tol)
+    features = form.gram.linear
+    w = features.combine(*form.expansion(alpha)) if features else None
+    return checked(form, form.completed(alpha, w), run.tol)

@@ -6,14 +6,16 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from svmopt.base.errors import InputError, NotConvexError
-from svmopt.checks.certificate import Certificate, as_tolerance, certify
+from svmopt.base.errors import NotConvexError
+from svmopt.base.inputs import as_tolerance
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.certify import certify
 from svmopt.checks.duality import relative_gap
 from svmopt.checks.kkt import residuals
-from svmopt.problem import Problem
+from svmopt.problem import Problem, as_problem
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
-from svmopt.solving.methods import METHODS, check_method, obstacle
+from svmopt.solving.methods import COMPARED, method_named
 from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
 
@@ -131,16 +133,15 @@ def compare_showing(
     problem: Problem, methods: Iterable[str] | None, tol: float, *, progress: bool
 ) -> Comparison:
     """Run `compare`, showing each method's closing gap if asked."""
-    if not isinstance(problem, Problem):
-        raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
-    tol = as_tolerance(tol)
+    problem, tol = as_problem(problem), as_tolerance(tol)
     aim = min(tol, _SOLVE_TOL)
-    names = METHODS if methods is None else [methods] if isinstance(methods, str) else list(methods)
-    for name in names:
-        check_method(name)
+    names = (
+        COMPARED if methods is None else [methods] if isinstance(methods, str) else list(methods)
+    )
+    chosen = {name: method_named(name) for name in names}
     solutions, skipped, seconds = {}, {}, {}
-    for name in dict.fromkeys(names):
-        if reason := obstacle(problem, name):
+    for name, method in chosen.items():
+        if reason := method.obstacle(problem):
             skipped[name] = reason
             continue
         began = time.perf_counter()

@@ -1,58 +1,137 @@
-"""The methods, and the problems each applies to."""
+"""The methods. Each says whether it applies to a problem, and runs on its standard form."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from scipy import sparse
 
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.problem import Problem, is_linear
-
-CVXPY_METHODS = ("hard-primal", "soft-primal", "dual")
-METHODS = (*CVXPY_METHODS, "smo", "interior-point")  # what `compare` runs unasked
-_NAMES = ("auto", *METHODS, "textbook-smo")
+from svmopt.problem import Problem, is_linear, is_textbook
+from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start
+from svmopt.solvers.textbook import textbook_smo
+from svmopt.standard.form import Form
 
 MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
 MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
-MAX_INTERIOR_FEATURES = 4_000  # its system then takes 128 MB, and half a second to factor
 MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
 
-
-def check_method(method: str, known: tuple[str, ...] = _NAMES) -> None:
-    """Refuse a name that is no method."""
-    if method not in known:
-        raise InputError(f"method must be one of {', '.join(known)}, not {method!r}")
+Need = Callable[[Problem], str | None]  # why a method does not apply, naming one that does
 
 
-def obstacle(problem: Problem, method: str) -> str | None:
-    """Return why a method does not apply, naming one that does, or None."""
-    n, hard = int((problem.sample_weight > 0).sum()), math.isinf(problem.C)
-    entries = problem.X.nnz if sparse.issparse(problem.X) else n * problem.X.shape[1]
-    d = problem.X.shape[1]
-    if is_dask(problem.X) and method not in ("auto", "interior-point"):
-        return 'it needs X in memory; for a Dask array use "interior-point"'
-    if (method == "interior-point" or is_dask(problem.X)) and d > MAX_INTERIOR_FEATURES:
-        return f'it takes up to {MAX_INTERIOR_FEATURES:,} features, not {d:,}; use "auto" in memory'
-    if method == "interior-point" and not is_linear(problem):
-        return 'it needs the linear kernel; use "smo"'
-    if method == "dual" and n > MAX_DUAL_ROWS:
-        return f'the CVXPY dual takes up to {MAX_DUAL_ROWS:,} rows, not {n:,}; use SMO, "smo"'
-    if method == "textbook-smo" and n > MAX_TEXTBOOK_ROWS:
-        return f'it takes up to {MAX_TEXTBOOK_ROWS:,} rows, not {n:,}; use "smo"'
-    if method.endswith("primal") and not is_linear(problem):
-        others = '"dual" or "smo"' if n <= MAX_DUAL_ROWS else '"smo"'
-        return f"a primal needs the linear kernel; use {others}"
-    if method in CVXPY_METHODS and is_linear(problem) and entries > MAX_CVXPY_ENTRIES:
-        return f'CVXPY takes up to {MAX_CVXPY_ENTRIES:,} entries of X, not {entries:,}; use "smo"'
-    if method == "hard-primal" and not hard:
-        return 'it needs the hard margin, C = inf; use "soft-primal"'
-    if method == "soft-primal" and hard:
-        return 'it needs a finite C; use "hard-primal"'
-    return None
+class Method(NamedTuple):
+    """A way to solve."""
+
+    needs: tuple[Need, ...]
+    run: Callable[[Problem, Form, Run, Start | None], Answer]
+    in_cvxpy: bool = False
+    convex: bool = False  # whether it must know beforehand that the kernel is valid
+
+    def obstacle(self, problem: Problem) -> str | None:
+        """Return why the method does not apply, or None."""
+        return next(filter(None, (need(problem) for need in self.needs)), None)
 
 
-def require_method(problem: Problem, method: str) -> None:
-    """Refuse a method that is unknown or does not apply."""
-    check_method(method)
-    if reason := obstacle(problem, method):
-        raise InputError(f'"{method}" does not apply: {reason}')
+def _rows(problem: Problem) -> int:
+    return int((problem.sample_weight > 0).sum())
+
+
+def _is_l1(problem: Problem) -> bool:
+    return getattr(problem.model, "penalty", "") == "l1"
+
+
+def _unless(met: Callable[[Problem], object], reason: str) -> Need:
+    return lambda problem: None if met(problem) else reason
+
+
+def _up_to(limit: int, count: Callable[[Problem], int], reason: str) -> Need:
+    return lambda problem: reason.format(limit, k) if (k := count(problem)) > limit else None
+
+
+def _entries(problem: Problem) -> int:
+    X = problem.X
+    return is_linear(problem) * (X.nnz if sparse.issparse(X) else _rows(problem) * X.shape[1])
+
+
+def _explicit(problem: Problem) -> str | None:
+    others = '"dual" or "smo"' if _rows(problem) <= MAX_DUAL_ROWS else '"smo"'
+    return None if is_linear(problem) else f"a primal needs the linear kernel; use {others}"
+
+
+def _automatic(problem: Problem) -> str | None:
+    if is_dask(problem.X):
+        return METHODS["interior-point"].obstacle(problem)
+    reason = _is_l1(problem) and _entries(problem) > MAX_CVXPY_ENTRIES
+    return f'penalty="l1" takes up to {MAX_CVXPY_ENTRIES:,} entries of X' if reason else None
+
+
+_IN_MEMORY = _unless(
+    lambda problem: not is_dask(problem.X),
+    'it needs X in memory; for a Dask array use "interior-point"',
+)
+_L2 = _unless(lambda problem: not _is_l1(problem), 'it needs penalty="l2"; use "auto" in memory')
+_LINEAR = _unless(is_linear, 'it needs the linear kernel; use "smo"')
+_TEXTBOOK = _unless(is_textbook, 'it needs the default model; use "smo"')
+_HARD = _unless(lambda p: math.isinf(p.C), 'it needs the hard margin, C = inf; use "soft-primal"')
+_SOFT = _unless(lambda p: math.isfinite(p.C), 'it needs a finite C; use "hard-primal"')
+_ENTRIES = _up_to(
+    MAX_CVXPY_ENTRIES, _entries, 'CVXPY takes up to {:,} entries of X, not {:,}; use "smo"'
+)
+_DUAL_ROWS = _up_to(
+    MAX_DUAL_ROWS, _rows, 'the CVXPY dual takes up to {:,} rows, not {:,}; use SMO, "smo"'
+)
+_TEXTBOOK_ROWS = _up_to(MAX_TEXTBOOK_ROWS, _rows, 'it takes up to {:,} rows, not {:,}; use "smo"')
+_FEATURES = _up_to(
+    MAX_INTERIOR_FEATURES,
+    lambda problem: problem.X.shape[1],
+    'it takes up to {:,} features, not {:,}; use "auto" in memory',
+)
+
+
+# CVXPY and Numba are loaded on first use.
+def _cvxpy(problem: Problem, form: Form, run: Run, _: Start | None, *, dual: bool) -> Answer:
+    from svmopt.formulations.running import run_formulation
+
+    return run_formulation(problem, form, run, dual=dual)
+
+
+def _own(problem: Problem, form: Form, run: Run, start: Start | None, *, name: str) -> Answer:
+    if form.l1:
+        return _cvxpy(problem, form, run, start, dual=False)
+    from svmopt.solvers.automatic import SOLVERS, with_safe_margins
+
+    return with_safe_margins(SOLVERS[name], form, run, start)
+
+
+_PRIMAL = partial(_cvxpy, dual=False)
+METHODS = {
+    "auto": Method((_automatic,), partial(_own, name="auto")),
+    "hard-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _HARD), _PRIMAL, in_cvxpy=True),
+    "soft-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _SOFT), _PRIMAL, in_cvxpy=True),
+    "dual": Method(
+        (_IN_MEMORY, _DUAL_ROWS, _ENTRIES), partial(_cvxpy, dual=True), in_cvxpy=True, convex=True
+    ),
+    "smo": Method((_IN_MEMORY, _L2), partial(_own, name="smo")),
+    "interior-point": Method((_FEATURES, _LINEAR, _L2), partial(_own, name="interior-point")),
+    "textbook-smo": Method(
+        (_IN_MEMORY, _TEXTBOOK_ROWS, _TEXTBOOK), lambda _, form, run, __: textbook_smo(form, run)
+    ),
+}
+IN_CVXPY = tuple(name for name, method in METHODS.items() if method.in_cvxpy)
+COMPARED = (*IN_CVXPY, "smo", "interior-point")  # what `compare` runs unasked
+
+
+def method_named(name: str, among: tuple[str, ...] = tuple(METHODS)) -> Method:
+    """Return a method, refusing a name that is none."""
+    if name not in among:
+        raise InputError(f"method must be one of {', '.join(among)}, not {name!r}")
+    return METHODS[name]
+
+
+def method_for(problem: Problem, name: str) -> Method:
+    """Return a method, refusing one that does not apply."""
+    if reason := method_named(name).obstacle(problem):
+        raise InputError(f'"{name}" does not apply: {reason}')
+    return METHODS[name]

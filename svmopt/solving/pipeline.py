@@ -1,4 +1,4 @@
-"""Run one method on a problem."""
+"""The one way from a problem to a solution: form, method, point, certificate."""
 
 import time
 import warnings
@@ -6,26 +6,26 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
-from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
-from svmopt.base.inputs import as_positive, as_seconds
-from svmopt.checks.certificate import as_tolerance
+from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
+from svmopt.checks.certificate import Certificate
 from svmopt.checks.convexity import kernel_defect
+from svmopt.checks.failures import Failure, sentence
+from svmopt.checks.judge import voided
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
-from svmopt.gram import LinearGram
-from svmopt.problem import Problem, is_linear, standard_form
-from svmopt.solution import Solution, solution_at
-from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run, Start
-from svmopt.solvers.textbook import textbook_smo
-from svmopt.solving.methods import CVXPY_METHODS, check_method, require_method
+from svmopt.problem import Problem, as_problem, costs, standard_form
+from svmopt.solution import Solution, Step, solution_at
+from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run, enclosing
+from svmopt.solving.methods import IN_CVXPY, Method, method_for, method_named
 from svmopt.solving.progress import shown
 from svmopt.solving.warm import warm_start
 from svmopt.standard.form import Form
 
 if TYPE_CHECKING:
     import cvxpy
+
+_ANY_MARGIN = 0.5  # a gap that any point which separates the classes soon meets
 
 
 def solve(
@@ -75,84 +75,64 @@ def solve(
     NotConvexError
         From ``"dual"``, if the kernel is not positive semidefinite.
     """
+    if solver is not None and method not in IN_CVXPY:
+        raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(IN_CVXPY)}")
     seconds = as_seconds(time_limit)
     tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
     with shown(str(method), tol, enabled=progress) as report:
-        run = Run(tol, time.monotonic() + seconds, cache_size, report)
-        solution, complaint = attempt(problem, method, run, start=start, solver=solver)
-    if complaint:
-        warnings.warn(complaint, NotConvergedWarning, stacklevel=2)
+        run = Run(tol, time.monotonic() + seconds, cache_size, report, solver=solver)
+        solution, certificate = attempt(problem, method, run, start)
+    if solution.status != "converged":
+        warnings.warn(_complaint(solution.status, certificate), NotConvergedWarning, stacklevel=2)
     return solution
 
 
-def attempt(
-    problem: Problem,
-    method: str,
-    run: Run,
-    start: Solution | None = None,
-    solver: str | None = None,
-) -> tuple[Solution, str | None]:
-    """Return a method's solution and, if it stopped short, why."""
-    if solver is not None and method not in CVXPY_METHODS:
-        raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(CVXPY_METHODS)}")
-    form = _prepared(problem, method)
-    # Only these need to know beforehand that the kernel is valid; others spend their time first.
-    early = form.hard or method == "dual"
-    defect = _defect(form, method) if early else None
-    if form.hard:
-        refuse_equal_rows(problem.X, form)
-
-    warm = None if start is None else warm_start(problem, start)
-    answer = solve_form(form, run, method, convex=not defect, start=warm, solver=solver)
-    if not early and not run.expired():
-        defect = _defect(form, method)
-    status, complaint = _outcome(answer, run, defect)
-    scores = answer.at and answer.at.scores
-    solution = solution_at(problem, answer.point, status, run.history, scores)
-    return solution, complaint and f"the solver {complaint}"
+def _complaint(status: str, certificate: Certificate | None) -> str:
+    if status == "time_limit" or certificate is None:
+        return "the solver ran out of time; certify the solution to see how good it is"
+    if status == "not_convex":
+        return f"the solver cannot show that its answer is optimal: {certificate.failures[0]}"
+    reasons = "; ".join(certificate.failures)
+    return f"the solver stopped short of tol={certificate.tol:g}: {reasons}"
 
 
 @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
-def solve_form(
-    form: Form,
-    run: Run,
-    method: str,
-    *,
-    convex: bool = True,
-    start: Start | None = None,
-    solver: str | None = None,
-) -> Answer:
-    """Run a method on a standard form."""
-    if method in CVXPY_METHODS:
-        from svmopt.formulations.running import run_formulation
-
-        answer = run_formulation(form, run, method, solver)
-    elif form.l1:
-        from svmopt.formulations.l1_primal import solve_l1
-
-        answer = solve_l1(form, run)
-    elif method == "textbook-smo":
-        if form.hard and convex:  # without a margin its α would grow until the last step
+def attempt(
+    problem: Problem, name: str, run: Run, start: Solution | None = None
+) -> tuple[Solution, Certificate | None]:
+    """Return a method's solution and, unless time ran out, its certificate at the run's tol."""
+    method, form = method_for(as_problem(problem), name), standard_form(problem)
+    early = form.hard or method.convex  # the others spend their time on solving, and test later
+    defect = _defect(form, method) if early else None
+    run.convex = not defect
+    if form.hard:
+        refuse_equal_rows(form)
+        if name == "textbook-smo":  # without a margin its α would grow until the last step
             _seek_witness(form, run)
-        answer = textbook_smo(form, run)
-    else:
-        from svmopt.solvers.automatic import solve_own
 
-        answer = solve_own(form, run, method, start, convex=convex)
-    if form.hard and answer.shortfall >= 1 and convex and not run.expired():
+    answer = method.run(
+        problem, form, run, None if start is None else warm_start(problem, form, start)
+    )
+    if form.hard and answer.shortfall >= 1:
         _seek_witness(form, run)
-    return answer
+    if problem.model._encloses:
+        answer = enclosing(form, answer, run.tol)
+    finished = answer.certificate is not None and (answer.ok or not run.expired())
+    if not early and finished:
+        defect = _defect(form, method)
+
+    status = "not_convex" if defect else "converged" if answer.ok else "stalled"
+    solution = _solution(problem, form, answer, run, status if finished else "time_limit")
+    return solution, voided(answer.certificate, defect) if finished else None  # type: ignore[arg-type]
 
 
-def _outcome(answer: Answer, run: Run, defect: str | None) -> tuple[str, str | None]:
-    """Return a run's status, and what to warn of."""
-    if answer.certificate is None or (run.expired() and not answer.ok):
-        return "time_limit", "ran out of time; certify the solution to see how good it is"
-    if defect:
-        return "not_convex", f"cannot show that its answer is optimal: {defect}"
-    if answer.ok:
-        return "converged", None
-    return "stalled", f"stopped short of tol={run.tol:g}: " + "; ".join(answer.certificate.failures)
+def _solution(problem: Problem, form: Form, answer: Answer, run: Run, status: str) -> Solution:
+    history = tuple(
+        Step(form.unit * primal + form.constant, form.unit * dual + form.constant, pair)
+        for primal, dual, pair in run.history
+    )
+    scores = answer.at and answer.at.scores[: form.gram.n]
+    return solution_at(problem, form, answer.point, status=status, history=history, _scores=scores)
 
 
 def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
@@ -168,31 +148,27 @@ def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
     Returns
     -------
     cvxpy.Problem
-        Its ``var_dict`` holds ``"w"``, ``"b"`` and ``"xi"``, or ``"alpha"`` and ``"v"``.
+        Its ``var_dict`` holds ``"w"`` and the model's other variables, such as ``"b"`` and
+        ``"xi"``; or ``"v"``, and ``"alpha"`` with an entry for each row and piece of the loss.
     """
-    from svmopt.formulations.running import FORMULATIONS, feature_rows
+    from svmopt.formulations.kernel_dual import feature_rows, kernel_dual, on_features
 
-    check_method(method, CVXPY_METHODS)
-    form = _prepared(problem, method)
-    _defect(form, method)
-    rows = np.flatnonzero(form.present)
-    Phi = problem.X[rows] if is_linear(problem) else feature_rows(form, rows)
-    return FORMULATIONS[method](Phi, form.y[rows], form.u[rows]).program
-
-
-def _prepared(problem: Problem, method: str) -> Form:
-    """Return the standard form, if the method can take it."""
-    if not isinstance(problem, Problem):
-        raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
-    require_method(problem, method)
-    return standard_form(problem)
+    method_named(method, IN_CVXPY)
+    chosen, form = method_for(as_problem(problem), method), standard_form(problem)
+    _defect(form, chosen)
+    if method == "dual":
+        return kernel_dual(on_features(form, feature_rows(form))).program
+    X, y, cost = (values[form.rows] for values in (problem.X, problem.y, costs(problem)))
+    return problem.model._primal(X, y, cost).program
 
 
-def _defect(form: Form, method: str) -> str | None:
+def _defect(form: Form, method: Method) -> Failure | None:
     """Return why the kernel is not valid, if the method can do without."""
-    defect = kernel_defect(form.gram, np.flatnonzero(form.present))
-    if defect and method == "dual":
-        raise NotConvexError(f'{defect}; "smo" finds a KKT point, which cannot be certified')
+    defect = kernel_defect(form.gram, form.rows)
+    if defect and method.convex:
+        raise NotConvexError(
+            f'{sentence(defect)}; "smo" finds a KKT point, which cannot be certified'
+        )
     return defect
 
 
@@ -200,15 +176,11 @@ def _seek_witness(form: Form, run: Run) -> None:
     """Look for a point in both hulls, which no scaling of the columns can hide or create."""
     from svmopt.solvers.smo.driver import smo
 
-    scaled = form = replace(form, l1=False)
-    if isinstance(form.gram, LinearGram):
-        if is_dask(form.gram.X):
-            return
-        refuse_equal_rows(form.gram.X, form, most=np.inf)
-        reach = form.gram.reach(np.flatnonzero(form.present))
-        X = form.gram.features() @ sparse.diags_array(1 / np.where(reach > 0, reach, 1))
-        scaled = replace(form, gram=LinearGram(X, np.zeros(form.gram.d)))
+    if not run.convex or run.expired() or not form.gram.in_memory:
+        return
+    refuse_equal_rows(form, most=np.inf)
+    level = replace(form, l1=False, gram=form.gram.levelled(form.rows) or form.gram)
     try:
-        smo(scaled, Run(0.5, run.deadline))  # any separating point ends the search
+        smo(level, Run(_ANY_MARGIN, run.deadline))
     except NotSeparableError as error:
         refuse_overlap(form, error.witness)

@@ -1,10 +1,10 @@
-"""The standard form, which the solver and the checker are written against.
+"""The standard form, which the solvers and the checker are written against.
 
-maximise  D(α) = −½‖v‖² − pᵀα,  v = Σ αᵢyᵢφᵢ,  0 ≤ α ≤ u,  Σ_{i in g} yᵢαᵢ = Δ_g for each group g
-minimise  P(w, b) = ½‖w‖² + Σ uᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i)))₊ + Σ b_g Δ_g
+maximise  D(α) = −½‖v‖² − pᵀα − ½ Σ rᵢαᵢ²,  v = Σ αᵢyᵢφᵢ,  0 ≤ α ≤ u,  Σ_{i in g} yᵢαᵢ = Δ_g
+minimise  P(w, b) = ½‖w‖² + Σ hᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i))) + Σ b_g Δ_g
 
-With a squared loss a row costs uᵢ(·)₊² in P, D loses αᵢ²/4uᵢ, and α has no upper bound. With no
-intercept there is no group.
+where hᵢ(z) is the most that αz − ½rᵢα² can be for 0 ≤ α ≤ uᵢ. So r = 0 is a hinge, u = ∞ a squared
+hinge, and both a hard margin. Each group g has an intercept; there may be none.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import ROUNDING, Index, Mask, Vector, exact_sum
+from svmopt.base.arrays import PAIRWISE, ROUNDING, Index, Mask, Vector, exact_sum
+from svmopt.base.errors import InputError
 from svmopt.base.lazy import cached_property
-from svmopt.gram import Gram, LinearGram
-from svmopt.standard.intercept import hard_interval, hinge_interval, squared_interval
+from svmopt.gram import Gram
+from svmopt.standard.intercept import best_intercepts, best_multipliers
 
 
 class Point(NamedTuple):
@@ -28,58 +29,48 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """A problem in standard form. Every array but `delta` has an entry per multiplier."""
+    """A problem in standard form. The multipliers go through the rows in order, once or more."""
 
     gram: Gram
-    row: Index  # the row of the data that gives φᵢ
     y: Vector
     p: Vector
-    u: Vector  # 0 for an absent row, infinite for a hard margin
+    u: Vector  # 0 for an absent row
+    ridge: Vector  # r
     group: Index
     delta: Vector
-    squared: bool = False
-    origin: float = 0.0  # what was taken off a regression's targets, and so off b
-    p_error: Vector | float = 0.0  # the rounding error in p
-    names: Index | None = None  # the caller's number for each row, if these rows are a selection
     l1: bool = False  # whether ‖w‖₁ replaces ½‖w‖² in P, and the constraint ‖v‖∞ ≤ 1 its term in D
-    # A constant in the objective must not excuse an error, so the gap is measured without it.
-    far: Vector | None = None  # how far short of its margin a row can be for the answer to matter
-    size: float = np.inf  # about how much of the objective depends on the answer
+    unit: float = 1.0  # a power of 2: the model's objective is unit·P + constant
+    constant: float = 0.0
+    origin: float = 0.0  # what was taken off a regression's targets, and so off b
+    p_error: Vector | float = 0.0  # the rounding in p
     least: float = -np.inf  # a lower bound on P that needs no multipliers
+    # A constant within P must not excuse an error, so the gap is measured without it.
+    far: float = np.inf  # how far short of its margin a row can be for the answer to matter
+    size: float = np.inf  # about how much of P depends on the answer
     aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
 
-    @property
-    def goal(self) -> Vector:
-        """The p that the solvers work with. The checker knows the true one alone."""
-        return self.p if self.aim is None else self.aim
+    def __post_init__(self) -> None:
+        count, groups = len(self.y), len(self.delta)
+        holds = {
+            "an entry of each array per multiplier": count % self.gram.n == 0
+            and {len(x) for x in (self.p, self.u, self.ridge, self.group)} == {count},
+            "signs for y": (abs(self.y) == 1).all(),
+            "finite p, r and Δ": all(
+                np.isfinite(x).all() for x in (self.p, self.ridge, self.delta)
+            ),
+            "no negative u or r": self.u.min() >= 0 and self.ridge.min() >= 0,
+            "up to two groups": groups <= 2 and self.group.max() < max(groups, 1),
+            "margins that are all hard, or none": not self.hard
+            or (np.isinf(self.u[self.present]).all() and (self.p == -1).all() and not self.curved),
+            "the linear kernel for ‖w‖₁": not self.l1 or self.gram.linear,
+        }
+        for need in (need for need, met in holds.items() if not met):
+            raise InputError(f"the standard form needs {need}; are the numbers too large for it?")
 
     @cached_property
-    def upper(self) -> Vector:
-        """The upper bound on α."""
-        return np.where(self.present, np.inf, 0.0) if self.squared else self.u
-
-    @cached_property
-    def ridge(self) -> Vector:
-        """What a squared loss adds to the dual's curvature: 1/2uᵢ."""
-        return np.divide(0.5, self.u, out=np.zeros_like(self.u), where=self.present & self.squared)
-
-    def signed_bounds(self) -> tuple[Vector, Vector]:
-        """Return the lower and upper bounds on βᵢ = yᵢαᵢ."""
-        return np.where(self.y > 0, 0, -self.upper), np.where(self.y > 0, self.upper, 0)
-
-    def spread(self, b: Vector) -> Vector:
-        """Return each multiplier's intercept."""
-        return b[self.group] if len(b) else np.zeros_like(self.p)
-
-    def named(self, multipliers: Index) -> list[int]:
-        """Return the caller's row numbers."""
-        rows = self.row[multipliers]
-        return (rows if self.names is None else self.names[rows]).tolist()
-
-    @cached_property
-    def hard(self) -> bool:
-        """Whether the margins are constraints rather than costs."""
-        return bool(np.isinf(self.u).any())
+    def row(self) -> Index:
+        """The row of the data that gives each φᵢ."""
+        return np.tile(np.arange(self.gram.n), len(self.y) // self.gram.n)
 
     @cached_property
     def present(self) -> Mask:
@@ -87,52 +78,144 @@ class Form:
         return self.u > 0
 
     @cached_property
+    def rows(self) -> Index:
+        """The rows of positive weight."""
+        return np.flatnonzero(self.present[: self.gram.n])
+
+    @cached_property
     def members(self) -> list[Index]:
         """The present multipliers of each group."""
         return [np.flatnonzero(self.present & (self.group == g)) for g in range(len(self.delta))]
 
+    @cached_property
+    def hard(self) -> bool:
+        """Whether the margins are constraints rather than costs."""
+        return bool((np.isinf(self.u) & (self.ridge == 0)).any())
+
+    @cached_property
+    def curved(self) -> bool:
+        """Whether some loss has a quadratic part."""
+        return bool(self.ridge.any())
+
+    @property
+    def goal(self) -> Vector:
+        """The p that the solvers work with. The checker knows the true one alone."""
+        return self.p if self.aim is None else self.aim
+
+    @property
+    def shiftable(self) -> bool:
+        """Whether a shift of all φᵢ changes just the intercepts."""
+        return len(self.delta) > 0 and not self.delta.sum()
+
+    def signed_bounds(self) -> tuple[Vector, Vector]:
+        """Return the lower and upper bounds on βᵢ = yᵢαᵢ."""
+        return np.where(self.y > 0, 0, -self.u), np.where(self.y > 0, self.u, 0)
+
+    def best_multipliers(self, z: Vector) -> Vector:
+        """Return the α at which each αz − ½rα² is greatest."""
+        return best_multipliers(z, self.u, self.ridge if self.curved else None)
+
+    def loss(self, z: Vector) -> float:
+        """Return Σ hᵢ(zᵢ)."""
+        alpha = self.best_multipliers(z)
+        i = np.flatnonzero(alpha)
+        return float(np.sum(alpha[i] * (z[i] - self.ridge[i] * alpha[i] / 2)))
+
+    def net(self, alpha: Vector) -> Vector:
+        """Return each row's coefficient in v(α)."""
+        return sum((self.y * alpha).reshape(-1, self.gram.n), np.zeros(self.gram.n))
+
+    def split(self, coef: Vector) -> Vector:
+        """Undo `net`: a row's multipliers of one sign fill in order, which is best for D."""
+        if len(self.y) == self.gram.n:
+            return self.y * coef
+        y, u = self.y.reshape(-1, self.gram.n), self.u.reshape(-1, self.gram.n)
+        alpha, own, size, filled = 0 * y, y * coef > 0, abs(coef), np.zeros(len(coef))
+        for k in range(len(y)):  # the last takes any excess, for the checker to find
+            full, last = filled + u[k], ~own[k + 1 :].any(axis=0)
+            at_bound = np.where(last, size == full, size >= full)
+            alpha[k] = np.where(own[k], np.where(at_bound, u[k], np.maximum(size - filled, 0)), 0)
+            filled = np.where(own[k], full, filled)
+        alpha[0] = np.where(own.any(axis=0), alpha[0], y[0] * coef)
+        if len(self.delta) == 2:  # the equalities may ask for a part that both have in common
+            missing = abs(self.delta[0]) - alpha.sum() / 2
+            room = np.maximum(u[0] - alpha.max(axis=0), 0)
+            if missing > PAIRWISE * abs(self.delta[0]) and room.any():
+                alpha += missing * (room / room.sum())
+        return alpha.ravel()
+
     def expansion(self, alpha: Vector) -> tuple[Index, Vector]:
         """Return the rows and the coefficients, none of them 0, whose combination is v(α)."""
-        coef = np.bincount(self.row, self.y * alpha, self.gram.n)
+        coef = self.net(alpha)
         rows = np.flatnonzero(coef)
-        return rows, coef[rows].astype(np.float64)
+        return rows, coef[rows]
 
     def offset(self, w: Vector | None) -> float:
         """Return how much an intercept for the centred rows and targets exceeds the caller's."""
-        if w is None or not isinstance(self.gram, LinearGram):
+        if w is None or not self.gram.linear or not self.shiftable:
             return -self.origin
-        terms = np.append((self.gram.centre * w)[self.gram.centre != 0], -self.origin)
-        return exact_sum(terms)
+        centre = self.gram.linear.centre
+        return exact_sum(np.append((centre * w)[centre != 0], -self.origin))
 
     def weights(self, alpha: Vector) -> Vector | None:
-        """Return Σ αᵢyᵢxᵢ for the linear kernel.
+        """Return v(α) for the linear kernel.
 
         A Σ αᵢyᵢ that is only rounding is taken as 0, since a far centre would magnify it.
         """
-        if not isinstance(self.gram, LinearGram):
+        if not (features := self.gram.linear):
             return None
         rows, coef = self.expansion(alpha)
-        total = coef.sum() if abs(coef.sum()) > ROUNDING * abs(coef).sum() else 0.0
-        return self.gram.combine(rows, coef) + total * self.gram.centre
+        unbalanced = self.shiftable and abs(coef.sum()) > ROUNDING * abs(coef).sum()
+        return features.combine(rows, coef) + (coef.sum() * features.centre if unbalanced else 0)
 
-    def scores(self, alpha: Vector, w: Vector | None) -> Vector:
-        """Return w·φᵢ for each multiplier."""
-        if w is not None and isinstance(self.gram, LinearGram):
-            return self.gram.scores(w)[self.row]
-        return self.gram.product(np.arange(self.gram.n), *self.expansion(alpha))[self.row]
+    def scores(self, alpha: Vector, w: Vector | None, rows: Index | None = None) -> Vector:
+        """Return w·φᵢ for each multiplier; any outside the `rows` asked for may be left at 0."""
+        if w is not None and self.gram.linear:
+            return self.gram.linear.scores(w)[self.row]
+        scores, rows = np.zeros(self.gram.n), np.arange(self.gram.n) if rows is None else rows
+        scores[rows] = self.gram.product(rows, *self.expansion(alpha))
+        return scores[self.row]
+
+    def margins(self, scores: Vector, b: Vector) -> Vector:
+        """Return yᵢ(w·φᵢ + b) for each multiplier."""
+        return self.y * (scores + b[self.group] if len(b) else scores)
 
     def intercepts(self, scores: Vector) -> Vector:
         """Return, for each group, the least and the greatest b that minimise P given w·φᵢ."""
         kinks = -self.y * self.p - scores  # the b that puts a row exactly on its margin
-        groups = zip(self.members, self.delta, strict=True)
-        intervals = [self._interval(kinks[i], self.y[i], self.u[i], delta) for i, delta in groups]
+        intervals = [
+            best_intercepts(kinks[i], self.y[i], self.u[i], self.ridge[i], delta)
+            for i, delta in zip(self.members, self.delta, strict=True)
+        ]
         return np.array(intervals).reshape(-1, 2)
 
-    def _interval(self, kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
-        if self.hard:
-            return hard_interval(kinks, y)
-        return squared_interval(kinks, y, u) if self.squared else hinge_interval(kinks, y, u, delta)
+    def best_along(self, scores: Vector, b: Vector, signs: Vector) -> float:
+        """Return a t for which the intercepts b + t·signs, with signs of ±1, minimise P."""
+        i = self.present
+        own = signs[self.group[i]]
+        kinks = own * (-self.y * self.p - scores - b[self.group])[i]
+        ends = best_intercepts(
+            kinks, own * self.y[i], self.u[i], self.ridge[i], float(signs @ self.delta)
+        )
+        return float(np.mean(ends))
 
-    def completed(self, alpha: Vector, w: Vector | None, scores: Vector) -> Point:
+    def completed(self, alpha: Vector, w: Vector | None, scores: Vector | None = None) -> Point:
         """Return the point with each b in the middle of its best interval."""
-        return Point(alpha, self.intercepts(scores).mean(axis=1) - self.offset(w), w)
+        scores = self.scores(alpha, w) if scores is None else scores
+        ends = self.intercepts(scores)
+        if np.isinf(ends).any():  # go well into a half-line
+            ends = ends.clip(*np.array([-2, 2]) * (abs(self.p).max() + abs(scores).max()))
+        return Point(alpha, ends.mean(axis=1) - self.offset(w), w)
+
+    def penalty(self, alpha: Vector, w: Vector | None, scores: Vector) -> float:
+        """Return ½‖w‖², or ‖w‖₁."""
+        if w is None:
+            return float(np.sum(self.y * alpha * scores)) / 2
+        return float(np.sum(abs(w) if self.l1 else w * w / 2))
+
+    def objective(self, point: Point) -> float:
+        """Return the model's objective at a point. A hard margin that is violated adds nothing."""
+        scores, b = self.scores(point.alpha, point.w), point.b + self.offset(point.w)
+        loss = 0 if self.hard else self.loss(-self.p - self.margins(scores, b))
+        value = self.penalty(point.alpha, point.w, scores) + loss + b @ self.delta
+        return float(self.unit * value + self.constant)

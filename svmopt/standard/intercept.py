@@ -1,41 +1,66 @@
 """The best intercepts for a given w. A row's *kink* is the b that puts it on its margin."""
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 
 from svmopt.base.arrays import EPSILON, Vector
 
 
-def hard_interval(kinks: Vector, y: Vector) -> tuple[float, float]:
+def best_multipliers(z: Vector, u: Vector, r: Vector | None) -> Vector:
+    """Return the α between 0 and u at which αz − ½rα² is greatest: the slope of a row's loss."""
+    if r is not None:
+        u = np.minimum(u, np.divide(z, r, out=np.full_like(z, np.inf), where=r > 0))
+    return np.where(z <= 0, 0, u)
+
+
+def best_intercepts(
+    kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float
+) -> tuple[float, float]:
+    """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(kinkᵢ − b)) + bΔ."""
+    if not delta and (y == y[0]).all():  # a loss that rises to one side alone
+        return (kinks.max(), math.inf) if y[0] > 0 else (-math.inf, kinks.min())
+    if r.any():
+        low, flat = _least_root(kinks, y, u, r, delta)
+        return low, -_least_root(-kinks, -y, u, r, -delta)[0] if flat else low
+    return _hard(kinks, y) if np.isinf(u[0]) else _hinges(kinks, y, u, delta)
+
+
+def _hard(kinks: Vector, y: Vector) -> tuple[float, float]:
     """Return the b that put no row inside its margin, or else the one with the least shortfall."""
     low, high = kinks[y > 0].max(), kinks[y < 0].min()
     return (low, high) if low <= high else ((low + high) / 2,) * 2
 
 
-def hinge_interval(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
-    """Minimise Σ uᵢ(yᵢ(kinkᵢ − b))₊ + bΔ over b."""
+def _hinges(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
     order, unit = np.argsort(kinks), u.max()
     u, positive = u[order] / unit, y[order] > 0  # equal costs now add exactly
     # Just right of each kink, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
-    passed, to_come = np.cumsum(u * ~positive), _after(u * positive)
+    passed = np.cumsum(u * ~positive)
+    to_come = np.append(np.cumsum((u * positive)[:0:-1])[::-1], 0)
     slope = delta / unit + passed - to_come
     flat = EPSILON * math.sqrt(len(u)) * (passed + to_come)
     low, high = np.count_nonzero(slope[:-1] < -flat[:-1]), np.count_nonzero(slope[:-1] <= flat[:-1])
     return kinks[order[low]], kinks[order[high]]
 
 
-def squared_interval(kinks: Vector, y: Vector, u: Vector) -> tuple[float, float]:
-    """Minimise Σ uᵢ(yᵢ(kinkᵢ − b))₊² over b. Its slope is linear between kinks."""
-    low, high = kinks[y > 0].max(), kinks[y < 0].min()
-    if low <= high:
-        return low, high
-    order = np.argsort(kinks)
-    k, below, above = kinks[order], (u * (y < 0))[order], (u * (y > 0))[order]
-    slope = k * (np.cumsum(below) + _after(above)) - np.cumsum(below * k) - _after(above * k)
-    return (float(np.interp(0, np.maximum.accumulate(slope), k)),) * 2
+def _least_root(kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float) -> tuple[float, bool]:
+    """Return the least b at which the slope reaches 0, and whether it may stay 0 for a while.
 
+    The slope is linear between the kinks and the points where a multiplier reaches its bound.
+    """
 
-def _after(values: Vector) -> Vector:
-    """Return, for each entry, the sum of the later ones."""
-    return np.append(np.cumsum(values[:0:-1])[::-1], 0)
+    def slope(b: float, side: int) -> float:
+        z = y * (kinks - b)
+        alpha = np.where((z == 0) & (r == 0) & (y != side), u, best_multipliers(z, u, r))
+        total = delta - np.sum(y * alpha)
+        return 0.0 if abs(total) <= EPSILON * math.sqrt(len(u)) * alpha.sum() else total
+
+    bends = (r > 0) & np.isfinite(u)
+    points = np.sort(np.append(kinks, kinks[bends] - (y * r)[bends] * u[bends]))
+    k = bisect_left(range(len(points) - 1), True, key=lambda k: slope(points.item(k), 1) >= 0)
+    if k and (left := slope(points[k], -1)) > 0:
+        before = slope(points[k - 1], 1)
+        return (points[k - 1] * left - points[k] * before) / (left - before), False
+    return points[k], slope(points[k], 1) <= 0

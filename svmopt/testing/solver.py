@@ -9,8 +9,9 @@ from typing import NamedTuple
 from joblib import Parallel, delayed
 
 from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
-from svmopt.base.inputs import as_positive
-from svmopt.checks.certificate import as_tolerance, certify, shortfall
+from svmopt.base.inputs import as_positive, as_tolerance
+from svmopt.checks.certificate import cause, shortfall
+from svmopt.checks.certify import certify
 from svmopt.problem import Problem
 from svmopt.solution import Solution
 from svmopt.testing.cases import CASES, case_problem
@@ -124,7 +125,7 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
         kkt = certificate.kkt
         stationary = max(kkt.complementarity, kkt.dual_feasibility) <= tol
         return Outcome(stationary, claimed, "a KKT point" if stationary else "not a KKT point", why)
-    if not certificate.ok and expect.get("may_be_uncertified") and "rounding" in why:
+    if not certificate.ok and expect.get("may_be_uncertified") and cause(certificate, "rounding"):
         return Outcome(True, claimed, "undecided: rounding", why)
     verified = f"gap {certificate.relative_gap:.0e}"
     if not certificate.ok and certificate.relative_gap <= tol:

@@ -24,7 +24,7 @@ from svmopt import (
     certify,
     solve,
 )
-from svmopt.checks.convexity import MAX_TESTED_ROWS
+from svmopt.checks.failures import MAX_TESTED_ROWS
 from svmopt.testing.cases import case_problem
 from tests.problems import blobs, exact_dual, exact_primal, small_problems, solve_quietly
 

@@ -10,6 +10,7 @@ from sklearn import svm
 
 from svmopt import (
     RBF,
+    InputError,
     Linear,
     NotConvergedWarning,
     NotSeparableError,
@@ -21,7 +22,7 @@ from svmopt import (
     prove,
     solve,
 )
-from svmopt.estimators import SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from svmopt.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 from tests.checks.test_wild import TOL, Case, true_objective, true_optimum
 from tests.exact import ONE
 from tests.problems import blobs, exact_primal, methods_for
@@ -139,3 +140,47 @@ def test_one_degenerate_pair_is_named_and_the_others_still_decide(mixed):
         model = NuSVC(kernel="linear").fit(X, y)
     assert [certificate.ok for certificate in model.certificates_] == [False, True, True]
     assert (model.predict(X) == "c").tolist() == [False] * 8 + [True] * 4
+
+
+PLANE = blobs(40, 2)[0]
+LEVELS = PLANE @ [2, -1] + blobs(40, 1, seed=1)[0][:, 0] / 10
+
+
+@pytest.mark.parametrize(("units", "C"), [(1e5, 1), (1, 1e10), ([1e6, 1], 1)])
+def test_large_units_do_not_let_a_wild_target_back_in(units, C):
+    model, X = SVR(kernel="linear", C=C), PLANE * units
+    tame, wild = (model.fit(X, np.append(t, LEVELS[1:])).predict(X) for t in (1e3, 1e18))
+    assert wild == pytest.approx(tame, abs=1e-3)
+
+
+def test_a_tube_that_a_wild_target_widens_excuses_no_wrong_w():
+    t = np.append(1e9, LEVELS[1:])
+    model = NuSVR(kernel="linear", nu=0.04).fit(PLANE, t)
+    model._w = -model._w
+    assert not audit(model, PLANE, t).ok
+
+
+def test_most_targets_may_be_wild():
+    fits = [
+        SVR(kernel="linear").fit(LINE, np.append(sine(0)[:9], size * (-1) ** np.arange(11)))
+        for size in (1e4, 1e12)
+    ]
+    assert fits[1].predict(LINE) == pytest.approx(fits[0].predict(LINE), abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")
+def test_a_loss_below_the_last_digit_of_a_margin_is_not_lost():
+    model = SVR(kernel="linear", epsilon=0.5, C=1e12).fit([[0], [1]], [-0.1, 0.9])
+    assert model.certificates_[0].primal > 0  # the targets are 1 + 3e-17 apart
+
+
+@pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")
+def test_a_column_in_large_units_does_not_fake_a_witness_for_a_polynomial():
+    y = blobs(40)[1]
+    problem = Problem(np.c_[1e5 * PLANE[:, 1], y], y, C=math.inf, kernel=Polynomial(2, 1, 1))
+    assert certify(solve(problem)).dual <= 1 / 4  # f(x) is the second column
+
+
+def test_a_decision_that_overflows_is_refused():
+    with pytest.raises(InputError, match="overflows on row 1"):
+        SVC(kernel="poly").fit(LINE, LINE[:, 0] > 9).predict([[1], [1e149]])

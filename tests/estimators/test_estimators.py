@@ -21,7 +21,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from svmopt import InputError, NotConvergedWarning, estimators
 from svmopt.base.arrays import dense
 from svmopt.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, l1_min_c
-from svmopt.formulations import family
 from svmopt.testing.cases import case_problem
 from tests.problems import blobs
 
@@ -94,34 +93,6 @@ def test_the_same_problem_gives_scikit_learns_model(name, options, data, layout)
             mine, theirs = getattr(ours, attribute), getattr(peer, attribute)
             assert sparse.issparse(mine) == sparse.issparse(theirs)
             np.testing.assert_allclose(dense(mine), dense(theirs), atol=5e-3, err_msg=attribute)
-
-
-@pytest.mark.parametrize(
-    ("model", "y", "primal"),
-    [
-        (NuSVC(kernel="linear", nu=0.6), Y, family.nu_primal(X + 3, Y, WEIGHTS, 0.6)),
-        (
-            SVR(kernel="linear", C=2),
-            TARGETS,
-            family.regression_primal(X + 3, TARGETS, 2 * WEIGHTS, 0.1),
-        ),
-        (
-            NuSVR(kernel="linear", C=2),
-            TARGETS,
-            family.nu_regression_primal(X + 3, TARGETS, 2 * WEIGHTS, 0.5),
-        ),
-        (
-            NuSVR(kernel="linear", nu=1),
-            TARGETS,
-            family.nu_regression_primal(X + 3, TARGETS, WEIGHTS, 1),
-        ),
-        (OneClassSVM(kernel="linear"), None, family.one_class_primal(X + 3, WEIGHTS, 0.5)),
-    ],
-)
-def test_smo_reaches_the_optimum_of_each_cvxpy_primal(model, y, primal):
-    (certificate,) = model.fit(X + 3, y, WEIGHTS).certificates_
-    optimum = primal.solve("CLARABEL")
-    assert [certificate.dual, certificate.primal] == pytest.approx([optimum] * 2, rel=1e-7)
 
 
 @pytest.mark.parametrize("penalty", ["l1", "l2"])

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from svmopt import RBF, InputError, NotSeparableError, Problem, audit, certify, models, solve
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
-from svmopt.gram import LinearGram, blocks, linear_gram
+from svmopt.gram import blocks
 from svmopt.problem import standard_form
 from svmopt.solvers import automatic
 from svmopt.solvers.coordinate import coordinate_ascent
@@ -55,8 +55,8 @@ TALL, NOISE, ONES = RNG.normal(size=(4000, 6)), RNG.normal(size=4000), np.ones(4
 SIGNS, RATINGS = np.sign(TALL[:, 0] + NOISE), np.clip(np.round(3 + TALL[:, 0] + NOISE), 1, 5)
 
 
-def gram_of(points):
-    return linear_gram(points, np.arange(len(points)), centred=True)
+def form_of(points, y, model, weights=None, C=1):
+    return standard_form(Problem(points, y, C=C, sample_weight=weights, model=model))
 
 
 AWKWARD = {
@@ -70,22 +70,23 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_the_interior_point_needs_no_help_on_awkward_data(name):
     points, y, cost = AWKWARD[name]()
-    alone(interior_point, models.classification(gram_of(points), y, cost))
+    alone(interior_point, form_of(points, y, models.Classification(), cost))
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("shift", "y", "model"),
     [
-        lambda gram: models.regression(gram, RATINGS, ONES, 0),
-        lambda gram: models.regression(gram, RATINGS, ONES, 0, squared=True),
-        lambda gram: models.regression(gram, 1e4 * (TALL[:, 0] + NOISE), ONES, 0, squared=True),
-        lambda gram: models.nu_regression(gram, RATINGS, ONES, 0.3),
-        lambda gram: models.nu_classification(gram, SIGNS, ONES, 0.8),
-        lambda _: models.one_class(LinearGram(TALL + 3, np.zeros(6)), ONES, 0.2),
+        (0, RATINGS, models.Regression(0)),
+        (0, RATINGS, models.Regression(0, "squared_epsilon_insensitive")),
+        (0, 1e4 * (TALL[:, 0] + NOISE), models.Regression(0, "squared_epsilon_insensitive")),
+        (0, RATINGS, models.NuRegression(0.3)),
+        (0, SIGNS, models.NuClassification(0.8)),
+        (3, None, models.OneClass(0.2)),
+        (3, None, models.Sphere(0.2)),
     ],
 )
-def test_margins_that_aim_at_0_still_end_with_exact_zeros_and_smos_optimum(model):
-    form = model(gram_of(TALL))
+def test_margins_that_aim_at_0_still_end_with_exact_zeros_and_smos_optimum(shift, y, model):
+    form = form_of(TALL + shift, y, model)
     answer, peer = alone(interior_point, form), alone(smo, form)
     assert answer.certificate.primal == pytest.approx(peer.certificate.primal, rel=2e-9)
     assert np.mean(answer.point.alpha == 0) > 0.1
@@ -118,16 +119,14 @@ def test_each_loss_reaches_cvxpys_optimum(route, regression, squared, intercept,
     monkeypatch.setattr(blocks, "_ROWS", 20)  # several blocks
     monkeypatch.setattr(blocks, "_ROWS_PER_FEATURE", 1)
     points = X + 2 if route == "dense" else sparse.csr_array(X + 2)
-    gram = linear_gram(points, np.flatnonzero(COSTS), centred=intercept)
-    w, options = cp.Variable(3), {"squared": squared, "intercept": intercept}
+    w, prefix = cp.Variable(3), "squared_" * squared
     f = (X + 2) @ w + intercept * cp.Variable()
     if regression:
-        form, loss = (
-            models.regression(gram, TARGETS, COSTS, 0.2, **options),
-            cp.abs(TARGETS - f) - 0.2,
-        )
+        model = models.Regression(0.2, prefix + "epsilon_insensitive", intercept)
+        form, loss = form_of(points, TARGETS, model, COSTS), cp.abs(TARGETS - f) - 0.2
     else:
-        form, loss = models.classification(gram, Y, COSTS, **options), 1 - cp.multiply(Y, f)
+        model = models.Classification(prefix + "hinge", intercept=intercept)
+        form, loss = form_of(points, Y, model, COSTS), 1 - cp.multiply(Y, f)
     objective = cp.sum_squares(w) / 2 + COSTS @ cp.pos(loss) ** (1 + squared)
     optimum = cp.Problem(cp.Minimize(objective)).solve("CLARABEL")
     if route == "coordinate":

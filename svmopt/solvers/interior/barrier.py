@@ -90,7 +90,7 @@ def start(X: Rows, rows: Any, most: float, slack: float, bounded: bool) -> tuple
         values[present] if np.ndim(values) else np.broadcast_to(values, len(place))
         for values in rows
     )
-    alpha = np.minimum(u / 2, most)
+    alpha = np.minimum(np.minimum(u / 2, 1 / (4 * ridge)), most)
     x = np.array([alpha, u - alpha] if bounded else [alpha])
     return Block(place % X.shape[0], y, p, u, group, ridge, x, slack * alpha / x), (x.size,)
 

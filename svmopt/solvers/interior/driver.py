@@ -6,7 +6,7 @@ system in (w, b) alone, which is a sum over blocks of rows.
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
@@ -18,7 +18,6 @@ from svmopt.checks.witness import refuse_overlap
 from svmopt.gram import LinearGram
 from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import sample, typical_radius
-from svmopt.solution import Step
 from svmopt.solvers.interior import barrier
 from svmopt.solvers.run import Answer, Run, better, checked
 from svmopt.solvers.stall import Stall
@@ -33,67 +32,94 @@ _TO_BOUNDARY = 0.9, 0.995  # the share of the way that is taken, of a short step
 # From too small a start the steps stay short; too large a one costs a few iterations.
 _START, _UNBOUNDED_START = 1e12, 1e7  # times 1/r²: the most that a multiplier starts at
 _SLACK = 2  # times the mean |pᵢ|: the slack that a row starts with
+_DEEPER = 100  # times smaller: the error at which a point that failed is tried again
+_NEVER = 10  # times √(P/r), where √2 would do
+_RIDGES = (0, 1e-14, 1e-11)  # of the diagonal
 _FLOOR = 1e-15  # times r²: a row's least curvature
 _OVERLAP = 1e-13  # the distance of the class means, over r, at which they are offered as a witness
 
 
+class _Iterate(NamedTuple):
+    """What a pass over the blocks shows of the current point."""
+
+    dual: float
+    gap: float
+    error: float  # the relative gap, or the equalities' residual if that is greater
+    v_squared: float
+    total: float  # Σ αᵢ
+    products: float  # Σ x·z, which the method drives to 0
+    right: Vector  # of Newton's system for the predictor
+    solve: Callable[[Vector], Vector] | None
+
+
 def interior_point(form: Form, run: Run) -> Answer:
     """Solve a standard form with linear features, or return the best point found."""
-    gram = form.gram
-    assert isinstance(gram, LinearGram)
-    d, r2 = gram.d, _squared_radius(form, gram)
-    margin = float(np.mean(abs(form.goal[form.present])))
+    gram = form.gram.linear
+    assert gram
+    r2, margin = _squared_radius(form, gram), float(np.mean(abs(form.goal[form.present])))
     blocks, count = _start(form, gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
-    z, t = np.zeros(d + frame.groups), 0.0
+    z, t = np.zeros(gram.d + frame.groups), 0.0
     answer, stall, aim = None, Stall(), _INSIDE * min(run.tol, _CLEAN)
 
     for _ in range(_MOST_ITERATIONS):
-        sums = blocks.advance(barrier.assemble, frame, t, z)
-        M, (v, affine, *by_group), (products, linear, infeasibility, total) = sums
-        drift = v - np.append(z[:d], form.delta)  # in w = Σ αᵢyᵢφᵢ and in the equalities
-        dual = -v[:d] @ v[:d] / 2 - linear
-        gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
-        run.record(Step(float(dual + gap), float(dual)))
-        error = max(ratio(gap, abs(dual)), ratio(abs(drift[d:]).sum(), total))
+        now, w = _iterate(form, blocks.advance(barrier.assemble, frame, t, z), z), z[: gram.d]
+        run.record(now.dual + now.gap, now.dual)
         # About the size of a free multiplier, and of a margin.
-        units = total / min(count, d + 1), margin or math.sqrt(r2 * (z[:d] @ z[:d]))
-        if error <= aim:
-            point = _point(form, blocks, z[:d], units)
-            answer, aim = better(checked(form, point, run.tol), answer), error / 100
+        units = now.total / min(count, gram.d + 1), margin or math.sqrt(r2 * (w @ w))
+        if now.error <= aim:
+            answer = better(checked(form, _point(form, blocks, w, units), run.tol), answer)
             if answer.ok:
                 return answer
+            aim = now.error / _DEEPER
         patience = _EARLY_PATIENCE if stall.least_error > _FAR else _PATIENCE
-        stalled = stall.after(patience, error) or aim < EPSILON
-        overlapping = form.hard and v[:d] @ v[:d] <= r2 * (_OVERLAP * total) ** 2
-        solve = _solver(M, by_group)
-        if run.expired() or stalled or overlapping or solve is None:
+        stalled = stall.after(patience, now.error) or aim < EPSILON or now.solve is None
+        overlapping = form.hard and now.v_squared <= r2 * (_OVERLAP * now.total) ** 2
+        if run.expired() or stalled or overlapping:
             break
-
-        sums = blocks.advance(barrier.predict, frame, solve(drift + affine))
-        steepness, second, (centring, bending) = sums
-        reach = 1 / max(1, *steepness)
-        left = 1 - reach + reach**2 * second / products  # of the products, after the predictor
-        mu = products / count * max(left, 1 - t if t else 0) ** 3  # a short step asks for centring
-        dz = solve(drift + affine + mu * centring - bending)
-        (steepness,) = blocks.advance(barrier.correct, frame, dz, mu)
-        longest = 1 / max(0.5, *steepness)
-        t = min(1, longest * np.interp(longest, [0, 1], _TO_BOUNDARY))
+        dz, t = _mehrotra(blocks, frame, now, count, t)
         z = z + t * dz
 
     if form.hard:
         refuse_overlap(form, _alpha(form, blocks, None))
     if run.expired():
-        return Answer(_point(form, blocks, z[:d], units), None)
-    answer = better(checked(form, _point(form, blocks, z[:d], units), run.tol), answer)
+        return Answer(_point(form, blocks, w, units), None)
+    answer = better(checked(form, _point(form, blocks, w, units), run.tol), answer)
     if not answer.ok:  # a certificate matters more than exact zeros
-        answer = better(checked(form, _point(form, blocks, z[:d], None), run.tol), answer)
+        answer = better(checked(form, _point(form, blocks, w, None), run.tol), answer)
     return answer
+
+
+def _iterate(form: Form, sums: list[Any], z: Vector) -> _Iterate:
+    M, (v, affine, *by_group), (products, linear, infeasibility, total) = sums
+    d = len(M)
+    drift = v - np.append(z[:d], form.delta)  # in w = Σ αᵢyᵢφᵢ and in the equalities
+    dual = -v[:d] @ v[:d] / 2 - linear
+    gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
+    error = max(ratio(gap, abs(dual)), ratio(abs(drift[d:]).sum(), total))
+    solve = _solver(M, by_group)
+    return _Iterate(dual, gap, error, v[:d] @ v[:d], total, products, drift + affine, solve)
+
+
+def _mehrotra(
+    blocks: Blocks, frame: barrier.Frame, now: _Iterate, count: int, last: float
+) -> tuple[Vector, float]:
+    """Predict, choose μ by how well that went, and correct; return the step and its length."""
+    assert now.solve
+    sums = blocks.advance(barrier.predict, frame, now.solve(now.right))
+    steepness, second, (centring, bending) = sums
+    reach = 1 / max(1, *steepness)
+    left = 1 - reach + reach**2 * second / now.products  # of the products, after the predictor
+    mu = now.products / count * max(left, 1 - last if last else 0) ** 3  # a short step: centre
+    dz = now.solve(now.right + mu * centring - bending)
+    (steepness,) = blocks.advance(barrier.correct, frame, dz, mu)
+    longest = 1 / max(0.5, *steepness)
+    return dz, min(1, longest * np.interp(longest, [0, 1], _TO_BOUNDARY))
 
 
 def _squared_radius(form: Form, gram: LinearGram) -> float:
     """Return the r² that scales the start. A hard margin's witness needs the true one."""
-    rows = np.flatnonzero(form.present[: gram.n])
+    rows = form.rows
     mean = float(np.mean(gram.diagonal[rows])) or 1.0
     if form.hard:
         return mean
@@ -102,14 +128,17 @@ def _squared_radius(form: Form, gram: LinearGram) -> float:
 
 def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
     """Return the blocks with their first states, and the number of products x·z."""
-    slack = _SLACK * (margin or r2 * np.mean(form.u))
-    columns = [x.reshape(-1, gram.n) for x in (form.y, form.goal, form.u, form.group, form.ridge)]
+    u, finite = form.u, np.isfinite(form.u) & form.present
+    bounded, slack = bool(finite.any()), _SLACK * (margin or r2 * np.mean(form.u))
+    if bounded and np.isinf(u).any():  # at the optimum ½rα² ≤ P, so this bound is never met
+        u = np.where(np.isinf(u), _NEVER * np.sqrt(form.loss(-form.p) / form.ridge), u)
+    columns = [x.reshape(-1, gram.n) for x in (form.y, form.goal, u, form.group, form.ridge)]
     alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
 
     def own(rows: slice) -> list[Any]:
         return [x[0, 0] if same else x[:, rows] for x, same in zip(columns, alike, strict=True)]
 
-    blocks, bounded = gram.blocks(own), not form.hard and not form.squared
+    blocks = gram.blocks(own)
     most = (_START if bounded else _UNBOUNDED_START) * slack / r2
     (count,) = blocks.advance(barrier.start, most, slack, bounded)
     return blocks, count
@@ -126,8 +155,7 @@ def _alpha(form: Form, blocks: Blocks, units: tuple[float, float] | None) -> Vec
 
 def _point(form: Form, blocks: Blocks, w: Vector, units: tuple[float, float] | None) -> Point:
     alpha = repair(form, _alpha(form, blocks, units))
-    w = w * alpha.any()
-    return form.completed(alpha, w, form.scores(alpha, w))
+    return form.completed(alpha, w * alpha.any())
 
 
 def _solver(M: Matrix, by_group: list[Vector]) -> Callable[[Vector], Vector] | None:
@@ -136,7 +164,7 @@ def _solver(M: Matrix, by_group: list[Vector]) -> Callable[[Vector], Vector] | N
     system = np.pad(M + np.eye(d), (0, len(by_group)))
     for g, line in enumerate(by_group):
         system[d + g] = system[:, d + g] = line
-    for ridge in (0, 1e-14, 1e-11):
+    for ridge in _RIDGES:
         try:
             with blas_for(d**3 / 6):
                 factor = cho_factor(system + np.diag(ridge * system.diagonal()))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from svmopt.base.arrays import Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.base.threads import in_parts
-from svmopt.gram import LinearGram
 from svmopt.solvers.smo.state import State
 
 _WRITE_WORK = 600  # the same for writing one to fresh memory
@@ -53,7 +52,7 @@ class RowCache:
 
     def _fill(self, new: Index) -> None:
         form, new = self.state.form, new[: len(self._rows) - self._used]
-        if len(new) and not isinstance(form.gram, LinearGram):
+        if len(new):
             columns, first = form.row[self.active], self._used
             self._used += len(new)
             form.gram.fill_roughly(columns[new], columns, self._rows[first : self._used])

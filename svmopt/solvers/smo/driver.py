@@ -8,7 +8,6 @@ import numpy as np
 from svmopt.base.arrays import EPSILON, Vector
 from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
-from svmopt.solution import Step
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
 from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
@@ -25,13 +24,13 @@ _SMALL = 500  # free rows for which a finish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
-def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True) -> Answer:
+def smo(form: Form, run: Run, start: Start | None = None) -> Answer:
     """Solve a standard form, or return the best point found.
 
     Raises
     ------
     NotSeparableError
-        If the margin is hard, the kernel `convex`, and the class hulls meet.
+        If the margin is hard, the kernel valid, and the class hulls meet.
     """
     alpha = repair(form, _first_rows(form) if start is None else start.alpha)
     if form.hard and len(form.delta):
@@ -50,7 +49,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
         point, step = _estimate(form, state)
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
-        run.record(Step(step.primal, step.dual))
+        run.record(step.primal, step.dual)
         gap = abs(step.relative_gap)
         if gap <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
             answer = better(checked(form, point, run.tol), answer)
@@ -58,7 +57,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, convex: bool = True
                 return answer
             if state.w is None:
                 state.recompute()
-        if form.hard and convex and math.isinf(step.primal):
+        if form.hard and run.convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
         least_gap = records[-1][0] if records else math.inf
         if not gap > least_gap:
@@ -100,7 +99,7 @@ def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) 
         stuck, price = decomposition.sweep(wanted(), settled=settled)
         free = state.free
         # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
-        if len(free) <= _SMALL and (state.form.squared or len(state.beta) <= WHOLE):
+        if len(free) <= _SMALL and (state.form.curved or len(state.beta) <= WHOLE):
             finish(state, run)
             yield
             continue

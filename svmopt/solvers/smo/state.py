@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
-from svmopt.gram import LinearGram
 from svmopt.solvers.run import Start
 from svmopt.standard.form import Form
 
@@ -23,7 +22,7 @@ class State:
     def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
         self.form, self.beta = form, form.y * alpha
         self.lower, self.upper = form.signed_bounds()
-        self.w = np.zeros(form.gram.d) if isinstance(form.gram, LinearGram) else None
+        self.w = np.zeros(form.gram.linear.d) if form.gram.linear else None
         self.recompute(known if self.w is None else None)
 
     def recompute(self, known: Start | None = None) -> None:
@@ -63,23 +62,23 @@ class State:
         """Return the dual's curvature among some multipliers."""
         rows = self.form.row[indices]
         K = self.form.gram.block(rows, rows)
-        if self.form.squared:
+        if self.form.curved:
             K[np.diag_indices_from(K)] += self.form.ridge[indices]
         return K
 
     def gradient(self, indices: Index) -> Vector:
-        """Return the dual's gradient: the residual, less the ridge of a squared loss."""
+        """Return the dual's gradient: the residual, less the ridge's part."""
         residual = self.residual[indices]
         return (
             residual - self.form.ridge[indices] * self.beta[indices]
-            if self.form.squared
+            if self.form.curved
             else residual
         )
 
     def is_rough_enough(self, step: Vector, accuracy: float) -> bool:
         """Say whether float32 gives a step's effect to within `accuracy`; if so, note its error."""
         gram = self.form.gram
-        if isinstance(gram, LinearGram) or not accuracy or gram.n <= _EXACT_UP_TO:
+        if not accuracy or gram.n <= _EXACT_UP_TO:
             return False
         error = gram.roughness * math.sqrt(np.sum(step * step))
         if rough := error < _ERROR_SHARE * accuracy:
@@ -91,10 +90,10 @@ class State:
         gram, row = self.form.gram, self.form.row
         if not len(moved) or not len(on):
             return np.zeros(len(on))
-        product = gram.rough_product if rough and not isinstance(gram, LinearGram) else gram.product
+        product = gram.rough_product if rough else gram.product
         if len(row) == gram.n:
             return product(row[on], row[moved], step)
-        rows, places = np.unique(row[on], return_inverse=True)  # a regression lists rows twice
+        rows, places = np.unique(row[on], return_inverse=True)  # a loss has several pieces
         return product(rows, *self._by_row(moved, step))[places]
 
     def _by_row(self, moved: Index, step: Vector) -> tuple[Index, Vector]:
@@ -108,9 +107,9 @@ class State:
         which on unscaled data is what the margins need.
         """
         form = self.form
-        if isinstance(form.gram, LinearGram) and self.w is not None:
-            self.w = self.w + form.gram.combine(*self._by_row(moved, step))
-            self.residual = -form.y * form.goal - form.gram.scores(self.w)[form.row]
+        if (features := form.gram.linear) and self.w is not None:
+            self.w = self.w + features.combine(*self._by_row(moved, step))
+            self.residual = -form.y * form.goal - features.scores(self.w)[form.row]
         else:
             self.residual[stale] -= self.effect(
                 moved, step, stale, rough=self.is_rough_enough(step, accuracy)

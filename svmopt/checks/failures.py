@@ -1,0 +1,96 @@
+"""What can fail, as data, and the sentence for each."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from svmopt.base.arrays import PAIRWISE, Vector
+from svmopt.base.errors import row_number
+from svmopt.standard.form import Form
+
+_NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
+_ADVICE = "at this point; centre and scale the data, lower C, or raise tol"
+_SENTENCES = {
+    "alpha": "alpha is NaN or infinite on row {rows}",
+    "w": "w is NaN or infinite for feature {size:.0f}",
+    "b": "b is NaN or infinite",
+    "untested": "this kernel must be tested for being positive semidefinite, which is done up to "
+    "{limit:,} rows, not {size:,.0f}; the problem may not be convex",
+    "asymmetric": "the kernel is not symmetric at rows {rows}, so it is not positive semidefinite "
+    "and the problem is not convex",
+    "indefinite": "the kernel is indefinite: its matrix is not positive semidefinite on this "
+    "data{eigenvalue}, " + _NOT_CONVEX,
+    "slightly indefinite": "the kernel is indefinite: its matrix is not positive semidefinite on "
+    "this data (least eigenvalue {size:.2g}, perhaps from rounding in how it was computed), "
+    + _NOT_CONVEX,
+    "overflow": "overflow or rounding in float64 has spoiled the bounds",
+    "degenerate": "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; "
+    "raise nu, or scale the data if the kernel is much wider than it",
+    "separation": "this point does not separate the classes, so there is no upper bound; if no "
+    "solver finds one that does, the margin is thinner than rounding in float64 can resolve",
+    "gap": "the relative duality gap is {size:.2g}",
+    "rounding": "rounding in float64 accounts for a relative gap of {size:.2g} " + _ADVICE,
+    "underflow": "underflow and rounding in float64 account for a relative gap of {size:.2g} "
+    + _ADVICE,
+}
+MAX_TESTED_ROWS = 10_000  # the test of a kernel factors its whole matrix: 800 MB and a few seconds
+_EXPLAINED = 3  # rows
+
+
+class Failure(NamedTuple):
+    """A condition that fails, by how much, and where."""
+
+    condition: str
+    size: float = math.nan
+    rows: tuple[int, ...] = ()
+
+
+def sentence(failure: Failure) -> str:
+    """Put a failure other than a KKT condition into words."""
+    condition, size, rows = failure
+    return _SENTENCES[condition].format(
+        size=size,
+        rows=" and ".join(str(row_number(i)) for i in rows),
+        limit=MAX_TESTED_ROWS,
+        eigenvalue="" if math.isnan(size) else f" (least eigenvalue {size:.2g})",
+    )
+
+
+def kkt_sentence(
+    failure: Failure, form: Form, alpha: Vector, margins: Vector, distance: float
+) -> str:
+    """Put a KKT condition's failure into words. Its `rows` are multipliers of the form."""
+    if failure.condition != "stationarity":
+        details = "; ".join(_details(failure, form, alpha, margins))
+    elif form.l1:
+        details = "Σ αᵢyᵢxᵢ is not the sign of w"
+    else:
+        details = f"w is {distance:.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
+    opening = f"{failure.condition.replace('_', ' ')} fails by {failure.size:.2g}"
+    return f"{opening}: {details}" if details else opening
+
+
+def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> Iterator[str]:
+    for i in failure.rows[:_EXPLAINED]:
+        row, a, z = f"row {row_number(form.row[i])}", alpha[i], -form.p[i] - margins[i]
+        off, bound = f"{form.unit * abs(z):.3g}", f"C = {form.u[i]:.6g}"
+        if failure.condition == "primal_feasibility":
+            yield f"{row} is {off} short of the hard margin"
+        elif failure.condition == "complementarity" and z < 0:
+            yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
+        elif failure.condition == "complementarity" and z < form.ridge[i] * form.u[i]:
+            due = f"{z / form.ridge[i]:.6g}, the slope of its loss"
+            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is not {due}"
+        elif failure.condition == "complementarity":
+            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is below {bound}"
+        elif a < 0:
+            yield f"{row} has a negative α = {a:.6g}"
+        elif a > form.u[i]:
+            yield f"{row} has α = {a:.6g}, {a - form.u[i]:.3g} above its bound {bound}"
+    if failure.condition == "dual_feasibility":
+        for g, delta in enumerate(form.delta):
+            total = np.sum((form.y * alpha)[form.group == g])
+            if abs(total - delta) > PAIRWISE * np.sum(abs(alpha)):
+                yield f"Σ αᵢyᵢ is {total:.9g} and must be {delta:.9g}"

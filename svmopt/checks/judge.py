@@ -1,0 +1,140 @@
+"""Judge a point of a standard form: bounds, KKT residuals and a verdict."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from svmopt.base.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, ratio
+from svmopt.base.inputs import as_rows
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.convexity import kernel_defect
+from svmopt.checks.duality import STRETCH, Bounds, bounds, equality_allowance, repair
+from svmopt.checks.evaluation import Evaluation, evaluate
+from svmopt.checks.failures import Failure, kkt_sentence, sentence
+from svmopt.checks.kkt import CONDITIONS, KKT, measure
+from svmopt.problem import standard_form
+from svmopt.solution import Solution, point_of
+from svmopt.standard.form import Form, Point
+
+_VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
+_NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance
+
+
+@np.errstate(all="ignore")
+def certify_solution(solution: Solution, tol: float, *, strict: bool = False) -> Certificate:
+    """Test the kernel, then the solution's numbers."""
+    as_rows(solution.problem.X)  # a view, which the caller may have changed since
+    form = standard_form(solution.problem)
+    point = point_of(solution, form)
+    used = np.flatnonzero(form.present[: form.gram.n] | (solution.alpha != 0))
+    return voided(judge(form, point, tol, strict=strict)[0], kernel_defect(form.gram, used))
+
+
+@np.errstate(all="ignore")  # an overflow ends as an infinite bound
+def judge(
+    form: Form, point: Point, tol: float, *, strict: bool = False
+) -> tuple[Certificate, Evaluation | None]:
+    """Certify a point, taking the kernel as valid; return also what was computed for it.
+
+    A `strict` check forgives no margin that rounding may have left short.
+    """
+    if failure := _not_finite(point):
+        kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
+        return voided(Certificate(0, 0, None, math.inf, kkt, tol, ()), failure), None
+    at = evaluate(form, point, repair(form, point.alpha))
+    conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
+    terms, stretch = (sum(at.penalty), conjugate), 0 if strict else STRETCH
+    found = bounds(form, at.feasible, terms, at.margins, at.b, errors=at.errors, stretch=stretch)
+    kkt, broken = measure(form, point.alpha, at, found, tol)
+    others = _other_failures(form, point, at, found, tol, failing=bool(broken))
+
+    distance = math.sqrt(2 * at.stationarity)
+    words = [kkt_sentence(each, form, point.alpha, at.margins, distance) for each in broken]
+    certificate = Certificate(
+        *_in_model_units(form, found),
+        _b_interval(form, point, at),
+        _w_error(form, at, found),
+        kkt,
+        tol,
+        (*words, *map(sentence, others)),
+        _causes=(*broken, *others),
+        _relative_gap=found.relative_gap,
+    )
+    if not (found.primal >= found.dual and found.gap >= 0):
+        return voided(certificate, Failure("overflow")), at
+    # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
+    if not certificate.ok and at.conjugate.value <= _VANISHES * at.conjugate.error:
+        return (certificate if form.p.any() or form.l1 else failed(certificate, "degenerate")), at
+    return certificate, at
+
+
+def failed(certificate: Certificate, cause: Failure | str) -> Certificate:
+    """Return the certificate with one more failure, which comes before the others."""
+    cause = Failure(cause) if isinstance(cause, str) else cause
+    failures = (sentence(cause), *certificate.failures)
+    return replace(certificate, failures=failures, _causes=(cause, *certificate._causes))
+
+
+def voided(certificate: Certificate, cause: Failure | None) -> Certificate:
+    """Return the certificate without its bounds, if there is a cause for which none holds."""
+    if cause is None:
+        return certificate
+    w_error = None if certificate.w_error is None else math.inf
+    unbounded = replace(certificate, primal=math.inf, dual=-math.inf, w_error=w_error)
+    return failed(replace(unbounded, _relative_gap=math.inf), cause)
+
+
+def _not_finite(point: Point) -> Failure | None:
+    for name, values in [("alpha", point.alpha), ("w", point.w), ("b", point.b)]:
+        if values is not None and not np.isfinite(values).all():
+            i = int(np.argmin(np.isfinite(values)))
+            return Failure(name, i, (i,) if name == "alpha" else ())
+    return None
+
+
+def _other_failures(
+    form: Form, point: Point, at: Evaluation, found: Bounds, tol: float, *, failing: bool
+) -> list[Failure]:
+    """Return what is wrong with the bounds, and whether rounding is to blame for any failure."""
+    failures = []
+    if form.hard and math.isinf(found.primal):
+        failures.append(Failure("separation"))
+    elif not found.relative_gap <= tol:
+        failures.append(Failure("gap", found.relative_gap))
+    if (failing or failures) and (share := _rounding(form, point.b, at, found)) > (
+        _NAME_ROUNDING * tol
+    ):
+        failures.append(Failure("underflow" if found.size < SMALLEST else "rounding", share))
+    return failures
+
+
+def _rounding(form: Form, b: Vector, at: Evaluation, found: Bounds) -> float:
+    """Return the part of the relative gap that is allowance."""
+    if form.origin and found.primal <= ROUNDING * form.u.sum() * abs(b).max(initial=0) < math.inf:
+        return 1.0  # the targets fill the tube, and the last digit of b decides the loss
+    bare = bounds(form, at.feasible, (at.penalty.value, at.conjugate.value), at.margins, at.b)
+    allowance = np.fmax(found.gap - bare.gap, at.conjugate.error + np.sum(at.feasible * at.errors))
+    allowance += 2 * PAIRWISE * found.size + UNDERFLOW * len(form.y) * bool(found.gap)
+    return min(1.0, ratio(allowance, found.scale) + at.shrinkage)
+
+
+def _in_model_units(form: Form, found: Bounds) -> tuple[float, float]:
+    ends = form.unit * np.array([found.primal, found.dual])
+    if form.constant:
+        ends += form.constant + np.array([2, -2]) * ROUNDING * (abs(form.constant) + abs(ends))
+    return float(ends[0]), float(ends[1])
+
+
+def _b_interval(form: Form, point: Point, at: Evaluation) -> tuple[float, float] | None:
+    if len(form.delta) != 1 or form.unit != 1:  # the form's b is then not the model's
+        return None
+    low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
+    return float(low), float(high)
+
+
+def _w_error(form: Form, at: Evaluation, found: Bounds) -> float | None:
+    if form.l1:  # w need not be unique
+        return None
+    distance = np.sqrt(2 * found.gap) + abs(found.t - 1) * np.sqrt(2 * abs(sum(at.penalty)))
+    return float(np.fmin(distance, np.inf))

@@ -1,0 +1,112 @@
+"""Regression, with any piecewise linear-quadratic loss of the residual."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmopt.base.arrays import Rows, Vector, addition_error, lower_median
+from svmopt.base.errors import InputError
+from svmopt.base.inputs import as_targets, choice, nonnegative
+from svmopt.models.loss import Loss, tube
+from svmopt.models.model import Data, Formulation, Model, Numbers
+from svmopt.models.pieces import as_loss, loss_form
+from svmopt.standard.form import Form
+
+_SQUARED = {"epsilon_insensitive": False, "squared_epsilon_insensitive": True}
+_EPSILON = 0.1
+_FAR = 10  # times the targets' typical spread: ordinary residuals are smaller
+_WILD = 1e3  # times the reach of an answer: up to here a target costs the solvers few digits
+
+
+@dataclass(frozen=True, repr=False)
+class Regression(Model):
+    """Minimise ½‖w‖² + Σ Cᵢ·loss(tᵢ − f(xᵢ)). Then w = Σ αᵢφᵢ, where α has a sign.
+
+    Parameters
+    ----------
+    epsilon : float
+        The tube's half-width, for the two named losses.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"} or callable
+        A callable takes the residuals and returns their losses, in CVXPY's atoms. It must be
+        convex, piecewise linear-quadratic and bounded below.
+    intercept : bool
+        Whether f has a free b.
+    """
+
+    epsilon: float = _EPSILON
+    loss: Any = "epsilon_insensitive"
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        choice("intercept", self.intercept, True, False)
+        vars(self).update(
+            epsilon=nonnegative("epsilon", self.epsilon), loss=as_loss(self.loss, _SQUARED)
+        )
+        if self.loss not in _SQUARED and self.epsilon != _EPSILON:
+            raise InputError("epsilon belongs to the named losses; write the tube into your own")
+
+    def __repr__(self) -> str:
+        epsilon = f"epsilon={self.epsilon!r}, " * (self.loss in _SQUARED)
+        return f"Regression({epsilon}loss={self.loss!r}, intercept={self.intercept})"
+
+    @property
+    def _loss(self) -> Loss:
+        return tube(self.epsilon, _SQUARED[self.loss]) if self.loss in _SQUARED else self.loss
+
+    def _targets(self, y: Any, weights: Vector) -> tuple[Vector, None]:
+        return as_targets(y, len(weights)), None
+
+    @np.errstate(all="ignore")  # the form refuses what overflows
+    def _form(self, data: Data) -> Form:
+        loss, present = self._loss, data.cost > 0
+        origin = lower_median(data.y[present]) if self.intercept else 0.0
+        t = np.where(present, data.y - origin, 0)
+        form = loss_form(
+            data.gram(centred=self.intercept),
+            loss,
+            -np.ones_like(t),
+            t,
+            data.cost,
+            self.intercept,
+            origin=origin,
+            p_error=np.where(present, addition_error(data.y, -origin), 0),
+        )
+        if np.isinf(form.u).any():  # the answer follows a wild target as far as it goes
+            return form
+        bend = max(abs(piece.knot) + piece.r * piece.u for piece in loss.pieces)
+        return _with_wild_targets(form, abs(t[present]), bend)
+
+    def _margins(self, y: Vector, f: Vector) -> Vector:
+        return y - f
+
+    def _slacks(self, margins: Vector, numbers: Numbers) -> Vector:
+        return self._loss(margins)
+
+    def _given(self) -> dict[str, float]:
+        return {"epsilon": self.epsilon} if self.loss in _SQUARED else {}
+
+    def _primal(self, X: Rows, y: Vector, cost: Vector) -> Formulation:
+        import cvxpy as cp
+
+        n, d = X.shape
+        w, b = cp.Variable(d, name="w"), cp.Variable(name="b") if self.intercept else 0
+        residuals = cp.Variable(n, name="margins")
+        fit = y - X @ w - b - residuals == 0
+        objective = cp.sum_squares(w) / 2 + cost @ self._loss.stated(residuals)
+        program = cp.Problem(cp.Minimize(objective), [fit])
+        return Formulation(program, lambda: (fit.dual_value, w.value))
+
+
+def _with_wild_targets(form: Form, spreads: Vector, bend: float) -> Form:
+    """Mark the loss that is a constant, as no answer comes near the target.
+
+    Past `bend` the loss is linear. All multipliers together move a score by at most ‖w‖·‖φᵢ‖,
+    with ‖w‖ ≤ Σ uᵢ‖φᵢ‖, so the solvers can aim at that distance from a target that is further.
+    """
+    lengths, u = np.sqrt(abs(form.gram.diagonal))[form.row][form.present], form.u[form.present]
+    reach = 2 * np.sum(u * lengths) * lengths.max() or np.inf
+    spread = lower_median(spreads if bend else spreads[spreads > 0])
+    far = float(_FAR * (min(spread, reach) + bend)) or np.inf
+    wild = abs(form.p).max() > _WILD * (far + reach)
+    return replace(form, far=far, aim=np.clip(form.p, -far - reach, far + reach) if wild else None)
