@@ -110,9 +110,9 @@ def bounds(
     if constant is not None:
         wild = constant > 0
         u, a, most, least = form.u[wild], alpha[wild], (constant + doubt), (constant - doubt)
-        gap += np.sum((u - a) * most[wild])
-        primal += np.sum(u * most[wild]) * (1 + PAIRWISE) + ROUNDING * abs(primal)
-        dual += np.sum(a * least[wild]) * (1 - PAIRWISE) - ROUNDING * abs(dual)
+        gap += np.sum((u - a) * most[wild] + UNDERFLOW * (u > a))
+        primal += np.sum(u * most[wild] + UNDERFLOW) * (1 + PAIRWISE) + ROUNDING * abs(primal)
+        dual += np.sum(a * least[wild] - UNDERFLOW) * (1 - PAIRWISE) - ROUNDING * abs(dual)
     if primal == form.least and constant is None:
         dual, gap = primal, 0.0
     if not math.isfinite(primal) or not math.isfinite(dual):

@@ -19,6 +19,7 @@ from svmopt.standard.form import Form, Point
 
 _CAPS = (1e2, 1e5, 1e8)  # on C·r², past which Clarabel may call a bounded problem unbounded
 _NARROW = (1e-3, 1e-6, 1e-9)  # margins, over the radius, that are tried as the unit of length
+_OTHER_UNITS = (10, 0.1)
 
 
 class Units(NamedTuple):
@@ -99,6 +100,8 @@ def _units(model: Model, form: Form, Phi: Rows, C: float) -> list[Units]:
     if not form.delta.any():
         tries += [(radius, cap) for cap in _CAPS if cap < C * radius**2 < math.inf]
         tries += [(r, _CAPS[1]) for r in narrow if math.isfinite(C)]
+    if form.curved:  # bounds that differ widely among the pieces leave no one good unit
+        tries += [(unit_cost * k, math.inf) for k in _OTHER_UNITS if unit_cost]
     return [Units(r, r * r, cap) for r, cap in tries]
 
 

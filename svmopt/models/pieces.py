@@ -31,7 +31,7 @@ def loss_form(
     """Return the form of ½‖w‖² + Σ Cᵢ·loss(tᵢ + yᵢf(xᵢ)). The `options` are further fields."""
     side, knot, u, r = np.array(loss.pieces, float).T[:, :, None]
     present, p_error = cost > 0, options.pop("p_error", 0.0)
-    if t.any() or not loss.exact or np.any(p_error):
+    if t.any() or not loss.exact or np.ndim(p_error):
         p_error = (
             p_error + addition_error(t, -knot) + EPSILON * abs(knot) * (not loss.exact)
         ).ravel()

@@ -136,7 +136,7 @@ def true_objective(case, t):
     losses, rest = positive(abs(y - f) - epsilon) ** power, penalty + nu * u.sum() * epsilon
     # Without its largest entry, the range of the targets is not wild.
     ordinary = min(np.ptp(np.delete(y, i)) for i in range(len(y))) + epsilon + 1
-    far = losses if power == 2 else 20 * ordinary + 4 * u * K.max()
+    far = losses if power == 2 else 20 * ordinary
     return rest + u @ losses, rest + u @ np.minimum(losses, far)
 
 

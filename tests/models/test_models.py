@@ -120,9 +120,12 @@ def posed(name, kernel=KERNELS[0], points=X, **changes):
 def optimum(objective, kernel):
     Phi = X if kernel == Linear() else np.linalg.cholesky(kernel(X, X))
     value = objective(Phi, cp.Variable(Phi.shape[1]), cp.Variable(), cp.Variable())
-    return cp.Problem(cp.Minimize(value)).solve("CLARABEL")
+    program = cp.Problem(cp.Minimize(value))
+    program.solve("CLARABEL")
+    return program.value if program.status == cp.OPTIMAL else program.solve("SCS", eps=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")  # SCS then takes over
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)
 def test_every_method_finds_the_primals_optimum_and_spoiled_answers_fail(name, kernel):
