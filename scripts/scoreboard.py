@@ -10,10 +10,9 @@ import numpy as np
 from sklearn.svm import SVC
 
 from svmopt import Linear, NotConvexError, NotSeparableError, Problem, Solution, solve
+from svmopt.kernels import KERNELS, name_of
 from svmopt.problem import costs
 from svmopt.testing import check_solver
-
-_NAMES = {"Linear": "linear", "Polynomial": "poly", "RBF": "rbf", "Sigmoid": "sigmoid"}
 
 
 def _completed(
@@ -25,7 +24,7 @@ def _completed(
 def scikit_learn(problem: Problem) -> Solution:
     """Fit SVC on the rows of positive weight."""
     rows = np.flatnonzero(problem.sample_weight)
-    model = SVC(C=problem.C, kernel=_NAMES[type(problem.kernel).__name__], **vars(problem.kernel))
+    model = SVC(C=problem.C, kernel=name_of(problem.kernel), **vars(problem.kernel))
     model.fit(problem.X[rows], problem.y[rows], problem.sample_weight[rows])
     return _completed(problem, rows[model.support_], abs(model.dual_coef_[0]), model.intercept_[0])
 
@@ -36,7 +35,7 @@ def libsvm(problem: Problem) -> Solution:
 
     rows, kind = (
         np.flatnonzero(problem.sample_weight),
-        list(_NAMES).index(type(problem.kernel).__name__),
+        list(KERNELS).index(str(name_of(problem.kernel))),  # the table is in the order of -t
     )
     flags = {"gamma": "-g", "degree": "-d", "coef0": "-r"}
     options = " ".join(f"{flags[name]} {value}" for name, value in vars(problem.kernel).items())

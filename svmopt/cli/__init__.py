@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from svmopt.cli.options import KernelName, ProblemOptions
+from svmopt.cli.options import KernelName, ModelName, ModelOptions, ProblemOptions
 from svmopt.cli.output import command
 
 __all__: list[str] = []
@@ -43,11 +43,30 @@ Gamma = Annotated[
 ]
 Degree = Annotated[int | None, typer.Option(help="For poly.", show_default="3")]
 Coef0 = Annotated[float | None, typer.Option(help="For poly and sigmoid.", show_default="0")]
+Model = Annotated[
+    ModelName,
+    typer.Option(case_sensitive=False, metavar="NAME", help=f"One of {', '.join(ModelName)}."),
+]
+Nu = Annotated[
+    float | None, typer.Option(help="For the nu models, one-class and sphere.", show_default="0.5")
+]
+Epsilon = Annotated[
+    float | None, typer.Option(help="For regression: the tube's half-width.", show_default="0.1")
+]
+Loss = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="For classification, hinge or squared-hinge; for regression, epsilon-insensitive or "
+        "squared-epsilon-insensitive.",
+        show_default="not squared",
+    ),
+]
 Label = Annotated[
     str | None,
     typer.Option(
         metavar="COLUMN",
-        help="The labels' column: a name, or a number from 1.",
+        help="The column of labels or targets: a name, or a number from 1.",
         show_default="last",
     ),
 ]
@@ -70,7 +89,11 @@ def demo() -> None:
 @app.command()
 def check(
     data: Data,
+    model: Model = ModelName.classification,
     C: Cost = 1.0,
+    nu: Nu = None,
+    epsilon: Epsilon = None,
+    loss: Loss = None,
     kernel: Kernel = KernelName.linear,
     gamma: Gamma = None,
     degree: Degree = None,
@@ -107,7 +130,8 @@ def check(
     with command(as_json) as output:
         from svmopt.cli.check import run_check
 
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize)
+        chosen = ModelOptions(model, nu, epsilon, loss)
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize, chosen)
         run_check(output, options, method or [], tol, solution, save, plot)
 
 

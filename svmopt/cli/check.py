@@ -10,9 +10,10 @@ from svmopt.checks.certificate import Certificate, shortfall
 from svmopt.checks.certify import certify
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
-from svmopt.cli.posing import Posed, check_outputs, pose
+from svmopt.cli.posing import Posed, check_outputs, model_of, pose
 from svmopt.io.files import replacing
-from svmopt.io.solutions import read_solution, write_solution
+from svmopt.io.solutions import levels_of, read_solution, write_solution
+from svmopt.models import Classification
 from svmopt.solution import Solution
 from svmopt.solving.comparison import Comparison, compare_showing
 from svmopt.solving.methods import method_for
@@ -34,6 +35,8 @@ def run_check(
     check_outputs([save, plot], [options.data, supplied])
     if plot and plot.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot needs a file name ending in one of {', '.join(_PICTURES)}")
+    if plot and model_of(options) != Classification():
+        raise InputError("--plot draws --model classification with the hinge loss; leave it out")
     posed = pose(output, options)
     methods = [name.lower() for name in methods]
     for name in methods:
@@ -52,6 +55,8 @@ def run_check(
     if result.solutions:
         best = min(result.solutions, key=lambda name: _rank(result, name))
         state = "" if result.certificates[best].ok else ", which is NOT certified"
+        for name, value in levels_of(result.solutions[best]).items():
+            output.say(f"{name} = {value:.9g} in the {best} solution{state}.")
         if save:
             write_solution(save, result.solutions[best], posed.settings)
             output.say(f"Saved the {best} solution to {save}{state}.")
@@ -90,6 +95,7 @@ def _facts(result: Comparison, name: str) -> dict[str, Any]:
     return certificate_facts(result.certificates[name]) | {
         "status": solution.status,
         "b": solution.b,
+        **levels_of(solution),
         "support_vectors": len(solution.support),
         "seconds": result.seconds[name],
     }

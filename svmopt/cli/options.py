@@ -14,6 +14,26 @@ class KernelName(StrEnum):
     sigmoid = "sigmoid"
 
 
+class ModelName(StrEnum):
+    """The keys of `svmopt.models.MODELS`, spelt out here so that the help loads no NumPy."""
+
+    classification = "classification"
+    regression = "regression"
+    nu_classification = "nu-classification"
+    nu_regression = "nu-regression"
+    one_class = "one-class"
+    sphere = "sphere"
+
+
+class ModelOptions(NamedTuple):
+    """A model, and those of its parameters that were given."""
+
+    name: ModelName = ModelName.classification
+    nu: float | None = None
+    epsilon: float | None = None
+    loss: str | None = None
+
+
 class ProblemOptions(NamedTuple):
     """A data file, and how to make a problem of it."""
 
@@ -25,3 +45,4 @@ class ProblemOptions(NamedTuple):
     coef0: float | None
     label: str | None
     standardize: bool
+    model: ModelOptions = ModelOptions()

@@ -1,30 +1,26 @@
 """Make a problem of a data file and the command line's options, and say what was read."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sklearn.preprocessing import StandardScaler
 
-from svmopt.base.arrays import Rows, dense
+from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.cli.options import KernelName, ProblemOptions
+from svmopt.cli.options import ModelName, ProblemOptions
 from svmopt.cli.output import Output
 from svmopt.io.data import read_data
-from svmopt.io.dataset import two_classes
+from svmopt.io.dataset import Dataset, two_classes
 from svmopt.io.files import quoted
-from svmopt.kernels import RBF, Linear, Polynomial, Sigmoid
-from svmopt.problem import Problem
+from svmopt.io.numeric import read_targets, read_unlabelled
+from svmopt.kernels import kernel_named, parameters_of
+from svmopt.models import MODELS
+from svmopt.models.model import Model
+from svmopt.problem import Problem, is_textbook
 
 MAX_STANDARDIZED = 10**8  # entries: centring makes a sparse file dense, here 800 MB
-
-_KERNELS: dict[KernelName, tuple[Any, list[str]]] = {
-    KernelName.linear: (Linear, []),
-    KernelName.poly: (Polynomial, ["gamma", "degree", "coef0"]),
-    KernelName.rbf: (RBF, ["gamma"]),
-    KernelName.sigmoid: (Sigmoid, ["gamma", "coef0"]),
-}
 
 
 class Posed(NamedTuple):
@@ -36,40 +32,76 @@ class Posed(NamedTuple):
     settings: dict[str, Any]
 
 
+def model_of(options: ProblemOptions) -> Model:
+    """Return the model that the options name, and refuse the flags that it has no use for."""
+    name, nu, epsilon, loss = options.model
+    kind: Any = MODELS[name]
+    given = _given(nu=nu, epsilon=epsilon, loss=loss and loss.strip().lower().replace("-", "_"))
+    for flag in sorted(given.keys() - {field.name for field in fields(kind)}):
+        raise InputError(f"--{flag} has no meaning for the {name} model; set --model")
+    if options.C != 1 and not kind._has_C:
+        raise InputError(f"--C has no meaning for the {name} model; --nu takes its place")
+    return kind(**given)
+
+
 def pose(output: Output, options: ProblemOptions) -> Posed:
     """Read the data file and build its problem."""
-    kind, takes = _KERNELS[options.kernel]
-    given = {"gamma": options.gamma, "degree": options.degree, "coef0": options.coef0}
-    given = {name: value for name, value in given.items() if value is not None}
-    for name in given.keys() - set(takes):
-        raise InputError(f"--{name} has no meaning for the {options.kernel} kernel; set --kernel")
+    model, name = model_of(options), options.model.name
+    given = _given(gamma=options.gamma, degree=options.degree, coef0=options.coef0)
+    for flag in sorted(given.keys() - set(parameters_of(options.kernel))):
+        raise InputError(f"--{flag} has no meaning for the {options.kernel} kernel; set --kernel")
 
-    data = read_data(options.data, options.label)
+    data, y, classes, use = _read(options)
     output.number_rows(data.lines)
-    y, classes = two_classes(data)
     n, d = data.X.shape
-    kernel = kind(**({"gamma": 1 / d} if takes else {}) | given)
+    kernel: Any = kernel_named(options.kernel, **{"gamma": 1 / d} | given)
     X = _standardized(data.X) if options.standardize else data.X
-    problem = Problem(X, y, C=options.C, kernel=kernel)
+    problem = Problem(X, y, C=options.C, kernel=kernel, model=model)
 
-    positives = int((y > 0).sum())
+    own = {key: getattr(model, key) for key in ("nu", "epsilon", "loss") if hasattr(model, key)}
+    terms = [f"Model {name}", *(f"{key} = {x}" for key, x in own.items())] * (
+        not is_textbook(problem)
+    )
+    terms += [f"C = {problem.C:g}"] * model._has_C + [f"kernel {kernel}"]
     output.say(f"Read {options.data}: {n} rows, {d} features ({'; '.join(data.notes)}).")
-    output.say(
-        f"The label is {data.label_column}: {quoted(classes[1])} is +1 ({positives} rows), "
-        f"{quoted(classes[0])} is -1 ({n - positives} rows)."
+    output.say(use)
+    output.say(", ".join(terms) + ", standardised" * options.standardize + ".\n")
+    C = problem.C if math.isfinite(problem.C) else "inf"
+    settings = _given(
+        model={"name": str(name), **own},
+        C=C if model._has_C else None,
+        kernel={"name": str(options.kernel), **asdict(kernel)},
+        standardize=options.standardize,
+        classes=classes or None,
     )
-    output.say(
-        f"C = {problem.C:g}, kernel {kernel}" + ", standardised" * options.standardize + ".\n"
-    )
-    settings = {
-        "C": problem.C if math.isfinite(problem.C) else "inf",
-        "kernel": {"name": str(options.kernel), **asdict(kernel)},
-        "standardize": options.standardize,
-        "classes": classes,
-    }
-    read = {"rows": n, "features": d, "label": data.label_column, "notes": data.notes}
+    read = {"rows": n, "features": d, "label": data.label_column or None, "notes": data.notes}
     output.facts |= {"data": read, "problem": settings}
     return Posed(problem, classes, data.feature_names, settings)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _read(options: ProblemOptions) -> tuple[Dataset, Vector | None, list[str], str]:
+    """Return the data, y, the classes, and a sentence on what became of the label column."""
+    path, label, name = options.data, options.label, options.model.name
+    if MODELS[name]._encloses:
+        data = read_unlabelled(path, label)
+        use = f"{data.label_column} is set aside"
+        if not data.label_column:
+            use = "the last column is a feature too; --label sets a column aside"
+        return data, None, [], f"The {name} model takes no labels, so {use}."
+    if name in (ModelName.regression, ModelName.nu_regression):
+        data, t = read_targets(path, label)
+        return data, t, [], f"The target is {data.label_column}, from {t.min():g} to {t.max():g}."
+    data = read_data(path, label)
+    y, classes = two_classes(data)
+    use = (
+        f"The label is {data.label_column}: {quoted(classes[1])} is +1 ({(y > 0).sum()} rows), "
+        f"{quoted(classes[0])} is -1 ({(y < 0).sum()} rows)."
+    )
+    return data, y, classes, use
 
 
 def _standardized(X: Rows) -> Rows:

@@ -21,7 +21,7 @@ class Dataset:
     X: Rows
     labels: list[str]
     lines: list[int]  # each row's line in the file, from 1
-    label_column: str
+    label_column: str  # empty, like the labels, if every column is a feature
     feature_names: list[str] | None
     notes: list[str]  # how the file was understood, and what was set aside
     from_zero: bool = False  # whether a LIBSVM file numbers its features from 0
@@ -71,6 +71,8 @@ def _not_two(data: Dataset, keys: list, counts: Counter) -> str:
     advice = "if the labels are in another column, name it with --label"
     if counts[keys[0]] == 1 and len(counts) == 3:
         advice = "if the first row is a header, name its label column with --label"
+    elif len(counts) > 2 and not isinstance(keys[0], str):
+        advice += "; to predict these numbers, use svmopt check --model regression"
     if len({str(key).casefold() for key in counts}) == 2:
         advice = "they differ in letter case, so spell each one way"
     return (

@@ -7,35 +7,97 @@ from typing import Any
 
 from svmopt.base.errors import InputError
 from svmopt.io.files import quoted, read_json, replacing
-from svmopt.problem import Problem
+from svmopt.problem import Problem, is_textbook
 from svmopt.solution import Solution
 
-FORMAT = 1
+FORMATS = (1, 2)  # 1 holds the default model, so that older versions read it; 2 holds the others
+_MODEL_OF_FORMAT_1 = {"name": "classification", "loss": "hinge"}
 _MISNAMED = {"b", "w", "bias", "intercept", "intercept_", "rho", "coef", "coef_", "weights"}
+_LEVELS = {  # the numbers that a model may have besides w and b, and what else they get called
+    "rho": {"rho", "rho_", "ρ", "offset", "offset_"},
+    "epsilon": {"epsilon", "epsilon_", "ε", "eps"},
+    "radius": {"radius", "radius_", "r", "r2", "r^2", "r_squared", "c", "centre", "center"},
+}
+
+
+def levels_of(solution: Solution) -> dict[str, float]:
+    """Return whichever of rho, epsilon and radius the solution has."""
+    return {name: x for name in _LEVELS if (x := getattr(solution, name)) is not None}
 
 
 def write_solution(path: Path, solution: Solution, options: dict[str, Any]) -> None:
     """Save a solution, with the options that posed its problem."""
-    w = None if solution.w is None else solution.w.tolist()
-    content = {"format": FORMAT, "problem": options, "alpha": solution.alpha.tolist()}
+    content = {
+        "format": 1 if is_textbook(solution.problem) else 2,
+        "problem": options,
+        "alpha": solution.alpha.tolist(),
+        "b": solution.b,
+        "w": None if solution.w is None else solution.w.tolist(),
+    }
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content | {"b": solution.b, "w": w}) + "\n", encoding="utf-8")
+        scratch.write_text(json.dumps(content | levels_of(solution)) + "\n", encoding="utf-8")
 
 
 def read_solution(
     path: Path, problem: Problem, options: dict[str, Any]
 ) -> tuple[Solution, list[str]]:
     """Return a file's solution to the problem, and notes on how it was read."""
-    content = read_json(path)
+    content, model = read_json(path), problem.model
     if not isinstance(content, dict) or "alpha" not in content:
         raise InputError(f'{path} must hold an object such as {{"alpha": [0, 0.5, …], "b": -1}}')
-    if content.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} is not in format {FORMAT}, which this svmopt reads; upgrade it")
-    if "b" not in content or "w" not in content:  # a misnamed one would be replaced by a better one
+    if content.get("format", 1) not in FORMATS:
+        raise InputError(f"{path} is not in format 1 or 2, which this svmopt reads; upgrade it")
+    notes = _differences(path, content, options)
+    found = [model._finds] if model._finds else []
+    numbers = _numbers(path, content, ["alpha", "b", "w", *found, *model._given()])
+    for key, value in model._given().items():
+        if numbers.get(key, value) != value:
+            raise InputError(f'{path} has "{key}": {numbers[key]!a:.40}, but --{key} is {value}')
+    try:
+        solution = Solution(problem, **numbers)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    missing = [key for key in ["b", *found] if key not in numbers]
+    if not model._encloses or len(missing) == 2:  # there, b and the level fix each other
+        notes += [
+            f'{path} has no "{key}", so the best {"intercept" if key == "b" else key} for its '
+            "numbers is used"
+            for key in missing
+        ]
+    if unread := content.keys() - {*numbers, "w", "format", "problem"}:
+        notes.append(
+            f"{path} has keys that are not checked: {', '.join(map(quoted, sorted(unread)))}"
+        )
+    return solution, notes
+
+
+def _differences(path: Path, content: dict[str, Any], options: dict[str, Any]) -> list[str]:
+    """Note the options that the file was saved with, if they differ. Refuse another model's."""
+    saved = content["problem"] if isinstance(content.get("problem"), dict) else {}
+    if saved and content.get("format") == 1:
+        saved = {"model": _MODEL_OF_FORMAT_1} | saved
+    model = saved.get("model", options["model"])
+    name, wanted = model.get("name") if isinstance(model, dict) else model, options["model"]["name"]
+    if name != wanted:
+        raise InputError(
+            f"{path} was saved for the model {quoted(str(name))}, not {wanted}; set --model"
+        )
+    return [
+        f"{path} was saved with {key} = {saved[key]}, not {value}"
+        for key, value in options.items()
+        if saved.get(key, value) != value
+    ]
+
+
+def _numbers(path: Path, content: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+    """Return the finite numbers under whichever of the keys the file has."""
+    if not content.keys() >= set(keys):  # a misnamed one would be replaced by a better one
+        misnamed = _MISNAMED.union(*(_LEVELS.get(key, ()) for key in keys))
         for key in content:
-            if key.strip().lower() in _MISNAMED and key not in ("b", "w"):
-                raise InputError(f'{path}: {key!a} is not read; the keys are "alpha", "b" and "w"')
-    numbers = {key: content[key] for key in ("alpha", "b", "w") if key in content}
+            if key.strip().lower() in misnamed and key not in keys:
+                listed = f"{', '.join(map(quoted, keys[:-1]))} and {quoted(keys[-1])}"
+                raise InputError(f"{path}: {key!a} is not read; the keys are {listed}")
+    numbers = {key: content[key] for key in keys if key in content}
     if numbers.get("w", []) is None:
         del numbers["w"]
     for key, values in numbers.items():
@@ -43,20 +105,4 @@ def read_solution(
             if type(value) not in (int, float) or not abs(value) < math.inf:
                 place = f"entry {i} of " * isinstance(values, list)
                 raise InputError(f'{path}: {place}"{key}" is {value!a:.40}, not a finite number')
-    try:
-        solution = Solution(problem, alpha=content["alpha"], b=numbers.get("b"), w=numbers.get("w"))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    saved = content["problem"] if isinstance(content.get("problem"), dict) else {}
-    notes = [
-        f"{path} was saved with {key} = {saved[key]}, not {value}"
-        for key, value in options.items()
-        if saved.get(key, value) != value
-    ]
-    if "b" not in content:
-        notes.append(f'{path} has no "b", so the best intercept for its numbers is used')
-    if unread := content.keys() - {"alpha", "b", "w", "format", "problem"}:
-        notes.append(
-            f"{path} has keys that are not checked: {', '.join(map(quoted, sorted(unread)))}"
-        )
-    return solution, notes
+    return numbers
