@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import family, kernel, linear
+from bench import family, kernel, linear, quantile
 from bench.running import Settings
 
 from svmopt.base.threads import thread_count
@@ -17,6 +17,7 @@ PARTS = {
         kernel.sweep,
         kernel.large,
         family.estimators,
+        quantile.losses,
         linear.tall,
         linear.sparse,
         linear.cluster,
