@@ -89,6 +89,9 @@ class Solution:
             if x is not None and name not in ("b", model._finds) and x != model._given().get(name):
                 raise InputError(f"{model!r} does not solve for {name}; leave it out")
             given[name] = None if x is None else as_vector(name, np.ravel(x), 1, "problem")[0]
+        for name in ("epsilon", "radius", *["b"] * (model._finds == "radius")):
+            if given[name] is not None and given[name] < 0:
+                raise InputError(f"{name} must not be negative, not {given[name]:g}")
         form, data = standard_form(problem), data_of(problem)
         best = model._numbers(form, data, model._point(form, data, Numbers(**given)))
         _keep(self, problem, best._replace(**{k: x for k, x in given.items() if x is not None}))
@@ -105,9 +108,9 @@ class Solution:
         if not (small := share < _NEGLIGIBLE).any():
             return read_only(rows)
         form = standard_form(self.problem)
-        alpha, b, w = point_of(self, form)
-        scores = form.scores(alpha, w, rows[small])
-        slack = (form.margins(scores, b + form.offset(w)) + form.p).reshape(-1, form.gram.n)
+        point = point_of(self, form)
+        scores = form.scores(point.alpha, point.w, rows[small])
+        slack = (form.margins(scores, form.centred(point)) + form.p).reshape(-1, form.gram.n)
         unit = lower_median(abs(form.p[form.present])) or abs(scores).max() or 1
         return read_only(rows[~small | (share > slack.min(axis=0)[rows] / unit)])
 

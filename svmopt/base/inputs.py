@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,11 @@ def as_tolerance(tol: float) -> float:
 def as_seconds(time_limit: Any) -> float:
     """Return a time limit, which is infinite for None."""
     return math.inf if time_limit is None else as_positive("time_limit", time_limit, infinite=True)
+
+
+def is_program(value: Any) -> bool:
+    """Say whether a value is a CVXPY problem, without importing CVXPY."""
+    return isinstance(value, getattr(sys.modules.get("cvxpy"), "Problem", ()))
 
 
 def as_rows(X: Any) -> Rows:
@@ -253,8 +259,9 @@ def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
     if len(classes) != 2:
         shown = ", ".join(map(repr, classes[:6].tolist())) + (", …" if len(classes) > 6 else "")
         count = "one class" if len(classes) == 1 else f"{len(classes)} classes"
+        hint = ". For targets, pass model=Regression()" * (len(classes) > 6)
         among = "" if weights.all() else " among the rows of positive weight"
-        raise InputError(f"the labels hold {count} [{shown}]{among}; exactly two are needed")
+        raise InputError(f"the labels hold {count} [{shown}]{among}; exactly two are needed{hint}")
     return read_only(np.where(labels == classes[1], 1.0, -1.0)), read_only(classes)
 
 

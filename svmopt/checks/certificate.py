@@ -1,5 +1,6 @@
 """The certificate: bounds, KKT residuals and a verdict."""
 
+import textwrap
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from svmopt.checks.duality import relative_gap
 from svmopt.checks.failures import Failure
 from svmopt.checks.kkt import KKT, residuals
 
+_WIDTH = 76  # of a fact, beside its name
+
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
@@ -19,6 +22,7 @@ class Certificate:
     ----------
     primal, dual : float
         Bounds on the optimum: dual ≤ optimum ≤ primal. They are infinite where none is known.
+        For a maximised program, primal ≤ optimum ≤ dual.
     b_interval : tuple of two floats, or None
         The intercepts that are best for the solution's w.
     w_error : float or None
@@ -30,6 +34,8 @@ class Certificate:
         The tolerance that the gap and the residuals were held to.
     failures : tuple of str
         What fails, where and by how much; empty if the solution is certified.
+    assumption : str or None
+        For a CVXPY program, what the bounds rest on.
     """
 
     primal: float
@@ -41,11 +47,12 @@ class Certificate:
     failures: tuple[str, ...]
     _causes: tuple[Failure, ...] = ()  # the failures as data
     _relative_gap: float | None = None
+    assumption: str | None = None
 
     @property
     def gap(self) -> float:
-        """The most by which the solution's objective can exceed the optimum."""
-        return self.primal - self.dual
+        """The most by which the solution's objective can miss the optimum."""
+        return abs(self.primal - self.dual)
 
     @property
     def relative_gap(self) -> float:
@@ -75,7 +82,7 @@ class Certificate:
 
     def __repr__(self) -> str:
         facts = {
-            "optimum": f"between {self.dual:.12g} and {self.primal:.12g}",
+            "optimum": "between {:.12g} and {:.12g}".format(*sorted([self.dual, self.primal])),
             "relative gap": f"{self.relative_gap:.1e}",
         }
         facts |= {name.replace("_", " "): f"{x:.1e}" for name, x in residuals(self.kkt).items()}
@@ -83,6 +90,8 @@ class Certificate:
             facts["best b for this w"] = "{:.9g} to {:.9g}".format(*self.b_interval)
         if self.w_error is not None:
             facts["error in w"] = f"at most {self.w_error:.1e}"
+        if self.assumption:
+            facts["assuming that"] = f"\n{'':22}".join(textwrap.wrap(self.assumption, _WIDTH))
         verdict = "Certified optimal" if self.ok else "NOT certified"
         lines = [f"{verdict} at tolerance {self.tol:g}", *(f"  - {why}" for why in self.failures)]
         return "\n".join(lines + [f"  {name:<20}{fact}" for name, fact in facts.items()])

@@ -6,13 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Vector, exact_sum, ratio
+from svmopt.base.arrays import (
+    EPSILON,
+    PAIRWISE,
+    ROUNDING,
+    UNDERFLOW,
+    Vector,
+    exact_sum,
+    lower_median,
+    ratio,
+)
 from svmopt.checks.evaluation import lengths
 from svmopt.standard.form import Form
 
 # How far the checker may stretch (w, b), so that a large C does not turn a margin's last digits
 # into a gap. A margin on centred data has an allowance of about ten roundings.
 STRETCH = 32 * EPSILON
+# Times the penalty. A gap is at least ½‖w − w*‖², so if a loss that hardly depends on w could count
+# for more than this, a pass at 1e-6 would leave even w's direction open.
+_MOST_LOSS = 1e4
 
 
 class Bounds(NamedTuple):
@@ -117,8 +129,18 @@ def bounds(
         dual, gap = primal, 0.0
     if not math.isfinite(primal) or not math.isfinite(dual):
         gap, dual = math.inf, dual if dual != math.inf else -math.inf
-    scale = min(size, form.size, penalty + form.far * form.u.sum())
+    scale = min(size, form.size)
+    if form.far < np.inf:
+        scale = min(scale, penalty + np.sum(form.u * (form.far + form.ridge * form.u)))
+    if not form.l1 and scale > _MOST_LOSS * (penalty + conjugate) and alpha.any():
+        scale = min(scale, _MOST_LOSS * (penalty + conjugate + _one_term(form, alpha)))
     return Bounds(float(primal), float(dual), t, float(gap), size, scale)
+
+
+def _one_term(form: Form, alpha: Vector) -> float:
+    """Return a typical ‖αᵢφᵢ‖², to stand in for ‖w‖² where the rows cancel; or infinity."""
+    squares = alpha * alpha * abs(form.gram.diagonal[form.row])
+    return lower_median(squares[squares > 0]) or math.inf
 
 
 def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None, Vector]:
@@ -127,7 +149,7 @@ def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None,
     That takes at most uᵢcᵢ off P and exactly αᵢcᵢ off D, so neither needs to be rounded.
     """
     if form.far < np.inf:
-        nearer = -margins - form.far
+        nearer = -margins - (form.far + form.ridge * form.u)
         constant = nearer - form.p
         doubt = form.p_error + EPSILON * abs(constant)
         if (wild := form.present & (constant > doubt)).any():

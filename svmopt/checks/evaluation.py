@@ -49,12 +49,13 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
     else:
         scores, errors, terms = _implicit(form, point.alpha, feasible)
     offset = form.offset(point.w)
-    b, scores, errors = point.b + offset, scores[form.row], errors[form.row]
+    b, scores, errors = form.centred(point), scores[form.row], errors[form.row]
     if errors.any() or scores.any():
         errors += EPSILON * (abs(scores) + abs(form.origin) * np.any(point.w))
-        errors += abs(form.margins(0 * scores, EPSILON * b))
+        errors += abs(form.margins(0 * scores, EPSILON * (abs(b) + np.abs(point.tilt))))
     else:  # with w = 0 a margin is ±b, which may well be exact
-        errors += abs(form.margins(scores, addition_error(point.b, offset)))
+        lost = addition_error(point.b, offset) + addition_error(point.b + offset, point.tilt)
+        errors += abs(form.margins(scores, lost))
     return Evaluation(scores, b, form.margins(scores, b), errors, *terms)
 
 
@@ -100,7 +101,8 @@ def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vect
     errors += UNDERFLOW * len(rows)
     w_squared = _inner(coef, scores[rows], errors[rows])
 
-    rows, coef = form.expansion(feasible - alpha)
+    s = form.net(feasible) - form.net(alpha)
+    rows, coef = np.flatnonzero(s), s[s != 0]
     w_dot_s = _inner(coef, scores[rows], errors[rows])
     s_squared = np.array([0, np.sum(abs(coef) * lengths(form)[rows]) ** 2])
     if s_squared[1] > _COARSE * w_squared[1]:

@@ -11,7 +11,7 @@ from svmopt.base.errors import row_number
 from svmopt.standard.form import Form
 
 _NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
-_ADVICE = "at this point; centre and scale the data, lower C, or raise tol"
+_ADVICE = "at this point; centre and scale the data, lower any C, or raise tol"
 _SENTENCES = {
     "alpha": "alpha is NaN or infinite on row {rows}",
     "w": "w is NaN or infinite for feature {size:.0f}",
@@ -93,4 +93,5 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
         for g, delta in enumerate(form.delta):
             total = np.sum((form.y * alpha)[form.group == g])
             if abs(total - delta) > PAIRWISE * np.sum(abs(alpha)):
-                yield f"Σ αᵢyᵢ is {total:.9g} and must be {delta:.9g}"
+                side = f" over the side y = {2 * g - 1:+}" * (len(form.delta) == 2)
+                yield f"Σ αᵢyᵢ{side} is {total:.9g} and must be {delta:.9g}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, ratio
+from svmopt.base.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, exact_sum, ratio
 from svmopt.base.inputs import as_rows
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.convexity import kernel_defect
@@ -39,18 +39,19 @@ def judge(
 
     A `strict` check forgives no margin that rounding may have left short.
     """
-    if failure := _not_finite(point):
+    if failure := _not_finite(point._replace(b=point.b + point.tilt)):
         kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
         return voided(Certificate(0, 0, None, math.inf, kkt, tol, ()), failure), None
-    at = evaluate(form, point, repair(form, point.alpha))
+    alpha = form.with_common_part(point.alpha)
+    at = evaluate(form, point, repair(form, alpha))
     conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
     terms, stretch = (sum(at.penalty), conjugate), 0 if strict else STRETCH
     found = bounds(form, at.feasible, terms, at.margins, at.b, errors=at.errors, stretch=stretch)
-    kkt, broken = measure(form, point.alpha, at, found, tol)
+    kkt, broken = measure(form, alpha, at, found, tol)
     others = _other_failures(form, point, at, found, tol, failing=bool(broken))
 
     distance = math.sqrt(2 * at.stationarity)
-    words = [kkt_sentence(each, form, point.alpha, at.margins, distance) for each in broken]
+    words = [kkt_sentence(each, form, alpha, at.margins, distance) for each in broken]
     certificate = Certificate(
         *_in_model_units(form, found),
         _b_interval(form, point, at),
@@ -65,7 +66,9 @@ def judge(
         return voided(certificate, Failure("overflow")), at
     # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
     if not certificate.ok and at.conjugate.value <= _VANISHES * at.conjugate.error:
-        return (certificate if form.p.any() or form.l1 else failed(certificate, "degenerate")), at
+        return (
+            certificate if form.p.any() or form.least == 0 else failed(certificate, "degenerate")
+        ), at
     return certificate, at
 
 
@@ -130,7 +133,9 @@ def _b_interval(form: Form, point: Point, at: Evaluation) -> tuple[float, float]
     if len(form.delta) != 1 or form.unit != 1:  # the form's b is then not the model's
         return None
     low, high = form.intercepts(at.scores)[0] - form.offset(point.w)
-    return float(low), float(high)
+    # If the equality puts all multipliers of one sign at their bound, P is flat to that side.
+    up, down = (exact_sum(form.u[form.y == sign]) <= sign * form.delta[0] for sign in (1, -1))
+    return -math.inf if up else float(low), math.inf if down else float(high)
 
 
 def _w_error(form: Form, at: Evaluation, found: Bounds) -> float | None:

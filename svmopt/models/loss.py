@@ -177,6 +177,4 @@ def _culprit(term: Term, known: dict[Term, Piecewise], holds: Callable[[Piecewis
 
 
 def _refusal(reason: str, term: Term) -> InputError:
-    import cvxpy as cp
-
-    return refusal(reason, terms.build(term, cp.Variable(terms.LENGTHS[0], name="x")))
+    return refusal(reason, terms.formula(term))

@@ -118,7 +118,7 @@ def tilted_point(form: Form, data: Data, numbers: Numbers, half: Any, tilt: Vect
         b = form.best_along(form.scores(alpha, w), half * tilt, level) - form.offset(w)
     if half is None:
         half = form.best_along(form.scores(alpha, w), (b + form.offset(w)) * level, tilt)
-    return Point(alpha, b + half * tilt, w)
+    return Point(alpha, b * level, w, half * tilt)
 
 
 def scores_of(data: Data, numbers: Numbers, X: Rows) -> Vector:

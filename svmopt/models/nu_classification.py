@@ -53,7 +53,7 @@ class NuClassification(Model):
         return tilted_point(form, data, numbers, numbers.rho, _TILT)
 
     def _numbers(self, form: Form, data: Data, point: Point) -> Numbers:
-        return Numbers(point.alpha, point.w, point.b.mean(), rho=point.b @ _TILT / 2)
+        return Numbers(point.alpha, point.w, point.b.mean(), rho=(point.b + point.tilt) @ _TILT / 2)
 
     def _slacks(self, margins: Vector, numbers: Numbers) -> Vector:
         return np.maximum(numbers.rho - margins, 0)

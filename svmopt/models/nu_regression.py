@@ -42,7 +42,7 @@ class NuRegression(Model):
         return tilted_point(form, data, numbers, numbers.epsilon, _TILT)
 
     def _numbers(self, form: Form, data: Data, point: Point) -> Numbers:
-        epsilon = max(point.b @ _TILT / 2, 0.0)
+        epsilon = max((point.b + point.tilt) @ _TILT / 2, 0.0)
         return Numbers(form.net(point.alpha), point.w, point.b.mean(), epsilon=epsilon)
 
     def _margins(self, y: Vector, f: Vector) -> Vector:

@@ -74,8 +74,7 @@ class Regression(Model):
         )
         if np.isinf(form.u).any():  # the answer follows a wild target as far as it goes
             return form
-        bend = max(abs(piece.knot) + piece.r * piece.u for piece in loss.pieces)
-        return _with_wild_targets(form, abs(t[present]), bend)
+        return _with_wild_targets(form, abs(t[present]), min(abs(x.knot) for x in loss.pieces))
 
     def _margins(self, y: Vector, f: Vector) -> Vector:
         return y - f
@@ -98,15 +97,16 @@ class Regression(Model):
         return Formulation(program, lambda: (fit.dual_value, w.value))
 
 
-def _with_wild_targets(form: Form, spreads: Vector, bend: float) -> Form:
+def _with_wild_targets(form: Form, spreads: Vector, knot: float) -> Form:
     """Mark the loss that is a constant, as no answer comes near the target.
 
-    Past `bend` the loss is linear. All multipliers together move a score by at most ‖w‖·‖φᵢ‖,
+    All multipliers together move a score by at most ‖w‖·‖φᵢ‖,
     with ‖w‖ ≤ Σ uᵢ‖φᵢ‖, so the solvers can aim at that distance from a target that is further.
     """
     lengths, u = np.sqrt(abs(form.gram.diagonal))[form.row][form.present], form.u[form.present]
     reach = 2 * np.sum(u * lengths) * lengths.max() or np.inf
-    spread = lower_median(spreads if bend else spreads[spreads > 0])
-    far = float(_FAR * (min(spread, reach) + bend)) or np.inf
-    wild = abs(form.p).max() > _WILD * (far + reach)
-    return replace(form, far=far, aim=np.clip(form.p, -far - reach, far + reach) if wild else None)
+    spread = lower_median(spreads if knot else spreads[spreads > 0]) + knot
+    far = float(_FAR * min(spread, reach)) or np.inf
+    edge = far + reach + np.max(form.ridge * form.u)
+    wild = abs(form.p).max() > _WILD * edge
+    return replace(form, far=far, aim=np.clip(form.p, -edge, edge) if wild else None)

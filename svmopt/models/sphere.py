@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.base.arrays import Rows, Vector, exact_sum
+from svmopt.base.arrays import ROUNDING, Rows, Vector, exact_sum
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import no_targets, share
 from svmopt.gram import Gram, gram_of, self_similarity
@@ -48,8 +48,8 @@ class Sphere(Model):
     def _point(self, form: Form, data: Data, numbers: Numbers) -> Point:
         alpha, radius, square = numbers.alpha, numbers.radius, numbers.b
         if radius is not None and square is None:
-            square = radius * abs(radius)
-        elif radius is not None and not np.isclose(radius * abs(radius), max(square, 0), atol=0):
+            square = radius * radius
+        elif radius is not None and not np.isclose(radius * radius, square, 2 * ROUNDING, 0):
             raise InputError("a sphere's b is its radius squared; give just one of them")
         w = form.weights(alpha) if numbers.w is None else numbers.w - _centre(form.gram)
         if square is None:
@@ -57,9 +57,9 @@ class Sphere(Model):
         return Point(alpha, np.array([square - _squared_length(form.gram, alpha, w)]) / 2, w)
 
     def _numbers(self, form: Form, data: Data, point: Point) -> Numbers:
-        square = _squared_length(form.gram, point.alpha, point.w) + 2 * point.b[0]
+        square = max(_squared_length(form.gram, point.alpha, point.w) + 2 * point.b[0], 0)
         c = None if point.w is None else point.w + _centre(form.gram)
-        return Numbers(point.alpha, c, square, radius=np.sqrt(max(square, 0)))
+        return Numbers(point.alpha, c, square, radius=np.sqrt(square))
 
     def _decision(self, data: Data, numbers: Numbers, X: Rows) -> Vector:
         if numbers.w is not None:  # about the new rows' own centre, where less cancels

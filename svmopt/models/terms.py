@@ -98,14 +98,17 @@ def _tree(node: Any, x: Any) -> Term:
         raise refusal("has a variable other than its argument", node)
     operands = [_tree(argument, x) for argument in node.args]
     operation = OPERATIONS.get(type(node).__name__)
-    if operation is None or node.shape != x.shape:
-        raise refusal(NOT_QUADRATIC, node)
+    call = f"{type(node).__name__.removesuffix('Approx')}({', '.join(map(formula, operands))})"
+    if node.shape != x.shape:
+        raise refusal("must return one value for each row, with no sum or inner product", call)
+    if operation is None:
+        raise refusal(NOT_QUADRATIC, call)
     if operation == "broadcast":
         return operands[0]
     if operation == "power":
         powers = {0.0: 1.0, 1.0: operands[0], 2.0: ("square", operands[0])}
         if (exponent := _constant(node.p, x)) not in powers:
-            raise refusal(NOT_QUADRATIC, node)
+            raise refusal(NOT_QUADRATIC, f"power({formula(operands[0])}, {exponent:g})")
         return powers[exponent]
     if operation == "huber":
         operands.append(_constant(node.M, x))

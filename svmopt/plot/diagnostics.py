@@ -66,9 +66,8 @@ def convergence(solution: Solution, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    problem_of(solution)
-    if not solution.history:
-        raise InputError("this solution has no history; one from solve() does")
+    if not getattr(solution, "history", None):
+        raise InputError("this picture needs a Solution with a history, as solve() gives")
     canvas, steps = axes(ax), np.arange(1, len(solution.history) + 1)
     primal, dual = np.transpose([step[:2] for step in solution.history])
     marker = "." if len(steps) <= _MARKED_UP_TO else ""

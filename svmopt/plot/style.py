@@ -45,7 +45,7 @@ def problem_of(solution: Solution) -> Problem:
 def classifier(problem: Problem) -> Problem:
     """Refuse a problem whose margins and bounds are not the hinge's."""
     if getattr(problem.model, "loss", None) != "hinge":
-        raise InputError("this picture needs two classes and the hinge loss")
+        raise InputError("this picture needs Classification with the hinge loss")
     return problem
 
 

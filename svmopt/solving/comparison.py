@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from svmopt.base.errors import NotConvexError
 from svmopt.base.inputs import as_tolerance
 from svmopt.checks.certificate import Certificate
-from svmopt.checks.certify import certify
 from svmopt.checks.duality import relative_gap
+from svmopt.checks.judge import certify_solution
 from svmopt.checks.kkt import residuals
 from svmopt.problem import Problem, as_problem
 from svmopt.solution import Solution
@@ -151,5 +151,5 @@ def compare_showing(
             seconds[name] = time.perf_counter() - began
         except NotConvexError as error:
             skipped[name] = str(error)
-    certificates = {name: certify(solution, tol) for name, solution in solutions.items()}
+    certificates = {name: certify_solution(solution, tol) for name, solution in solutions.items()}
     return Comparison(solutions, certificates, skipped, seconds)

@@ -36,7 +36,7 @@ def warm_start(problem: Problem, form: Form, start: Solution) -> Start:
             growth, max(1, ratio(-np.sum(form.p * alpha), np.sum(alpha * form.y * scores)))
         )
     alpha = form.split(growth * coef)
-    alpha = np.where(at_bound(alpha), form.u, alpha)
+    alpha = form.with_common_part(np.where(at_bound(alpha), form.u, alpha))
     return Start(alpha, None if scores is None else growth * scores)
 
 

@@ -25,6 +25,7 @@ class Point(NamedTuple):
     alpha: Vector
     b: Vector
     w: Vector | None
+    tilt: Vector | float = 0.0  # added to b last, as a large b would round it away
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Form:
     p_error: Vector | float = 0.0  # the rounding in p
     least: float = -np.inf  # a lower bound on P that needs no multipliers
     # A constant within P must not excuse an error, so the gap is measured without it.
-    far: float = np.inf  # how far short of its margin a row can be for the answer to matter
+    far: float = np.inf  # how far into its linear part a loss can be for the answer to matter
     size: float = np.inf  # about how much of P depends on the answer
     aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
 
@@ -137,12 +138,17 @@ class Form:
             alpha[k] = np.where(own[k], np.where(at_bound, u[k], np.maximum(size - filled, 0)), 0)
             filled = np.where(own[k], full, filled)
         alpha[0] = np.where(own.any(axis=0), alpha[0], y[0] * coef)
-        if len(self.delta) == 2:  # the equalities may ask for a part that both have in common
-            missing = abs(self.delta[0]) - alpha.sum() / 2
-            room = np.maximum(u[0] - alpha.max(axis=0), 0)
-            if missing > PAIRWISE * abs(self.delta[0]) and room.any():
-                alpha += missing * (room / room.sum())
         return alpha.ravel()
+
+    def with_common_part(self, alpha: Vector) -> Vector:
+        """Where each row is in both groups, raise its two multipliers alike to meet their sums."""
+        if len(self.delta) < 2 or len(alpha) == self.gram.n:
+            return alpha
+        missing = abs(self.delta[0]) - alpha.sum() / 2
+        room = np.maximum((self.u - alpha).reshape(2, -1).min(axis=0), 0)
+        if not (missing > PAIRWISE * abs(self.delta[0]) and room.any()):
+            return alpha
+        return alpha + np.tile(missing * (room / room.sum()), 2)
 
     def expansion(self, alpha: Vector) -> tuple[Index, Vector]:
         """Return the rows and the coefficients, none of them 0, whose combination is v(α)."""
@@ -156,6 +162,10 @@ class Form:
             return -self.origin
         centre = self.gram.linear.centre
         return exact_sum(np.append((centre * w)[centre != 0], -self.origin))
+
+    def centred(self, point: Point) -> Vector:
+        """Return a point's intercepts for the centred rows and targets."""
+        return point.b + self.offset(point.w) + point.tilt
 
     def weights(self, alpha: Vector) -> Vector | None:
         """Return v(α) for the linear kernel.
@@ -215,7 +225,7 @@ class Form:
 
     def objective(self, point: Point) -> float:
         """Return the model's objective at a point. A hard margin that is violated adds nothing."""
-        scores, b = self.scores(point.alpha, point.w), point.b + self.offset(point.w)
+        scores, b = self.scores(point.alpha, point.w), self.centred(point)
         loss = 0 if self.hard else self.loss(-self.p - self.margins(scores, b))
         value = self.penalty(point.alpha, point.w, scores) + loss + b @ self.delta
         return float(self.unit * value + self.constant)

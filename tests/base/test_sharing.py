@@ -32,7 +32,7 @@ from svmopt.base.threads import blas_for, checkpoint, in_parts, side_by_side, th
 from svmopt.checks import convexity
 from svmopt.estimators import SVC
 from svmopt.formulations import calling
-from svmopt.formulations.soft_primal import soft_primal
+from svmopt.models import Classification
 from svmopt.solvers.interior import barrier
 from svmopt.solvers.run import Run
 from tests.problems import blobs
@@ -239,7 +239,7 @@ def test_the_child_has_the_thread_limit(limit):
 
 
 def test_clarabel_is_given_the_thread_limit():
-    formulation = soft_primal(X, Y, np.ones(50))
+    formulation = Classification()._primal(X, Y, np.ones(50))
     calling._solve(lambda: formulation, cp.CLARABEL, math.inf, 3)
     assert formulation.program._solver_cache[cp.CLARABEL].get_settings().max_threads == 3
 
@@ -247,7 +247,7 @@ def test_clarabel_is_given_the_thread_limit():
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS", "OSQP"])
 @pytest.mark.parametrize("wild", [math.inf, math.nan])
 def test_a_program_that_overflowed_has_no_answer(solver, wild):
-    build = partial(soft_primal, X * wild, Y, np.ones(50))
+    build = partial(Classification()._primal, X * wild, Y, np.ones(50))
     assert calling.solved(build, solver, Run(1e-9), 0) is None
 
 

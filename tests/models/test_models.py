@@ -240,3 +240,46 @@ def test_a_sphere_on_a_precomputed_kernel_has_margins_but_cannot_predict():
 def test_what_a_model_cannot_take_is_refused(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+PAIR, STEPS = [[-1.0], [1]], np.arange(5.0)[:, None]
+FAR_KNOT = Regression(loss=lambda e: cp.abs(e) + cp.pos(-e - 1e9))
+
+
+@pytest.mark.parametrize(
+    ("problem", "numbers"),
+    [
+        (  # what a row's two multipliers have in common is 1e16 times their difference
+            Problem(PAIR, [0, 0], C=1e12, kernel=RBF(1), model=NuRegression()),
+            {"alpha": [1e-5, -1e-5], "b": 0, "epsilon": 0},
+        ),
+        (  # b + ε rounds to the right tube
+            Problem([[0]] * 4, 1e15 + np.array([-0.5, -0.5, 0.5, 0.5]), model=NuRegression()),
+            {"alpha": [-0.5, -0.5, 0.5, 0.5], "b": 1e15, "epsilon": 0.56},
+        ),
+        (  # in the rest a large loss hardly depends on w, and w points the wrong way
+            Problem(PAIR, [0, 1], model=Classification(lambda m: cp.pos(1e9 - m))),
+            {"alpha": [1, 1], "w": [-20], "b": 0},
+        ),
+        (Problem([[-1e-4], [1e-4]], [0, 1]), {"alpha": [1, 1], "w": [-2e-4], "b": 0}),
+        (
+            Problem([*PAIR, [0], [0]], [0, 1, 0, 1], sample_weight=[1, 1, 1e9, 1e9]),
+            {"alpha": [0.5, 0.5, 1e9, 1e9], "w": [-5], "b": 0},
+        ),
+        (Problem(STEPS, [0, 1, 2, 3, 1e9], model=FAR_KNOT), {"w": [-4], "b": 20}),
+    ],
+)
+def test_no_large_number_hides_a_wrong_answer(problem, numbers):
+    numbers = numbers if "alpha" in numbers else numbers | {"alpha": solve(problem).alpha}
+    assert not certify(Solution(problem, **numbers)).ok
+
+
+@pytest.mark.parametrize("numbers", [{"b": 1, "radius": 1.000004}, {"radius": -1}, {"b": -1}])
+def test_a_sphere_has_one_radius_and_it_is_not_negative(numbers):
+    with pytest.raises(InputError, match=r"radius|negative"):
+        Solution(Problem(PAIR, model=Sphere()), alpha=[0.5, 0.5], **numbers)
+
+
+def test_the_best_intercepts_may_be_a_half_line():
+    certificate = certify(solve(Problem([[1], [2]], model=OneClass(1))))
+    assert certificate.b_interval == (-np.inf, -6)
