@@ -16,8 +16,8 @@ from svmopt.base.errors import (
 if TYPE_CHECKING:
     from svmopt.auditing.report import Audit
     from svmopt.auditing.scikit import audit
+    from svmopt.certifying import certify
     from svmopt.checks.certificate import Certificate
-    from svmopt.checks.certify import certify
     from svmopt.kernels import RBF, Linear, Polynomial, Precomputed, Sigmoid
     from svmopt.problem import Problem
     from svmopt.proofs.proof import Proof, verify
@@ -58,7 +58,7 @@ _HOMES = {
     "auditing.report": ["Audit"],
     "auditing.scikit": ["audit"],
     "checks.certificate": ["Certificate"],
-    "checks.certify": ["certify"],
+    "certifying": ["certify"],
     "solving.comparison": ["Comparison", "compare"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed", "Sigmoid"],
     "problem": ["Problem"],

@@ -9,8 +9,8 @@ from svmopt.auditing.matching import coefficients_by_row
 from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector
 from svmopt.base.errors import InputError, among, row_number
+from svmopt.certifying import certify
 from svmopt.checks.certificate import renumbered
-from svmopt.checks.certify import certify
 from svmopt.gram import subset
 from svmopt.kernels import Kernel
 from svmopt.models import MODELS

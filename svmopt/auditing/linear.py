@@ -12,7 +12,7 @@ from svmopt.auditing.expansions import class_codes
 from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.checks.certify import certify
+from svmopt.certifying import certify
 from svmopt.estimators.linear import against_the_rest, positive_classes
 from svmopt.models import Classification, Regression
 from svmopt.problem import Problem

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from svmopt.base.errors import InputError, NotSeparableError
-from svmopt.checks.certify import certify
+from svmopt.certifying import certify
 from svmopt.claims.search import COSTS, Case, Inconclusive, cases, search
 from svmopt.claims.verdict import Verdict
 from svmopt.kernels import Kernel, Linear

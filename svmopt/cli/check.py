@@ -6,8 +6,8 @@ from typing import Any
 
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_tolerance
+from svmopt.certifying import certify
 from svmopt.checks.certificate import Certificate, shortfall
-from svmopt.checks.certify import certify
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, model_of, pose

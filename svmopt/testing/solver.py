@@ -10,8 +10,8 @@ from joblib import Parallel, delayed
 
 from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
 from svmopt.base.inputs import as_positive, as_tolerance
+from svmopt.certifying import certify
 from svmopt.checks.certificate import cause, shortfall
-from svmopt.checks.certify import certify
 from svmopt.problem import Problem
 from svmopt.solution import Solution
 from svmopt.testing.cases import CASES, case_problem
