@@ -34,11 +34,6 @@ def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
     if not rows:
         raise InputError("the file is empty")
     width, notes = _usual_width(rows), []
-    if width < 2:
-        raise InputError(
-            "found a single column; a table needs features and a label, "
-            f"separated by one of: {', '.join(SEPARATORS.values())}"
-        )
     titles = rows[: _count_titles(rows, width)]
     for line, cells in titles:
         notes.append(f"line {line} taken as a title: {quoted(' '.join(cells).strip())}")
@@ -51,6 +46,16 @@ def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
             )
     used = [k for k in range(width) if any(cells[k] for _, cells in rows)]
     return [Row(line, cells[used[0] : used[-1] + 1]) for line, cells in rows], separator, notes
+
+
+def refuse_single_column(text: str) -> None:
+    """Raise if the text has rows but no separator splits them, so that a label has no features."""
+    text = _EXCEL_HINT.sub("", text)
+    if not any(_fit(text, separator)[1] for separator in SEPARATORS) and any(_rows(text, "\t")):
+        raise InputError(
+            "found a single column; a table needs features and a label, "
+            f"separated by one of: {', '.join(SEPARATORS.values())}"
+        )
 
 
 def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
@@ -93,9 +98,9 @@ def _count_titles(rows: list[Row], width: int) -> int:
     openings = Counter(cells[0] for _, cells in rows[:_SAMPLE])
     for count, ((_, cells), (_, below)) in enumerate(itertools.pairwise(rows)):
         opening, filled = cells[0], sum(map(bool, cells))
-        wordy = (
-            _WORD.search(opening) and not is_numeric(opening) and opening.casefold() not in MISSING
-        )
+        # In a single column no other cell tells a damaged number, such as 1.5x, from a title.
+        word = _WORD.search(opening) if width > 1 else _WORD.match(opening)
+        wordy = word and not is_numeric(opening) and opening.casefold() not in MISSING
         # A header that is one short leaves row names unnamed; as a title, it would make them data.
         fits = filled > 1 and len(cells) in (width, width - 1) and any(map(is_numeric, below))
         if not wordy or openings[opening] > 1 or fits:

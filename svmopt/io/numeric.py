@@ -8,14 +8,11 @@ from svmopt.base.arrays import Vector
 from svmopt.base.errors import InputError
 from svmopt.io.data import read_data
 from svmopt.io.dataset import Dataset, complaint, number
-from svmopt.io.files import read_text
-from svmopt.io.libsvm import looks_like_libsvm
-from svmopt.io.table import Role, parse_table
 
 
 def read_targets(path: Path, label: str | None) -> tuple[Dataset, Vector]:
     """Return the data, and its label column as numbers."""
-    data = _read(path, label, "targets")
+    data = read_data(path, label, "targets")
     values = [number(cell) for cell in data.labels]
     for line, cell, value in zip(data.lines, data.labels, values, strict=True):
         if why := complaint(cell, value):
@@ -27,9 +24,4 @@ def read_targets(path: Path, label: str | None) -> tuple[Dataset, Vector]:
 
 def read_unlabelled(path: Path, label: str | None) -> Dataset:
     """Return the data without a LIBSVM file's labels, or a table's column `label`."""
-    return _read(path, label, "nothing")
-
-
-def _read(path: Path, label: str | None, role: Role) -> Dataset:
-    text = read_text(path)
-    return read_data(path, label) if looks_like_libsvm(text) else parse_table(text, label, role)
+    return read_data(path, label, "nothing")
