@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import family, kernel, linear, quantile
+from bench import certifying, family, kernel, linear, maros_meszaros, quantile
 from bench.running import Settings
 
 from svmopt.base.threads import thread_count
@@ -21,6 +21,7 @@ PARTS = {
         linear.tall,
         linear.sparse,
         linear.cluster,
+        certifying.programs,
     ]
 }
 FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a"]
@@ -33,7 +34,8 @@ def main() -> None:
         "--data",
         type=Path,
         metavar="DIR",
-        help=f"the folder with {', '.join(FILES)}; without it, generated problems",
+        help=f"the folder with {', '.join(FILES)} and, for the part 'programs', maros-meszaros/; "
+        "without it, generated problems",
     )
     parser.add_argument(
         "--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run"
@@ -47,10 +49,13 @@ def main() -> None:
     options = vars(parser.parse_args())
     parts = options.pop("only")
     settings = Settings(**options)
-    if settings.data and (
-        missing := [name for name in FILES if not (settings.data / name).is_file()]
-    ):
-        parser.error(f"{settings.data} lacks {', '.join(missing)}")
+    if settings.data:
+        needed = FILES if set(parts) - {"programs"} else []
+        missing = [name for name in needed if not (settings.data / name).is_file()]
+        if "programs" in parts and not maros_meszaros.files(settings.data):
+            missing.append("maros-meszaros/*.mat")
+        if missing:
+            parser.error(f"{settings.data} lacks {', '.join(missing)}")
     print(f"{settings.threads} threads, a cache of {settings.cache_size:g} MB.")
     for name in parts:
         PARTS[name](settings)

@@ -1,12 +1,14 @@
-"""Run svmopt and its peers, at their default settings, over the hard cases."""
+"""Run svmopt and its peers, at their default settings, over hard and public problems."""
 
 import argparse
 import importlib.util
 import math
 from functools import partial
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
+from bench import claims, maros_meszaros
 from sklearn.svm import SVC
 
 from svmopt import Linear, NotConvexError, NotSeparableError, Problem, Solution, solve
@@ -74,13 +76,10 @@ def plain_cvxpy(solver: str, problem: Problem) -> Solution:
     return _completed(problem, rows, alpha.value, balance.dual_value)
 
 
-def main() -> None:
+def hard_cases(limit: float) -> None:
     """Print what each solver claimed beside what was verified."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--time-limit", type=float, default=20, metavar="S", help="for each case")
     solvers = {"svmopt": solve, "scikit-learn": scikit_learn, "LIBSVM": libsvm}
     solvers |= {name: partial(plain_cvxpy, name.upper()) for name in ("Clarabel", "OSQP", "SCS")}
-    limit = parser.parse_args().time_limit
     if not importlib.util.find_spec("libsvm"):
         print("LIBSVM is left out: install libsvm-official to include it.\n")
         del solvers["LIBSVM"]
@@ -93,6 +92,27 @@ def main() -> None:
             table[-1].append(text if ok else f"**{text}**")
     table.append(["cases passed", *(str(sum(x.ok for x in report.values())) for report in reports)])
     print("\n".join("| " + " | ".join(row) + " |" for row in table))
+
+
+def main() -> None:
+    """Read the options and print the tables."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--time-limit", type=float, default=20, metavar="S", help="for each solve")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="adds the Maros–Mészáros problems: the .mat files in DIR/maros-meszaros, or in DIR",
+    )
+    parser.add_argument("--only", choices=["cases", "public"], help="print one of the two tables")
+    options = parser.parse_args()
+    paths = maros_meszaros.files(options.data) if options.data else []
+    if not paths and (options.data or options.only == "public"):
+        parser.error("give --data a folder that holds *.mat or maros-meszaros/*.mat")
+    if options.only != "public":
+        hard_cases(options.time_limit)
+    if paths and options.only != "cases":
+        claims.scoreboard(paths, options.time_limit)
 
 
 if __name__ == "__main__":
