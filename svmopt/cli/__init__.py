@@ -156,7 +156,11 @@ def audit(
 @app.command()
 def prove(
     data: Data,
+    model: Model = ModelName.classification,
     C: Cost = 1.0,
+    nu: Nu = None,
+    epsilon: Epsilon = None,
+    loss: Loss = None,
     kernel: Kernel = KernelName.linear,
     gamma: Gamma = None,
     degree: Degree = None,
@@ -171,7 +175,8 @@ def prove(
     with command(as_json) as output:
         from svmopt.cli.proofs import run_prove
 
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize)
+        chosen = ModelOptions(model, nu, epsilon, loss)
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize, chosen)
         run_prove(output, options, save, time_limit)
 
 

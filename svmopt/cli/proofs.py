@@ -2,10 +2,14 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output
+from svmopt.proofs.claims import text
 from svmopt.proofs.proof import Proof, is_finished, verify
 
 
@@ -23,7 +27,7 @@ def run_prove(
     if save:
         proof.save(save)
         output.say(f"Saved to {save}.")
-    output.separable = proof.witness is None
+    output.separable = proof.kind not in ("witness", "infeasible")
 
 
 def run_verify(output: Output, path: Path) -> None:
@@ -34,8 +38,16 @@ def run_verify(output: Output, path: Path) -> None:
 def _report(output: Output, proof: Proof) -> None:
     output.say(str(proof))
     output.ok = is_finished(proof)
-    output.facts["exact"] = proof.exact
+    output.facts |= {"exact": proof.exact, "kind": proof.kind}
     for name in ("objective", "alpha", "w", "b_interval", "witness"):  # as the file writes them
-        output.facts[name] = getattr(proof, name) and proof._content[name]
+        output.facts[name] = getattr(proof, name) and _written(getattr(proof, name))
     for name in ("alpha_unique", "support", "undecided"):
         output.facts[name] = getattr(proof, name)
+    output.facts["values"] = proof.values and {k: _written(x) for k, x in proof.values.items()}
+
+
+def _written(numbers: Any) -> Any:
+    """Write a fraction or infinity, or nested lists of them."""
+    if np.ndim(numbers):
+        return list(map(_written, numbers))
+    return str(numbers) if isinstance(numbers, float) else text(numbers)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
@@ -27,6 +28,27 @@ def text(value: Any) -> str:
     if max(x.numerator.bit_length(), x.denominator.bit_length()) <= _DECIMAL_BITS:
         return str(x)
     return f"{x.numerator:#x}/{x.denominator:#x}"
+
+
+def bound_text(value: Any, rounding: str) -> str:
+    """Write a bound, which may be infinite, rounded outwards."""
+    if abs(value) == math.inf:
+        return str(value)
+    return text(Fraction(rounded(value, _BOUND_DIGITS, rounding)))
+
+
+def semidefinite_factor(K: Any, check: Callable[[Any], None]) -> list[list[float]] | None:
+    """Return a Cholesky factor that passes the verifier's check, or None if elimination does."""
+    eigenvalues = np.linalg.eigvalsh(K)
+    if len(K) and eigenvalues[0] > len(K) * np.finfo(float).eps * eigenvalues[-1]:
+        with suppress(verifier.Rejected, np.linalg.LinAlgError):
+            L = np.linalg.cholesky(K - eigenvalues[0] / 2 * np.eye(len(K)))
+            grid = 2.0 ** math.floor(math.log2(L.max()) - 53)  # so that no denominator is long
+            L = np.round(L / grid) * grid + 0.0
+            check(factor := [row[: i + 1].tolist() for i, row in enumerate(L)])
+            return factor
+    check(None)
+    return None
 
 
 def _b_interval(box: Box, beta: Exact, kinks: Exact) -> list[fmpq]:
@@ -70,11 +92,6 @@ def bounds_claims(statement: verifier.Statement, beta: Exact, b: Fraction) -> di
     """Describe a feasible point by the bounds that the verifier finds for it, rounded outwards."""
     alpha = list(map(as_fraction, abs(beta)))
     dual, primal, verdicts = verifier.bounds(statement, alpha, b)
-    lower = text(Fraction(rounded(dual, _BOUND_DIGITS, ROUND_FLOOR)))
-    upper = (
-        "inf"
-        if primal == math.inf
-        else text(Fraction(rounded(primal, _BOUND_DIGITS, ROUND_CEILING)))
-    )
+    lower, upper = bound_text(dual, ROUND_FLOOR), bound_text(primal, ROUND_CEILING)
     numbers = {"objective": [lower, upper], "alpha": list(map(text, alpha)), "b": text(b)}
     return {"kind": "bounds", **numbers, "support": verdicts[0], "undecided": verdicts[1]}

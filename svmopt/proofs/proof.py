@@ -3,11 +3,13 @@
 import json
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from svmopt.base.errors import InputError, NotOptimalError, row_number
 from svmopt.io.files import replacing
@@ -46,9 +48,11 @@ class Proof:
     exact : bool
         Whether the optimum, or the witness, is known exactly.
     objective : tuple of two Fraction
-        Bounds on the optimum, equal when exact. The upper one is ``math.inf`` if none is known.
+        Bounds on the optimum, equal when exact. One that is not known is ``±math.inf``. For a
+        maximised program they bound the maximum.
     alpha, w, b_interval : tuple of Fraction
-        One optimal α; w for the linear kernel; the ends of the optimal b.
+        One optimal α; w for the linear kernel, or a program's vector named w;
+        the ends of the optimal b.
     alpha_unique : bool
         Whether no other α is optimal.
     support : tuple of int
@@ -56,7 +60,14 @@ class Proof:
     undecided : tuple of int
         The rows shown neither to be support vectors nor not to be.
     witness : tuple of Fraction
-        If no hard margin exists, weights that give both classes the same mean.
+        If no hard margin exists, weights that give both classes the same mean. For a reduced
+        program, weights on its rows that give a contradiction, or a ray in its variables.
+    kind : str
+        ``"exact"``, ``"bounds"`` or ``"witness"`` (not separable); for a program, also
+        ``"infeasible"`` or ``"unbounded"``.
+    values : dict
+        A program's variables by name, each a Fraction or an array of them in its shape: an optimum
+        if `kind` is ``"exact"``, and otherwise a feasible point. A repeated name gets ``#2``.
     """
 
     exact: bool
@@ -69,6 +80,12 @@ class Proof:
     support: tuple[int, ...] | None = None
     undecided: tuple[int, ...] | None = None
     witness: tuple[Fraction, ...] | None = None
+    values: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def kind(self) -> str:
+        """What sort of thing has been proved."""
+        return str(self._content["kind"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the self-contained proof file.
@@ -83,6 +100,8 @@ class Proof:
             scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
+        if self._content["format"] == 2:
+            return _program_statement(self)
         facts = {"problem": _described(self._content["problem"])}
         if self.objective is None:
             title = "Proved: the classes are not separable"
@@ -105,15 +124,52 @@ class Proof:
         if self.undecided is not None and not self.exact:
             facts["undecided"] = _rows(self.undecided) or "none"
             facts["other rows"] = "have α = 0 at every optimum"
-        lines = [title, *(f"  {name:<17}{fact}" for name, fact in facts.items())]
-        if any("…" in line or "≈" in line for line in lines):
-            lines.append("The saved proof holds in full what is shortened here by ≈ or ….")
         rows = "are the data file's line numbers" if row_number(0) else "count from 0"
-        return "\n".join([*lines, f"This is about the float64 numbers given; rows {rows}."])
+        return _table(
+            title, [*facts.items()], f"This is about the float64 numbers given; rows {rows}."
+        )
+
+
+def _table(title: str, facts: list[tuple[str, str]], *notes: str) -> str:
+    lines = [title, *(f"  {name:<16} {fact}" for name, fact in facts)]
+    if any("…" in line or "≈" in line for line in lines):
+        lines.append("The saved proof holds in full what is shortened here by ≈ or ….")
+    return "\n".join([*lines, *notes])
+
+
+def _program_statement(proof: Proof) -> str:
+    problem, notes = proof._content["problem"], []
+    goal = "minimum" if problem["sign"] > 0 else "maximum"
+    facts = [
+        ("reduced program", f"variables: {len(problem['c'])}, constraints: {len(problem['b'])}")
+    ]
+    low, high = proof.objective or (None, None)
+    if proof.kind == "exact":
+        title = f"Proved: the exact {goal}"
+        facts.append(("objective", _shown(low)))
+    elif proof.kind == "bounds":
+        title = _UNFINISHED
+        facts.append(("at least", str(rounded(low, _DIGITS, ROUND_FLOOR))))
+        facts.append(("at most", str(rounded(high, _DIGITS, ROUND_CEILING))))
+    else:
+        title, entry = f"Proved: the program is {proof.kind}", "x" if proof.values else "row"
+        used = [f"{entry} {i}: {_shown(x)}" for i, x in enumerate(proof.witness or ()) if x]
+        facts.append(("ray" if proof.values else "witness", _listed(used)))
+        notes.append(f"Rounded data can be exactly {proof.kind} though solvers find an optimum.")
+    if proof.values and proof.kind != "exact":
+        notes.insert(0, "The values are of a feasible point.")
+    for name, value in (proof.values or {}).items():
+        entries = np.ravel(value)[: _LISTED + 1]
+        facts.append(
+            (name if name.isprintable() else ascii(name), _listed(list(map(_shown, entries))))
+        )
+    return _table(title, facts, *notes, "This is about the reduced program's float64 numbers.")
 
 
 def is_finished(proof: Proof) -> bool:
     """Say whether a proof is exact or, for the Gaussian kernel, has bounds within 1e-20."""
+    if proof._content["format"] == 2:
+        return proof.exact
     lower, upper = proof.objective or (0, 0)
     gaussian = proof._content["problem"]["kernel"]["name"] == "rbf"
     return proof.exact or (gaussian and upper != math.inf and upper - lower < _TIGHT * lower)
@@ -121,7 +177,7 @@ def is_finished(proof: Proof) -> bool:
 
 def rounded(value: Any, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
     """Round a fraction, or infinity, to so many digits."""
-    if value == math.inf:
+    if abs(value) == math.inf:
         return Decimal(value)
     return Context(digits, rounding).divide(Decimal(value.numerator), Decimal(value.denominator))
 
@@ -132,7 +188,7 @@ def _described(problem: dict[str, Any]) -> str:
     return f"{rows}, C = {problem['C']}, kernel {problem['kernel']['name']!r}" + "".join(parameters)
 
 
-def _shown(value: Fraction) -> str:
+def _shown(value: Any) -> str:
     short = value.numerator.bit_length() + value.denominator.bit_length() <= _SHORT_BITS
     return str(value) if short else f"≈ {rounded(value, 16)}"
 
@@ -145,17 +201,44 @@ def _rows(rows: tuple[int, ...]) -> str:
     return f"{len(rows)}: rows {_listed([str(row_number(i)) for i in rows])}" if rows else ""
 
 
+def sealed(file: dict[str, Any]) -> Proof:
+    """Add the checksum to a file, and return its claims if the verifier accepts them."""
+    return proof_in(verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode()))
+
+
+def _values(problem: dict[str, Any], x: tuple[Fraction, ...]) -> dict[str, Any]:
+    program = verifier.Program(problem)
+    rows = [row for _, S in program.variables.values() for row in S]
+    entries = map(_Printable, program.times(rows, list(x)))
+    return {
+        name: np.fromiter(entries, object, len(S)).reshape(shape, order="F")[()]
+        for name, (shape, S) in program.variables.items()
+    }
+
+
 def proof_in(file: dict[str, Any]) -> Proof:
     """Return the claims of a file that the verifier has accepted."""
 
     def numbers(key: str) -> Any:
-        return file[key] and tuple(
-            math.inf if x == "inf" else _Printable(verifier.fraction(x)) for x in file[key]
+        return file.get(key) and tuple(
+            float(x) if x in ("inf", "-inf") else _Printable(verifier.fraction(x))
+            for x in file[key]
         )
 
     def rows(key: str) -> Any:
         return None if file[key] is None else tuple(map(int, file[key]))
 
+    if file["format"] == 2:
+        values = _values(file["problem"], numbers("x")) if file.get("x") else None
+        w = values.get("w") if values and file["kind"] == "exact" else None
+        return Proof(
+            file["kind"] != "bounds",
+            file,
+            numbers("objective"),
+            w=tuple(w) if isinstance(w, np.ndarray) and w.ndim == 1 else None,
+            witness=numbers("witness"),
+            values=values,
+        )
     if file["kind"] == "witness":
         return Proof(True, file, witness=numbers("witness"))
     if file["kind"] == "bounds":

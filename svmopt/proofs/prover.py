@@ -1,12 +1,11 @@
 """Search for a proof: start from the numerical solution, and pivot exactly."""
 
-import json
 import math
 import time
 import warnings
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import fmpq
@@ -19,17 +18,20 @@ from svmopt.base.errors import (
     NotConvexError,
     NotSeparableError,
 )
-from svmopt.base.inputs import as_seconds
+from svmopt.base.inputs import as_seconds, is_program
 from svmopt.kernels import RBF, Precomputed, name_of
 from svmopt.problem import Problem, costs, is_linear, is_textbook
 from svmopt.proofs import verifier
-from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, text
+from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, semidefinite_factor, text
 from svmopt.proofs.pivoting import Box, TooHard, Unbounded, maximise
-from svmopt.proofs.proof import Proof, is_finished, proof_in
+from svmopt.proofs.proof import Proof, is_finished, sealed
 from svmopt.proofs.rational import Exact, GaussianGram, RationalGram, exact
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
-from svmopt.solving.pipeline import attempt
+from svmopt.solving.pipeline import attempt, formulate
+
+if TYPE_CHECKING:
+    import cvxpy
 
 _START_TOL = 1e-11  # a gap at which the active set is nearly always right
 _NEGLIGIBLE = 1e-12  # of the largest multiplier: one this near a bound is guessed to be on it
@@ -37,13 +39,17 @@ _GUESS_SHARE, _GUESS_STAGES = 0.25, 200  # SMO gets no more of the time, as pivo
 _FEW = 20  # rows of each class, and stages: enough to enter all of SMO's loops, in milliseconds
 
 
-def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None = 60) -> Proof:
+def prove(
+    problem_or_solution: "Problem | Solution | cvxpy.Problem", *, time_limit: float | None = 60
+) -> Proof:
     """Turn a numerical answer into a proof about the float64 numbers given.
 
     Parameters
     ----------
-    problem_or_solution : Problem or Solution
-        A solution is only a starting guess; the proof is about its problem's optimum.
+    problem_or_solution : Problem, Solution or cvxpy.Problem
+        A solution is only a starting guess; the proof is about its problem's optimum. A CVXPY
+        program, solved or not, must reduce to a linear or convex quadratic one. The proof is about
+        that reduction's numbers, as it is for any model but the default.
     time_limit : float or None
         Seconds for the search. Compiling, and writing and checking the proof, come on top.
 
@@ -51,26 +57,35 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
     -------
     Proof
         The exact optimum for a linear, polynomial or precomputed kernel; bounds within 1e-20 for
-        the Gaussian; or a witness that no hard margin exists. If none is found within the limits,
-        the best rigorous bounds, with a `NotConvergedWarning`.
+        the Gaussian; or a witness that no hard margin exists. For a program, the exact optimum or
+        a witness that it is infeasible or unbounded. If none is found within the limits, the
+        best rigorous bounds, with a `NotConvergedWarning`.
 
     Raises
     ------
     NotConvexError
-        If the kernel matrix cannot be proved positive semidefinite.
+        If the kernel matrix or the quadratic form cannot be proved positive semidefinite.
     InputError
-        For another kernel, or a problem past the size limits.
+        For another kernel or cone, or a problem past the size limits.
     """
     start = problem_or_solution if isinstance(problem_or_solution, Solution) else None
     problem = start.problem if start else problem_or_solution
-    if not isinstance(problem, Problem):
-        raise InputError(f"prove needs a Problem or a Solution, not {type(problem).__name__}")
-    if not is_textbook(problem):
-        raise InputError("a proof needs the default model; use certify")
-    if is_dask(problem.X):
+    if not isinstance(problem, Problem) and not is_program(problem):
+        raise InputError(
+            f"prove needs a Problem, a Solution or a CVXPY problem, not {type(problem).__name__}"
+        )
+    if isinstance(problem, Problem) and is_dask(problem.X):
         raise InputError("a proof holds its data, so it needs X in memory; pass X.compute()")
+    seconds = as_seconds(time_limit)
     try:
-        proof = _prove(problem, start, as_seconds(time_limit))
+        if isinstance(problem, Problem) and is_textbook(problem):
+            proof = _prove(problem, start, seconds)
+        else:
+            from svmopt.proofs.programs import prove_program
+
+            proof = prove_program(
+                _primal(problem) if isinstance(problem, Problem) else problem, seconds
+            )
     except verifier.TooLarge as reason:
         raise InputError(f"{reason}: it is past the limits of a proof; use certify") from None
     if not is_finished(proof):
@@ -78,9 +93,16 @@ def prove(problem_or_solution: Problem | Solution, *, time_limit: float | None =
     return proof
 
 
+def _primal(problem: Problem) -> "cvxpy.Problem":
+    if not is_linear(problem):
+        raise InputError("a proof needs the default model or the linear kernel; use certify")
+    verifier.afford(problem.X.shape[0], verifier.MAX_UNKNOWNS)
+    return formulate(problem, "soft-primal" if math.isfinite(problem.C) else "hard-primal")
+
+
 def _prove(problem: Problem, start: Solution | None, seconds: float) -> Proof:
     numbers = _statement(problem)
-    file = {"format": verifier.FORMAT, "about": verifier.ABOUT, "problem": numbers}
+    file = {"format": 1, "about": verifier.ABOUT, "problem": numbers}
     statement = verifier.Statement(numbers)
     if not statement.valid:
         file["factor"] = _semidefinite(problem, statement)
@@ -98,9 +120,9 @@ def _prove(problem: Problem, start: Solution | None, seconds: float) -> Proof:
     gram = kind(problem.kernel, exact(dense(problem.X)))
     try:
         found = _search(statement, gram, y, box, guess, lambda: time.monotonic() > began + seconds)
-        return _sealed(file | found)
+        return sealed(file | found)
     except (TooHard, verifier.TooLarge, ZeroDivisionError):  # the last: singular to 320 bits
-        return _sealed(file | bounds_claims(statement, guess, b))
+        return sealed(file | bounds_claims(statement, guess, b))
 
 
 def _search(
@@ -129,10 +151,6 @@ def _search(
     return exact_claims(gram, y, box, beta, expired)
 
 
-def _sealed(file: dict[str, Any]) -> Proof:
-    return proof_in(verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode()))
-
-
 def _statement(problem: Problem) -> dict[str, Any]:
     (n, d), kernel = problem.X.shape, problem.kernel
     if name_of(kernel) in (None, "sigmoid"):
@@ -159,22 +177,12 @@ def _semidefinite(problem: Problem, statement: verifier.Statement) -> list[list[
     """Return a Cholesky factor that shows K to be definite, or None if elimination shows it."""
     X = problem.X[statement.rows]
     K = problem.kernel(X, X) if callable(problem.kernel) else dense(X)[:, statement.rows]
-    eigenvalues = np.linalg.eigvalsh(K)
-    factors: list[Any] = [None]
-    if eigenvalues[0] > len(K) * np.finfo(float).eps * eigenvalues[-1]:
-        L = np.linalg.cholesky(K - eigenvalues[0] / 2 * np.eye(len(K)))
-        grid = 2.0 ** math.floor(math.log2(L.max()) - 53)  # so that no denominator is long
-        L = np.round(L / grid) * grid + 0.0
-        factors.insert(0, [row[: i + 1].tolist() for i, row in enumerate(L)])
-    for factor in factors:
-        try:
-            verifier.check_semidefinite(statement, factor)
-        except verifier.Rejected as rejection:
-            reason = rejection
-        else:
-            return factor
-    if isinstance(reason, verifier.TooLarge):
-        raise reason
+    try:
+        return semidefinite_factor(K, lambda L: verifier.check_semidefinite(statement, L))
+    except verifier.TooLarge:
+        raise
+    except verifier.Rejected as rejection:
+        reason = rejection
     if not isinstance(problem.kernel, Precomputed):
         raise NotConvexError(f"{reason}, so nothing can be proved; use gamma > 0 and coef0 ≥ 0")
     raise NotConvexError(

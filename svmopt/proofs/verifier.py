@@ -2,6 +2,7 @@
 
 It needs only the standard library, and python-flint for the Gaussian kernel. With βᵢ = αᵢyᵢ, the
 score of row i is fᵢ = Σⱼ βⱼKᵢⱼ, and the b that puts it on its margin is its *kink* yᵢ − fᵢ.
+That is format 1. Format 2 is about a quadratic program: see `Program`.
 """
 
 import argparse
@@ -15,13 +16,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from operator import mul
+from operator import le, mul
 from typing import Any
 
-FORMAT = 1
 ABOUT = (
     "An SVM proof about the float64 numbers under 'problem', each taken as the exact value it is."
 )
+ABOUT_PROGRAM = (
+    "A proof about the float64 numbers under 'problem', each taken as the exact value it is: "
+    "minimise x'Px/2 + c'x + constant with b - Ax = 0 on the first 'equalities' rows and >= 0 on "
+    "the rest. The objective reported is sign times that."
+)
+MAX_UNKNOWNS = 20_000  # a program's variables and constraints
 MAX_BYTES, MAX_ROWS, MAX_ENTRIES = 2**27, 5_000, 2_000_000
 MAX_BITS = 300_000  # of a fraction, or of a common denominator
 MAX_KERNEL_BITS = 20_000
@@ -201,25 +207,30 @@ class Statement:
 
 
 def check_semidefinite(s: Statement, factor: Any) -> None:
-    """Show that K = LLᵀ + a diagonally dominant matrix or, given no L, eliminate exactly."""
+    """Show that the kernel's matrix is positive semidefinite."""
     n = len(s.rows)
     afford(n * n * s.cost)
     afford(n * n * (10 + s.bits / 30), MAX_BYTES / 4)
-    K = [[s.entry(i, j) for j in s.rows] for i in s.rows]
-    need(list(map(list, zip(*K, strict=True))) == K, "the kernel matrix is not symmetric")
+    check_matrix([[s.entry(i, j) for j in s.rows] for i in s.rows], s.unit, factor, "kernel matrix")
+
+
+def check_matrix(K: list[list[int]], unit: int, factor: Any, name: str) -> None:
+    """Show that K/unit = LLᵀ + a diagonally dominant matrix or, given no L, eliminate exactly."""
+    n = len(K)
+    need(list(map(list, zip(*K, strict=True))) == K, f"the {name} is not symmetric")
     if factor is not None:
         need([len(row) for row in factor] == list(range(1, n + 1)), "the factor is not triangular")
         flat, common = over_one([exactly(x) for row in factor for x in row])
         afford(n**3 * (1 + digits(common, *flat)) ** 2 / 6)
         L = [flat[i * (i + 1) // 2 :][: i + 1] for i in range(n)]
         for i in range(n):
-            rest = [K[i][j] * common**2 - sum(map(mul, L[i], L[j])) * s.unit for j in range(n)]
+            rest = [K[i][j] * common**2 - sum(map(mul, L[i], L[j])) * unit for j in range(n)]
             need(2 * rest[i] >= sum(map(abs, rest)), "K − LLᵀ is not diagonally dominant")
         return
     previous, work = 1, 0.0
     while K:  # Bareiss's elimination: each pivot is a principal minor
         top, *K = K
-        need(top[0] > 0 or not any(top), "the kernel matrix is not positive semidefinite")
+        need(top[0] > 0 or not any(top), f"the {name} is not positive semidefinite")
         afford(work := work + 3 * len(K) ** 2 * (2 + digits(*top)) ** 2)
         if top[0]:
             K = [
@@ -358,6 +369,122 @@ def check_witness(s: Statement, proof: dict[str, Any]) -> None:
     need(not squared, "the two weighted means differ")
 
 
+class Program:
+    """Minimise ½xᵀPx + cᵀx + constant, with b − Ax = 0 on the first rows and ≥ 0 on the rest."""
+
+    def __init__(self, problem: dict[str, Any]) -> None:
+        fields(problem, "sign constant c P equalities b A variables")
+        need(type(problem["c"]) is type(problem["b"]) is list, "c and b must be lists")
+        self.n, self.m, self.entries = len(problem["c"]), len(problem["b"]), 0
+        afford(self.n + self.m, MAX_UNKNOWNS)
+        self.c, self.b = (list(map(exactly, problem[key])) for key in "cb")
+        self.sign, self.constant = int(exactly(problem["sign"])), exactly(problem["constant"])
+        need(problem["sign"] in (-1, 1), "the sign must be ±1")
+        self.equalities = self.index(problem["equalities"], self.m + 1)
+        self.P, self.A = self.matrix(problem["P"], self.n), self.matrix(problem["A"], self.m)
+        self.At: list[dict[int, Fraction]] = [{} for _ in self.c]
+        for i, row in enumerate(self.A):
+            for j, a in row.items():
+                self.At[j][i] = a
+        self.coupled = sorted(
+            {k for i, r in enumerate(self.P) for j in r if j != i for k in (i, j)}
+        )
+        self.variables = {}  # the entries of each, by columns, are Sx
+        need(type(problem["variables"]) is dict, "the variables must be listed by name")
+        for name, each in problem["variables"].items():
+            fields(each, "shape S")
+            need(type(each["shape"]) is list and len(each["shape"]) <= 32, "a shape is malformed")
+            shape = [self.index(k, MAX_ENTRIES) for k in each["shape"]]
+            need(all(shape), "a variable is empty")
+            self.variables[name] = shape, self.matrix(each["S"], math.prod(shape))
+
+    @staticmethod
+    def index(value: Any, end: int) -> int:
+        """Read a whole number from 0 to end − 1."""
+        need(exactly(value).denominator == 1 and 0 <= value < end, "an index is out of range")
+        return int(value)
+
+    def matrix(self, rows: Any, count: int) -> list[dict[int, Fraction]]:
+        """Read rows of [column, value] pairs."""
+        need(
+            type(rows) is list and list(map(type, rows)).count(list) == len(rows) == count,
+            "a matrix has the wrong rows",
+        )
+        self.entries += count + sum(map(len, rows))
+        afford(self.entries, MAX_ENTRIES + 5 * MAX_UNKNOWNS)
+        M = [{self.index(j, self.n): exactly(a) for j, a in row} for row in rows]
+        need(list(map(len, M)) == list(map(len, rows)), "an entry is given twice")
+        return M
+
+    def times(self, M: list[dict[int, Fraction]], v: list[Fraction]) -> list[Fraction]:
+        """Return Mv."""
+        (whole, common), (flat, scale) = over_one(v), over_one([a for r in M for a in r.values()])
+        size, entry = digits(common, *whole) + digits(scale, *flat), iter(flat)
+        afford(self.entries * size * digits(scale, *flat) + len(M) * size**2)
+        return [Fraction(sum(next(entry) * whole[j] for j in row), common * scale) for row in M]
+
+    def check_convex(self, factor: Any) -> None:
+        """Show that P is positive semidefinite. Just its coupled rows need a factorisation."""
+        need(all(row.get(i, 0) >= 0 for i, row in enumerate(self.P)), "P has a negative diagonal")
+        afford((k := len(self.coupled)) ** 2, MAX_ENTRIES)
+        zero = Fraction(0)
+        flat, unit = over_one([self.P[i].get(j, zero) for i in self.coupled for j in self.coupled])
+        check_matrix([flat[i * k : (i + 1) * k] for i in range(k)], unit, factor, "matrix P")
+
+    def meets(self, x: list[Fraction], b: list[Any]) -> bool:
+        """Say whether b − Ax is 0 on the equalities, and at least 0 on the other rows."""
+        Ax, k = self.times(self.A, x), self.equalities
+        return Ax[:k] == b[:k] and all(map(le, Ax[k:], b[k:]))
+
+    def primal(self, x: list[Fraction]) -> Fraction:
+        """Return the objective at a feasible x, which is at least the minimum."""
+        need(self.meets(x, self.b), "x is not feasible")
+        return inner(x, self.times(self.P, x)) / 2 + inner(self.c, x) + self.constant
+
+    def dual(self, x: list[Fraction], z: list[Fraction]) -> Fraction:
+        """Return the Lagrangian's least value, taken at x, which is at most the minimum."""
+        need(min(z[self.equalities :], default=0) >= 0, "an inequality's multiplier is negative")
+        Px, Atz = self.times(self.P, x), self.times(self.At, z)
+        need(all(p + c == -a for p, c, a in zip(Px, self.c, Atz, strict=True)), "Px + c + Aᵀz ≠ 0")
+        return self.constant - inner(x, Px) / 2 - inner(self.b, z)
+
+
+def inner(u: list[Fraction], v: list[Fraction]) -> Fraction:
+    """Return uᵀv."""
+    (left, p), (right, q) = over_one(u), over_one(v)
+    afford(len(u) * digits(p, *left) * digits(q, *right))
+    return Fraction(sum(map(mul, left, right)), p * q)
+
+
+def check_program(s: Program, proof: dict[str, Any]) -> None:
+    """Check a program's optimum or bounds by weak duality, or a witness that it has none."""
+    kind, low, high = proof["kind"], -math.inf, math.inf
+    s.check_convex(proof["factor"])
+    if kind == "infeasible":  # a feasible x would give 0 ≤ zᵀ(b − Ax) = bᵀz
+        z = fractions(proof, "witness", s.m)
+        need(min(z[s.equalities :], default=0) >= 0, "an inequality's weight is negative")
+        need(not any(s.times(s.At, z)) and inner(s.b, z) < 0, "the witness shows no contradiction")
+        return
+    if kind != "bounds" or proof["x"] is not None:
+        high = s.primal(x := fractions(proof, "x", s.n))  # type: ignore[assignment]
+        s.times([row for _, S in s.variables.values() for row in S], x)  # affordable to a reader
+    if kind == "unbounded":
+        ray = fractions(proof, "witness", s.n)
+        need(s.meets(ray, [0] * s.m), "the ray leaves the feasible set")
+        need(not any(s.times(s.P, ray)) and inner(s.c, ray) < 0, "the ray does not fall for ever")
+    elif kind == "exact":
+        need(s.dual(x, fractions(proof, "z", s.m)) == high, "x and z are not complementary")
+        need(fractions(proof, "objective", 2) == [s.sign * high] * 2, "the objective is wrong")
+    else:
+        if proof["dual"] is not None:
+            u = fractions(proof, "dual", s.n + s.m)
+            low = s.dual(u[: s.n], u[s.n :])  # type: ignore[assignment]
+        need(type(proof["objective"]) is list, "objective needs 2 entries")
+        (lower, upper), (low, high) = proof["objective"], sorted([s.sign * low, s.sign * high])
+        need(lower == "-inf" or fraction(lower) <= low, "the lower bound is not shown")
+        need(upper == "inf" or fraction(upper) >= high, "the upper bound is not shown")
+
+
 def digest(proof: dict[str, Any]) -> str:
     """Return the SHA-256 of everything else in the file, which ties the claims to one problem."""
     rest = {key: value for key, value in proof.items() if key != "sha256"}
@@ -376,6 +503,19 @@ KINDS = {
     "bounds": (check_bounds, "objective alpha b support undecided"),
     "witness": (check_witness, "witness"),
 }
+PROGRAM_KINDS = {
+    "exact": "objective x z",
+    "bounds": "objective x dual",
+    "infeasible": "witness",
+    "unbounded": "x witness",
+}
+
+
+def check_svm(s: Statement, proof: dict[str, Any]) -> None:
+    """Check the claims of format 1."""
+    if not s.valid:
+        check_semidefinite(s, proof["factor"])
+    KINDS[proof["kind"]][0](s, proof)
 
 
 def check(content: bytes) -> dict[str, Any]:
@@ -384,16 +524,18 @@ def check(content: bytes) -> dict[str, Any]:
     try:
         proof = json.loads(content, object_pairs_hook=once_each)
         need(type(proof) is dict, "the file is not a JSON object")
-        need(proof["format"] == FORMAT, f"this verifier reads format {FORMAT} alone")
-        need(proof["kind"] in KINDS, "the kind of proof is unknown")
-        statement, (check_claims, claims) = Statement(proof["problem"]), KINDS[proof["kind"]]
+        need(proof["format"] in (1, 2), "this verifier reads format 1 and format 2 alone")
+        svm, kind = proof["format"] == 1, proof["kind"]
+        need(kind in (KINDS if svm else PROGRAM_KINDS), "the kind of proof is unknown")
+        s: Any = (Statement if svm else Program)(proof["problem"])
+        claims = KINDS[kind][1] if svm else PROGRAM_KINDS[kind]
         fields(
-            proof, f"format about kind problem sha256 {claims}" + " factor" * (not statement.valid)
+            proof,
+            f"format about kind problem sha256 {claims}" + " factor" * (not (svm and s.valid)),
         )
-        need(proof["about"] == ABOUT, "the sentence under 'about' has been changed")
-        if not statement.valid:
-            check_semidefinite(statement, proof["factor"])
-        check_claims(statement, proof)
+        about = ABOUT if svm else ABOUT_PROGRAM
+        need(proof["about"] == about, "the sentence under 'about' has been changed")
+        (check_svm if svm else check_program)(s, proof)
         need(proof["sha256"] == digest(proof), "the checksum differs: the file has been changed")
     except json.JSONDecodeError as error:
         raise Rejected(f"the file is cut off or is not JSON: {error}") from None
@@ -409,7 +551,8 @@ if __name__ == "__main__":
     parser.add_argument("path")
     try:
         with open(parser.parse_args().path, "rb") as file:
-            ends = check(file.read(MAX_BYTES + 1)).get("objective")
+            accepted = check(file.read(MAX_BYTES + 1))
     except (Rejected, OSError, ImportError) as reason:
         sys.exit(f"Not verified: {reason}")
-    print("Verified:", "{} <= optimum <= {}".format(*ends) if ends else "not separable")
+    ends, verdict = accepted.get("objective"), accepted["kind"].replace("witness", "not separable")
+    print("Verified:", "{} <= optimum <= {}".format(*ends) if ends else verdict)
