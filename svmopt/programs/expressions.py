@@ -10,12 +10,14 @@ from cvxpy.constraints import Inequality
 from scipy import sparse
 
 from svmopt.base.arrays import dense, ratio
+from svmopt.base.errors import InputError
 from svmopt.checks.convexity import kernel_defect
 from svmopt.gram import gram_of
 from svmopt.kernels import Precomputed
 from svmopt.programs.reduction import flat, short
 
-_OUTSIDE = 1e-10  # of the largest entry: a solver's last digits may leave a domain by this much
+_LEAST_SIZE = 1e-3  # that a point counts as, or one that is all rounding could not pass
+_INVERTING = ("MatrixFrac", "tr_inv")  # just outside their domain, these have any value at all
 
 
 def _roots(program: cp.Problem) -> list[Any]:
@@ -27,6 +29,11 @@ def _nodes(program: cp.Problem) -> Iterator[Any]:
     while stack:
         if id(node := stack.pop()) not in seen:
             seen.add(id(node))
+            if node.args and not hasattr(node, "numeric"):
+                raise InputError(
+                    f"{type(node).__name__} cannot be evaluated at a point; state it with atoms "
+                    "and constraints"
+                )
             stack += node.args
             yield node
 
@@ -59,14 +66,16 @@ class Values:
     """The expressions' values at the point that stands on the program.
 
     Outside an atom's domain CVXPY gives numbers that are finite and wrong, such as −1 for
-    inv_pos(−1). So `faults` says where the point is outside, and by what share; and an argument
-    that is outside by rounding alone is put on the edge.
+    inv_pos(−1). So `outside` is the worst excess, as a share of the largest entry, with where it
+    is; `excess` is their sum; and an argument that is outside is put on the edge.
     """
 
     def __init__(self, program: cp.Problem) -> None:
         self._floors: dict[int, Any] = {}
         self._known: dict[int, Any] = {}
-        self.faults: list[tuple[float, str]] = []
+        self.outside, self.excess = (0.0, ""), 0.0
+        self._size = abs(flat(x.value for x in program.variables())).max()
+        inverts = any(type(node).__name__ in _INVERTING for node in _nodes(program))
         for x in program.variables():
             value = dense(x.value)
             self._note(
@@ -74,6 +83,8 @@ class Values:
             )
         self._domain = [c for root in _roots(program) for c in root.domain]
         for c in self._domain:
+            if inverts and isinstance(c, cp.PSD) and c.residual > 0:
+                self.outside = np.inf, f"the point is outside a domain: it needs {short(c)}"
             sides = [dense(arg.value) for arg in c.args]
             self._note(c.residual, sides, f"the point is outside a domain: it needs {short(c)}")
             if isinstance(c, Inequality) and c.args[0].is_constant():
@@ -81,12 +92,11 @@ class Values:
 
     def _note(self, excess: Any, sides: list[Any], what: str) -> None:
         excess = np.nan_to_num(abs(np.asarray(excess)), nan=np.inf)
-        size = np.nan_to_num(abs(flat(sides)), posinf=0).max()
-        if (share := ratio(excess.max(), size)) > _OUTSIDE:
-            where = [int(k) for k in np.unravel_index(excess.argmax(), excess.shape)]
-            self.faults.append(
-                (share, f"{what}, by {excess.max():.3g}" + f" at {where}" * bool(where))
-            )
+        size = np.nan_to_num([self._size, *abs(flat(sides))], posinf=0).max()
+        where = [int(k) for k in np.unravel_index(excess.argmax(), excess.shape)]
+        what = f"{what}, by {excess.max():.3g}" + f" at {where}" * bool(where)
+        self.outside = max(self.outside, (ratio(excess.max(), max(size, _LEAST_SIZE)), what))
+        self.excess += excess.sum()
 
     def __call__(self, node: Any) -> Any:
         """Return an expression's value."""

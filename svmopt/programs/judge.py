@@ -8,6 +8,7 @@ Everything is computed in units where the rows and columns of the reduced progra
 """
 
 import math
+import warnings
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -23,13 +24,14 @@ from svmopt.checks.kkt import CONDITIONS, KKT
 from svmopt.programs.cones import block_of, projected
 from svmopt.programs.conic import Conic, Result, Scales, lower_bound, relaxed, solved, unit_scales
 from svmopt.programs.expressions import Values, false_convexity
-from svmopt.programs.reduction import Reduction, flat, reduced
+from svmopt.programs.reduction import Reduction, flat, reduced, refuse_unfit
 from svmopt.programs.wording import Wording
 
 _WIDER = 10  # times the points and multipliers that we know of, for those that we do not
 _ACCURACIES = (1e-11, 1e-8)  # asked of our own solve; Clarabel may fail at the first
 _LEAST_ENTRY = 1e-4  # of the largest, as a bound x ≥ 0 has no size of its own
-_LEAST_SCALE = 1e-7  # of the objective's constant, whose rounding would otherwise fail the answer
+_ROUNDED = 1e-13  # of its terms: a violation that is no larger is rounding
+_LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
 _CLOSE = 0.01  # of tol: a bound this near the objective needs no better one
 
 
@@ -44,19 +46,26 @@ class _Answer(NamedTuple):
     priced: Mask  # those among them that have multipliers
 
 
-@np.errstate(all="ignore")  # an overflow ends as a failure
 def certify_program(program: cp.Problem, tol: float, atol: float) -> Certificate:
     """Return the certificate of a program's values and multipliers."""
-    reduction = reduced(program)
-    for variable in program.variables():
-        if variable.value is None:
+    # An overflow ends as a failure, and CVXPY's advice is about solving.
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        refuse_unfit(program)
+        for variable in (x for x in program.variables() if x.value is None):
             state = f"is {program.status}" if program.status else "is unsolved"
             raise InputError(f"the program {state}: {variable.name()} has no value; solve it first")
-    sign, values, scales = reduction.sign, Values(program), unit_scales(reduction.conic)
-    if reason := false_convexity(program):
-        return _void(sign, tol, "indefinite", reason)
-    if values.faults:
-        return _void(sign, tol, "primal_feasibility", max(values.faults)[1])
+        sign = 1 if isinstance(program.objective, cp.Minimize) else -1
+        if reason := false_convexity(program):
+            return _void(sign, tol, "indefinite", reason)
+        if not (values := Values(program)).outside[0] <= tol:
+            return _void(sign, tol, "primal_feasibility", values.outside[1])
+        return _judged(program, reduced(program), values, tol, atol)
+
+
+def _judged(
+    program: cp.Problem, reduction: Reduction, values: Values, tol: float, atol: float
+) -> Certificate:
+    sign, scales = reduction.sign, unit_scales(reduction.conic)
     data = scales.applied(reduction.conic)
     tries = (solved(data, accuracy) for accuracy in _ACCURACIES)
     if (ours := next((each for each in tries if each.solved), None)) is None:
@@ -66,44 +75,45 @@ def certify_program(program: cp.Problem, tol: float, atol: float) -> Certificate
     if not all(np.isfinite(part).all() for part in given):
         return _void(sign, tol, "overflow", "a value or a multiplier is NaN or infinite")
 
-    radius = _WIDER * max(abs(given.x).max(), abs(ours.x).max(), 1 / _WIDER)
+    block, violation = block_of(data.cones), given.s - projected(data.cones, given.s)
+    entries = np.maximum(abs(given.x), _LEAST_ENTRY * abs(given.x).max())
+    violated = np.nan_to_num(
+        abs(violation) / np.bincount(block, abs(data.A) @ entries + abs(data.b))[block]
+    )
+    if (prices := _prices(data, given, ours, violated.max(initial=0) > _ROUNDED)) is None:
+        return _void(sign, tol, "unsolved", "the program is infeasible, if only just")
+    # CVXPY's own rows hold the domains and attributes, so their multipliers price any excess.
+    charge = prices @ abs(violation) + values.excess * (prices * scales.rows)[~given.stated].max(
+        initial=0
+    )
     constant = scales.objective * reduction.constant
-    violation = given.s - projected(data.cones, given.s)
-    upper = _upper_bound(data, given, ours, violation, constant)
+    upper = given.f + _WIDER * charge + _rounding(data, given, ours, constant)
+
+    radius = _WIDER * max(abs(given.x).max(), abs(ours.x).max(), 1 / _WIDER)
     varying = max(abs(given.f), abs(ours.x @ data.P @ ours.x) / 2 + abs(data.c) @ abs(ours.x))
     scale = min(abs(given.f + constant), max(varying, _LEAST_SCALE * abs(constant)))
     scale += scales.objective * atol / tol
     lower, z, slope = _infimum(data, given, ours, radius, upper - _CLOSE * tol * scale)
 
-    # What each row adds to the last three conditions.
-    block, entries = (
-        block_of(data.cones),
-        np.maximum(abs(given.x), _LEAST_ENTRY * abs(given.x).max()),
-    )
-    sizes = np.bincount(block, abs(data.A) @ entries + abs(data.b))[block]
-    products = np.bincount(block, z * given.s)
-    shares = {
-        "primal_feasibility": np.nan_to_num(abs(violation) / sizes),
-        "dual_feasibility": np.nan_to_num(abs(given.z - z) * given.priced / abs(z).max(initial=0)),
+    products, largest = np.bincount(block, z * given.s), abs(z).max(initial=0)
+    shares = {  # what each row adds to each condition; to the first, by differing from ours
+        "stationarity": abs(z - ours.z) * given.priced * (abs(z - ours.z) > _CLOSE * tol * largest),
+        "primal_feasibility": violated,
+        "dual_feasibility": np.nan_to_num(abs(given.z - z) * given.priced / largest),
         "complementarity": np.nan_to_num(abs(products / np.bincount(block))[block] / scale),
     }
     residuals = [
         ratio(max(given.f - products.sum() - lower, 0), scale),
-        shares["primal_feasibility"].max(initial=0),
+        max(violated.max(initial=0), values.outside[0]),
         shares["dual_feasibility"].max(initial=0),
         shares["complementarity"].sum(),
     ]
-    # The multipliers that are furthest from ours are the likeliest cause of the first.
-    shares["stationarity"] = abs(z - ours.z) * given.priced
     gap = ratio(abs(upper - lower), scale)
-    causes = [
-        Failure(name, float(size))
-        for name, size in zip((*CONDITIONS, "gap"), (*residuals, gap), strict=True)
-        if not size <= tol
-    ]
-    if causes and not atol:
-        at_zero = abs(_objective(data, ours.x) + constant) <= tol * max(varying, tol * radius)
-        causes += [Failure("zero")] * bool(at_zero)
+    measured = map(Failure, (*CONDITIONS, "gap"), map(float, (*residuals, gap)))
+    causes = [each for each in measured if not each.size <= tol]
+    optimum = ours.x @ data.P @ ours.x / 2 + data.c @ ours.x + constant
+    if causes and not atol and abs(optimum) <= tol * max(varying, tol * radius):
+        causes = [Failure("zero"), *(each for each in causes if "feasibility" in each.condition)]
 
     words = Wording(program, reduction, scales, given.s, given.z, ours.z, slope, shares)
     named = dict(zip(CONDITIONS, map(float, residuals), strict=True))
@@ -127,10 +137,6 @@ def _void(sign: int, tol: float, condition: str, reason: str) -> Certificate:
     kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
     ends = sign * math.inf, -sign * math.inf
     return Certificate(*ends, None, None, kkt, tol, (reason,), (Failure(condition),), math.inf)
-
-
-def _objective(data: Conic, x: Vector) -> float:
-    return float(x @ data.P @ x / 2 + data.c @ x)
 
 
 def _answer(
@@ -173,15 +179,28 @@ def _multipliers(constraint: Any, count: int) -> Vector:
     return found
 
 
-def _upper_bound(
-    data: Conic, given: _Answer, ours: Result, violation: Vector, constant: float
-) -> float:
-    """Return f with its rounding, and with a charge for what a violation may have gained."""
-    x, price = abs(given.x), np.maximum(abs(given.z), abs(ours.z))
+def _prices(data: Conic, given: _Answer, ours: Result, violates: bool) -> Vector | None:
+    """Return the greatest multiplier known for each row's cone; None if there is no optimum.
+
+    A feasible set that is thinner than a solver's tolerance has huge multipliers, which it may
+    miss. So if the point violates something, solve again from there, where b is small.
+    """
+    known = [given.z, ours.z]
+    if violates:
+        centred = data._replace(c=data.c + data.P @ given.x, b=data.b - data.A @ given.x)
+        again = solved(centred, _ACCURACIES[0])
+        if again.status == "PrimalInfeasible":
+            return None
+        known += [again.z] * again.solved
     block = block_of(data.cones)
-    price = np.sqrt(np.bincount(block, price * price))[block]
+    return np.sqrt(np.bincount(block, np.max(np.square(known), axis=0)))[block]
+
+
+def _rounding(data: Conic, given: _Answer, ours: Result, constant: float) -> float:
+    """Return the allowance for f and the slacks, from the sizes of their terms."""
+    x = abs(given.x)
     terms = x @ abs(data.P) @ x + abs(data.c) @ x + abs(ours.z) @ (abs(data.A) @ x + abs(data.b))
-    return float(given.f + _WIDER * price @ abs(violation) + PAIRWISE * (terms + abs(constant)))
+    return float(PAIRWISE * (terms + abs(constant)))
 
 
 def _infimum(

@@ -1,5 +1,6 @@
 """CVXPY's reduction of a program to cones, and where the user's own terms are in it."""
 
+import re
 import warnings
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from svmopt.programs.conic import Conic
 
 MAX_ENTRIES = 5_000_000  # of variables, constraints and data; Clarabel needs 400 bytes for each
 _LONGEST_TEXT = 70
+_ARRAY = re.compile(r"\[[-+\d.e\s\[\]]{12,}\]")  # as NumPy prints one
 
 
 class Place(NamedTuple):
@@ -41,7 +43,7 @@ def flat(values: Any) -> Vector:
 
 def short(expression: Any) -> str:
     """Return CVXPY's text for something, on one short line."""
-    text = " ".join(str(expression).split())
+    text = _ARRAY.sub("[…]", " ".join(str(expression).split()))
     return text if len(text) <= _LONGEST_TEXT else f"{text[:45]} … {text[-22:]}"
 
 
@@ -55,16 +57,16 @@ def name_of(program: cp.Problem, constraint: Any) -> str:
 
 def reduced(program: cp.Problem) -> Reduction:
     """Reduce a convex program, which is left as it was, or say why that cannot be done."""
-    _refuse_unfit(program)
+    refuse_unfit(program)
     constraints, variables = (
-        list({c.id: c for c in program.constraints}.values()),
+        list({c.id: c for c in program.constraints if c.size}.values()),
         program.variables(),
     )
     # The rows of these extra constraints show where each variable has gone.
     probes = [cp.vec(variable, order="F") <= 0 for variable in variables]
     copy = cp.Problem(program.objective, constraints + probes)
     try:
-        with warnings.catch_warnings(action="ignore"):  # of speed, or of a convexity that we test
+        with warnings.catch_warnings(action="ignore"):  # its advice is about solving
             data, chain, inverse = copy.get_problem_data(
                 "CLARABEL", ignore_dpp=True, solver_opts={}
             )
@@ -99,25 +101,33 @@ def reduced(program: cp.Problem) -> Reduction:
     )
 
 
-def _refuse_unfit(program: cp.Problem) -> None:
+def refuse_nonconvex(program: cp.Problem) -> None:
+    """Refuse a program that is not convex in real variables, by CVXPY's rules."""
     if not program.variables():
         raise InputError("the program has no variables")
     finite_sets = any(isinstance(each, cp.constraints.FiniteSet) for each in program.constraints)
     if finite_sets or program.is_mixed_integer():
         raise InputError("the program has integer variables, so it is not convex and has no dual")
-    for parameter in program.parameters():
-        if parameter.value is None:
-            raise InputError(f"the parameter {parameter.name()} has no value")
     for part in [program.objective, *program.constraints]:
         if not part.is_dcp():
             what = f"the objective ({short(part)})" if part is program.objective else None
+            advice = "state it in logarithms" if program.is_dgp() else "rewrite it by CVXPY's rules"
             raise InputError(
                 f"the program is not DCP: CVXPY cannot see that {what or name_of(program, part)} "
-                "is convex; rewrite it by CVXPY's rules"
+                f"is convex; {advice}"
             )
     leaves = [*program.variables(), *program.parameters(), *program.constants()]
     if any(leaf.is_complex() for leaf in leaves):
         raise InputError("the program is complex; state it in real and imaginary parts")
+
+
+def refuse_unfit(program: cp.Problem) -> None:
+    """Refuse a program that is not convex, lacks a parameter's value, or is too large."""
+    refuse_nonconvex(program)
+    for parameter in program.parameters():
+        if parameter.value is None:
+            raise InputError(f"the parameter {parameter.name()} has no value")
+    leaves = [*program.variables(), *program.parameters(), *program.constants()]
     stored = (x.size if isinstance(x, cp.Variable) else np.size(x.value) for x in leaves)
     if (entries := sum(stored) + sum(c.size for c in program.constraints)) > MAX_ENTRIES:
         raise InputError(f"the program has {entries:,} entries; the limit is {MAX_ENTRIES:,}")

@@ -117,10 +117,40 @@ def test_a_value_that_breaks_an_attribute_fails():
     assert "x breaks its attributes" in str(certify(program))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tiny_breach_of_an_attribute_is_charged(sign):
+    x = cp.Variable(2, **{"nonneg" if sign > 0 else "nonpos": True})
+    program = cp.Problem(cp.Minimize(sign * (x[0] + 1e10 * x[1])), [sign * x[0] >= 1])
+    x.save_value(sign * np.array([1, -5e-11]))
+    for multiplier in (0.5, 1):
+        program.constraints[0].save_dual_value(np.array(multiplier))
+        assert not certify(program).ok
+
+
+def test_a_tiny_violation_of_a_thin_set_is_charged():
+    y, z = cp.Variable(value=1.0), cp.Variable(value=10001.0)
+    thin = [z >= y + 1e4, z <= (1 - 1e-7) * y + 1e4, y <= 1, y >= -1]
+    assert not certify(cp.Problem(cp.Minimize(2 - y), thin)).ok  # the optimum is 2
+    assert not certify(cp.Problem(cp.Minimize(y), [y >= 1, y <= 1 - 1e-7])).ok
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda t: (cp.Minimize(cp.inv_pos(t + 1) + 2 * t + t**3), []),
+        lambda t: (cp.Minimize(cp.abs(t) + 1), []),
+        lambda t: (cp.Minimize(1), [t >= 1]),
+        lambda t: (cp.Minimize(t), [t >= 1, np.ones(0) * t <= 0]),
+    ],
+)
+def test_an_optimum_on_an_edge_or_all_constant_passes(make):
+    certify(solved(*make(cp.Variable()))).require()
+
+
 def test_an_optimum_of_0_needs_atol():
     x = cp.Variable(3)
     program = solved(cp.Minimize(cp.sum_squares(A @ x - A @ B[:3])))
-    assert "atol" in certify(program).failures[-1]
+    assert "atol" in certify(program).failures[0]
     assert certify(program, atol=1e-9).ok
     x.value = x.value + 1e-3
     assert not certify(program, atol=1e-9).ok
@@ -160,6 +190,7 @@ def test_nothing_passes_where_there_is_no_optimum():
         (lambda x: cp.Problem(cp.Minimize(x[0]), [cp.norm(x) >= 1]), "not DCP.*constraint 0"),
         (lambda x: cp.Problem(cp.Minimize(cp.Parameter(name="C") * x[0])), "C has no value"),
         (lambda x: cp.Problem(cp.Minimize(cp.sum(cp.Variable(10**7)))), "limit"),
+        (lambda x: solved(cp.Minimize(x[0] + cp.transforms.indicator([x >= 1]))), "indicator"),
     ],
 )
 def test_what_cannot_be_judged_is_refused(make, words):
