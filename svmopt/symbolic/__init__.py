@@ -1,6 +1,5 @@
-"""Derive the dual of a quadratic program written in SymPy's matrix symbols."""
+"""Derive the dual of a program that is written in CVXPY, or in SymPy's matrix symbols."""
 
-from svmopt.symbolic.dual import Dual
-from svmopt.symbolic.lagrange import dualize
+from svmopt.symbolic.dual import Dual, dualize
 
 __all__ = ["Dual", "dualize"]

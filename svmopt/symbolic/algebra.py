@@ -11,12 +11,27 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 import sympy as sp
+from sympy.core.symbol import Str
 
 from svmopt.base.errors import InputError
 
 Expr: TypeAlias = Any
 Word: TypeAlias = tuple[Expr, ...]  # the empty word is the identity
 Terms: TypeAlias = dict[Word, Expr]
+
+
+class Call(sp.MatrixExpr):
+    """A function of the table in `atoms`, applied to matrices."""
+
+    def __new__(cls, name: Any, shape: Any, options: Any, *operands: Expr) -> Any:  # noqa: D102
+        return sp.Basic.__new__(
+            cls, Str(str(name)), sp.Tuple(*shape), sp.Tuple(*options), *operands
+        )
+
+    name = property(lambda self: self.args[0].name)
+    shape = property(lambda self: self.args[1].args)
+    options = property(lambda self: self.args[2].args)
+    operands = property(lambda self: self.args[3:])
 
 
 def expand(expr: Expr) -> Terms:
@@ -27,9 +42,12 @@ def expand(expr: Expr) -> Terms:
         return add([{(): sp.sympify(expr, strict=True)}])
     if isinstance(expr, sp.ZeroMatrix):
         return {}
-    if isinstance(expr, sp.Identity) or expr == sp.OneMatrix(1, 1):
+    if isinstance(expr, sp.Identity):
         return {(): sp.S.One}
-    if isinstance(expr, sp.MatrixSymbol | sp.OneMatrix | sp.DiagMatrix | sp.Inverse):
+    if isinstance(expr, sp.OneMatrix):  # a column of ones times a row of them
+        sides = sp.OneMatrix(expr.rows, 1), sp.OneMatrix(1, expr.cols)
+        return {tuple(side for side in sides if side.shape != (1, 1)): sp.S.One}
+    if isinstance(expr, sp.MatrixSymbol | sp.DiagMatrix | sp.Inverse | Call):
         return {(expr,): sp.S.One}
     if isinstance(expr, sp.Transpose):
         return transpose(expand(expr.arg))
@@ -50,13 +68,28 @@ def add(summands: Iterable[Terms]) -> Terms:
     total: Terms = {}
     for terms in summands:
         for word, coefficient in terms.items():
-            total[word] = sp.cancel(total.get(word, 0) + coefficient)
+            sum_ = total.get(word, 0) + coefficient
+            total[word] = sp.cancel(sum_) if sum_.has(sp.Add) else sum_
     return {word: coefficient for word, coefficient in total.items() if coefficient != 0}
 
 
 def multiply(*factors: Terms) -> Terms:
     """Return the product, in order."""
-    return reduce(lambda A, B: add({a + b: A[a] * B[b]} for a in A for b in B), factors)
+    return reduce(lambda A, B: add(_joined(a, b, A[a] * B[b]) for a in A for b in B), factors)
+
+
+def _joined(a: Word, b: Word, c: Expr) -> Terms:
+    """Return c times two words in turn, with 𝟏ᵀ𝟏 = n and diag(y)𝟏 = y."""
+    left, right = (a[-1], b[0]) if a and b else (None, None)
+    across = isinstance(left, sp.OneMatrix) and left.rows == 1
+    down = isinstance(right, sp.OneMatrix) and right.cols == 1
+    if across and down:
+        return _joined(a[:-1], b[1:], c * b[0].rows)
+    if (down and isinstance(left, sp.DiagMatrix)) or (across and isinstance(right, sp.DiagMatrix)):
+        vector = (a[-1] if down else b[0]).args[0]
+        middle = expand(vector) if (vector.cols == 1) == down else transpose(expand(vector))
+        return multiply({a[:-1]: c}, middle, {b[1:]: sp.S.One})
+    return {a + b: c}
 
 
 def scale(coefficient: Expr, terms: Terms) -> Terms:

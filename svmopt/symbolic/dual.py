@@ -1,16 +1,23 @@
-"""A derived dual, and how it is shown."""
+"""`dualize`, and what it returns."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+import cvxpy as cp
+import numpy as np
 import sympy as sp
 
-from svmopt.symbolic.algebra import Expr, expand
-from svmopt.symbolic.printing import written
-
-if TYPE_CHECKING:
-    import cvxpy
+from svmopt.base.errors import InputError
+from svmopt.symbolic import from_cvxpy, from_sympy, report
+from svmopt.symbolic.algebra import Expr
+from svmopt.symbolic.engine import Derivation, Primal, derive
+from svmopt.symbolic.naming import Names, multiplier_names
+from svmopt.symbolic.numeric import Evaluator, bind, dual_program
+from svmopt.symbolic.simplifying import use_optimality, use_stationarity
+from svmopt.symbolic.symbols import Symbols
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,13 +27,13 @@ class Dual:
     Attributes
     ----------
     lagrangian : sympy.MatrixExpr
-        The objective, less each multiplier times its constraint.
+        The objective, less each multiplier times its constraint. A maximised one is negated first.
     stationarity : mapping
         By variable, the Lagrangian's gradient, which must be 0.
     solution : mapping
         By variable, its value in terms of the multipliers, where stationarity fixes it.
     objective : sympy.MatrixExpr
-        The dual's objective, to be maximised.
+        The dual's objective, to be maximised; or minimised, if the program is maximised.
     nonnegative, zero : tuple of sympy.MatrixExpr
         The dual's constraints.
     """
@@ -37,77 +44,147 @@ class Dual:
     objective: Expr
     nonnegative: tuple[Expr, ...]
     zero: tuple[Expr, ...]
-    _inequalities: Mapping[Expr, Expr]  # the primal's constraints, by multiplier
-    _equalities: Mapping[Expr, Expr]
-    _constant: Expr  # the objective is this, less ½xᵀHx at each variable's solution
-    _curvatures: Mapping[Expr, Expr]  # H, by variable
+    _sections: Callable[[], dict[str, list[report.Line]]]
+    _program: Callable[[Mapping[str, Any]], cp.Problem]
 
-    def to_cvxpy(self, **data: Any) -> "cvxpy.Problem":
-        """Return the dual on given data, as a program to solve.
+    def to_cvxpy(self, **data: Any) -> cp.Problem:
+        """Return the dual on given data, as a program whose optimum is the primal's.
 
         Parameters
         ----------
         **data
-            A number or array for each symbol, by name. Sizes follow from the shapes.
+            Numbers, arrays or sparse matrices, by name. Sizes follow from the shapes. A CVXPY
+            parameter or array that is left out has its present value.
 
         Returns
         -------
         cvxpy.Problem
-            Its ``var_dict`` holds the multipliers, as columns.
+            Its ``var_dict`` holds the multipliers; for a program in SymPy, as columns.
         """
-        from svmopt.symbolic.numeric import dual_program
-
-        return dual_program(self, data)
+        return self._program(data)
 
     def latex(self) -> str:
         """Return the derivation as LaTeX, in an ``align*`` environment."""
-        lines = [
-            rf"&\text{{{title * (k == 0)}}} && {line}"
-            for title, section in self._sections(latex=True).items()
-            for k, line in enumerate(section)
-        ]
-        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
-
-    def _sections(self, *, latex: bool) -> dict[str, list[str]]:
-        ge, times, definite = (r"\ge", r"\circ", r"\succ") if latex else ("≥", "∘", "≻")
-
-        def show(expr: Expr) -> str:
-            return written(expr, latex=latex)
-
-        def constraints(nonnegative: Any, zero: Any) -> list[str]:
-            return [f"{show(g)} {ge} 0" for g in nonnegative] + [f"{show(h)} = 0" for h in zero]
-
-        unsure = [H for H in self._curvatures.values() if not _plainly_positive(H)]
-        sections = {
-            "Lagrangian": [show(self.lagrangian)],
-            "assuming": [f"{show(H)} {definite} 0" for H in unsure],
-            "which gives": [f"{show(x)} = {show(value)}" for x, value in self.solution.items()],
-            "dual: maximise": [show(self.objective)],
-            "subject to": constraints(self.nonnegative, self.zero),
-            "KKT: primal feasibility": constraints(
-                self._inequalities.values(), self._equalities.values()
-            ),
-            "KKT: dual feasibility": constraints(self._inequalities, []),
-            "KKT: complementarity": [
-                f"{show(m)} {times} ({show(g)}) = 0" for m, g in self._inequalities.items()
-            ],
-        }
-        gradients = constraints([], self.stationarity.values())
-        first = {"Lagrangian": sections["Lagrangian"], "stationarity": gradients}
-        return first | sections | {"KKT: stationarity": gradients}
+        return report.as_latex(self._sections())
 
     def __repr__(self) -> str:
-        return "\n".join(
-            f"{title * (k == 0):25}{line}"
-            for title, section in self._sections(latex=False).items()
-            for k, line in enumerate(section)
-        )
+        return report.as_text(self._sections())
 
     def _repr_latex_(self) -> str:
         return self.latex()
 
 
-def _plainly_positive(H: Expr) -> bool:
-    """Say whether H is a positive multiple of the identity."""
-    terms = expand(H)
-    return list(terms) == [()] and bool(sp.S(terms[()]).is_positive)
+def dualize(
+    objective: Any,
+    variables: Sequence[Expr] | None = None,
+    *,
+    nonnegative: Mapping[str, Expr] | None = None,
+    zero: Mapping[str, Expr] | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Dual:
+    """Derive the dual of a convex program, in symbols.
+
+    Parameters
+    ----------
+    objective : cvxpy.Problem, or sympy.MatrixExpr of shape (1, 1)
+        A program, whose parameters stay symbols and need no values. A multiplier takes its
+        constraint's label. Or, in SymPy, a quadratic to minimise that couples no two variables.
+    variables : list of sympy.MatrixSymbol
+        For SymPy: the unknowns, as columns. A scalar such as b has the shape (1, 1).
+    nonnegative, zero : mapping of str to sympy.MatrixExpr, optional
+        For SymPy: the constraints g ≥ 0 and h = 0, each under its multiplier's name.
+    sizes : mapping of str to int, optional
+        For CVXPY: names for the lengths in the program, such as ``{"n": 23, "d": 4}``.
+
+    Returns
+    -------
+    Dual
+        From the Lagrangian objective − Σ λᵀg − Σ νᵀh. Print it, or call ``.latex()``.
+
+    Raises
+    ------
+    InputError
+        If the program cannot be taken, naming the atom or the term that is in the way.
+    """
+    if not isinstance(objective, cp.Problem):
+        if variables is None or sizes is not None:
+            raise InputError(
+                "give a cvxpy.Problem; or a SymPy objective and its variables, with no sizes"
+            )
+        return _of_sympy(objective, variables, nonnegative, zero)
+    if (variables, nonnegative, zero) != (None, None, None):
+        raise InputError(
+            "a cvxpy.Problem holds its own variables and constraints; pass just sizes="
+        )
+    symbols = Symbols(objective, {} if sizes is None else sizes)
+    primal = from_cvxpy.read(objective, symbols)
+    dual = _derived(primal, symbols.names, (use_stationarity, use_optimality))
+    program = partial(_on_parameters, dual, symbols)
+    return _published(dual, report.lagrangian(dual), symbols.names, program, lambda x: x.expr)
+
+
+def _of_sympy(objective: Expr, variables: Sequence[Expr], nonnegative: Any, zero: Any) -> Dual:
+    primal, L, data = from_sympy.read(objective, variables, nonnegative, zero)
+    names = Names(symbol.name for symbol in [*data, *primal.variables])
+    dual = _derived(primal, names, (use_stationarity,))
+    return _published(dual, L, names, partial(_on_data, dual, data), from_sympy.in_products)
+
+
+def _derived(
+    primal: Primal, names: Names, rules: Sequence[Callable[[Derivation], None]]
+) -> Derivation:
+    """Derive twice, since a multiplier's name depends on whether it stays."""
+
+    def simplified(names: Any) -> Derivation:
+        dual = derive(primal, iter(names))
+        for rule in rules:
+            rule(dual)
+        return dual
+
+    return simplified(multiplier_names(simplified(f"#{k}" for k in itertools.count()), names))
+
+
+def _published(dual: Derivation, L: Expr, names: Names, program: Any, expr: Any) -> Dual:
+    kernels = [names.take("K", "L", "G") for _ in range(len(L.atoms(sp.MatrixSymbol)) + 1)]
+    signs_first = sorted(dual.nonnegative, key=lambda g: g.factor not in dual.multipliers)
+    balances = (
+        -h if all(c.could_extract_minus_sign() for c in h.terms.values()) else h
+        for h in dual.zero.values()
+    )
+    return Dual(
+        lagrangian=L,
+        stationarity={x: expr(g) for x, g in report.shown_stationarity(dual).items()},
+        solution={x: expr(value) for x, value in dual.solution.items()},
+        objective=expr(dual.objective * dual.primal.sign),
+        nonnegative=tuple(map(expr, signs_first)),
+        zero=tuple(map(expr, balances)),
+        _sections=partial(report.sections, dual, L, kernels),
+        _program=program,
+    )
+
+
+def _on_data(dual: Derivation, symbols: set[Expr], data: Mapping[str, Any]) -> cp.Problem:
+    return dual_program(dual, bind(symbols, data), columns=True)
+
+
+def _on_parameters(dual: Derivation, symbols: Symbols, data: Mapping[str, Any]) -> cp.Problem:
+    known = {x.name: getattr(leaf, "value", leaf) for x, leaf in symbols.data.items()}
+    for name in data.keys() - known.keys():
+        raise InputError(
+            f"the program has no parameter {name!r}; it has {', '.join(known) or 'none'}"
+        )
+    values = bind(symbols.data, known | dict(data))
+    for x, leaf in symbols.data.items():
+        if isinstance(leaf, cp.Parameter) and (
+            (leaf.is_nonneg() and np.min(values[x]) < 0)
+            or (leaf.is_nonpos() and np.max(values[x]) > 0)
+        ):
+            raise InputError(f"{x.name} must have the sign that its parameter was declared with")
+    counts = {size: count for count, size in symbols.sizes.items()}
+    for size, rule in symbols.relations:
+        count = int(Evaluator(counts | values).number(rule))
+        if (values.setdefault(size, count) if size.is_Symbol else size) != count:
+            raise InputError(
+                f"the shapes do not fit a slice or a stack, which needs {size} = {rule}"
+            )
+    return dual_program(dual, counts | values, columns=False)

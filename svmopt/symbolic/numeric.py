@@ -1,56 +1,33 @@
-"""Put numbers into a derived dual."""
+"""Put numbers into formulas, as CVXPY expressions."""
 
-import operator
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import sympy as sp
+from scipy import sparse
 
-from svmopt.base.arrays import Matrix
-from svmopt.base.errors import InputError, NotConvexError
-from svmopt.symbolic.algebra import Expr, expand
-from svmopt.symbolic.printing import written
-
-_SINGULAR = 1e-12  # an eigenvalue below this share of the greatest is 0 to rounding
-
-
-def dual_program(dual: Any, data: Mapping[str, Any]) -> cp.Problem:
-    """Return a `Dual` as a CVXPY program on the data."""
-    multipliers = [*dual._inequalities, *dual._equalities]
-    symbols = dual.lagrangian.free_symbols - {*multipliers, *dual.stationarity}
-    values = bind(symbols, data)
-    for m in multipliers:
-        values[m] = cp.Variable((_size(m.rows, values), 1), name=m.name)
-    objective = cp.sum(evaluate(dual._constant, values))
-    for x, H in dual._curvatures.items():
-        eigenvalues, vectors = np.linalg.eigh(evaluate(H, values))
-        if not eigenvalues[0] > _SINGULAR * abs(eigenvalues[-1]):
-            raise NotConvexError(
-                f"the dual assumes that {written(H)} is positive definite; it is not"
-            )
-        root = np.sqrt(eigenvalues)[:, None] * vectors.T
-        objective -= cp.sum_squares(root @ evaluate(dual.solution[x], values)) / 2
-    constraints = [cp.Constant(0) <= evaluate(g, values) for g in dual.nonnegative]
-    constraints += [cp.Constant(0) == evaluate(h, values) for h in dual.zero]
-    return cp.Problem(cp.Maximize(objective), constraints)
+from svmopt.base.arrays import dense
+from svmopt.base.errors import InputError
+from svmopt.symbolic.algebra import Call, Expr, Word
+from svmopt.symbolic.atoms import ATOMS
+from svmopt.symbolic.engine import Derivation
+from svmopt.symbolic.formulas import Formula, arguments, of
+from svmopt.symbolic.stating import Context
 
 
-def bind(symbols: set[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
+def bind(symbols: Iterable[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
     """Return each symbol's value, with the sizes that the matrices' shapes imply."""
     values: dict[Expr, Any] = {}
     for symbol in sorted(symbols, key=lambda symbol: (not symbol.is_Matrix, symbol.name)):
         if symbol in values and symbol.name not in data:
             continue
-        if symbol.name not in data:
-            raise InputError(f"give a value for {symbol.name}")
-        value = np.asarray(data[symbol.name], dtype=float)
+        value = _array(symbol.name, data.get(symbol.name))
         if not symbol.is_Matrix:
-            if value.ndim:
+            if value.size != 1:
                 raise InputError(f"{symbol.name} is a scalar symbol and needs a single number")
-            values[symbol] = float(value)
+            values[symbol] = float(value.item())
             continue
         values[symbol] = value = value if value.ndim > 1 else value.reshape(-1, 1)
         for size, found in zip(symbol.shape, value.shape, strict=False):
@@ -62,33 +39,90 @@ def bind(symbols: set[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
     return values
 
 
-def _size(size: Expr, values: Mapping[Expr, Any]) -> int:
-    return int(_number(size, values))
+def _array(name: str, value: Any) -> Any:
+    if value is None:
+        raise InputError(f"give a value for {name}")
+    try:
+        return (
+            sparse.csr_array(value, dtype=float)
+            if sparse.issparse(value)
+            else np.asarray(value, float)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
 
 
-def _number(scalar: Expr, values: Mapping[Expr, Any]) -> float:
-    if missing := scalar.free_symbols - set(values):
-        raise InputError(f"no data fixes {', '.join(map(str, missing))}")
-    return float(scalar.subs({symbol: values[symbol] for symbol in scalar.free_symbols}))
+class Evaluator:
+    """Formulas on data. A product is built outwards from its multiplier, so it stays a vector."""
+
+    def __init__(self, values: Mapping[Expr, Any]) -> None:
+        self.values, self.constraints = dict(values), list[Any]()
+
+    def number(self, scalar: Expr) -> float:
+        """Return a coefficient's value."""
+        if missing := scalar.free_symbols - set(self.values):
+            raise InputError(f"no data fixes {', '.join(map(str, missing))}")
+        value = scalar.subs({symbol: self.values[symbol] for symbol in scalar.free_symbols})
+        if not value.is_extended_real:
+            raise InputError(f"the dual holds {scalar}, which has no value for these numbers")
+        return float(value)
+
+    def shape(self, shape: Any) -> tuple[int, int]:
+        """Return a shape's sizes."""
+        return int(self.number(sp.S(shape[0]))), int(self.number(sp.S(shape[1])))
+
+    def __call__(self, formula: Formula) -> Any:
+        """Return a formula as an expression with two axes."""
+        terms = [self.number(c) * self._word(w, formula.shape) for w, c in formula.terms.items()]
+        return (
+            sum(terms[1:], terms[0]) if terms else cp.Constant(np.zeros(self.shape(formula.shape)))
+        )
+
+    def _word(self, word: Word, shape: Any) -> Any:
+        if not word:
+            return cp.Constant(sparse.eye_array(self.shape(shape)[0], format="csr"))
+        factors = list(map(self._factor, word))
+        varying = [k for k, factor in enumerate(factors) if not factor.is_constant()]
+        k = varying[0] if varying else len(word) - 1 if shape[1] == 1 else 0
+        product = factors[k]
+        for factor in reversed(factors[:k]):
+            product = factor @ product
+        for factor in factors[k + 1 :]:
+            product = product @ factor
+        return product
+
+    def _factor(self, factor: Expr) -> Any:
+        if isinstance(factor, sp.Transpose):
+            return self._factor(factor.arg).T
+        if isinstance(factor, Call):
+            context = Context(self.shape(factor.shape), self.constraints)
+            inside, options = map(self, arguments(factor)), map(self.number, factor.options)
+            value = ATOMS[factor.name].state(context, *inside, *options)
+            return value if value.shape == context.shape else cp.reshape(value, context.shape, "F")
+        if isinstance(factor, sp.Inverse):
+            return cp.Constant(np.linalg.inv(dense(self(of(factor.arg)).value)))
+        if isinstance(factor, sp.DiagMatrix):
+            entries = dense(self(of(factor.args[0])).value).ravel()
+            return cp.Constant(sparse.diags_array(entries, format="csr"))
+        if isinstance(factor, sp.OneMatrix):
+            return cp.Constant(np.ones(self.shape(factor.shape)))
+        value = self.values[factor]
+        return value if isinstance(value, cp.Expression) else cp.Constant(value)
 
 
-def evaluate(expr: Expr, values: Mapping[Expr, Any]) -> Any:
-    """Return a matrix expression's value: an array, or a CVXPY expression if a symbol is one."""
-    rows, cols = (_size(size, values) for size in expr.shape)
-    total = np.zeros((rows, cols))
-    for word, coefficient in expand(expr).items():
-        factors = [_factor(factor, values) for factor in word] or [np.eye(rows)]
-        total = total + _number(coefficient, values) * reduce(operator.matmul, factors)
-    return total
-
-
-def _factor(factor: Expr, values: Mapping[Expr, Any]) -> Matrix:
-    if isinstance(factor, sp.Transpose):
-        return _factor(factor.arg, values).T
-    if isinstance(factor, sp.Inverse):
-        return np.linalg.inv(evaluate(factor.arg, values))
-    if isinstance(factor, sp.DiagMatrix):
-        return np.diagflat(evaluate(factor.args[0], values))
-    if isinstance(factor, sp.OneMatrix):
-        return np.ones([_size(size, values) for size in factor.shape])
-    return values[factor]
+def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool) -> cp.Problem:
+    """Return the dual as a program. Its multipliers are `columns`, or have no axis of size 1."""
+    evaluate = Evaluator(values)
+    for m in dual.remaining:
+        shape = evaluate.shape(m.shape)
+        own = (
+            shape
+            if columns
+            else tuple(k for k, size in zip(shape, m.shape, strict=True) if size != 1)
+        )
+        evaluate.values[m] = cp.reshape(cp.Variable(own, name=m.name), shape, "F")
+    value = cp.sum(evaluate(dual.objective))
+    constraints = [evaluate(g) >= 0 for g in dual.nonnegative]
+    constraints += [evaluate(h) == 0 for h in dual.zero.values()]
+    objective = cp.Maximize(value) if dual.primal.sign > 0 else cp.Minimize(-value)
+    return cp.Problem(objective, constraints + evaluate.constraints)

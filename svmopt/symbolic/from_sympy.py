@@ -1,4 +1,4 @@
-"""Form the Lagrangian of a quadratic program, and minimise it over the primal variables."""
+"""Read a quadratic program that is written in SymPy's matrix symbols."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,6 +6,7 @@ import sympy as sp
 
 from svmopt.base.errors import InputError
 from svmopt.symbolic.algebra import (
+    Call,
     Expr,
     Terms,
     Word,
@@ -13,76 +14,62 @@ from svmopt.symbolic.algebra import (
     expand,
     expression,
     flip,
-    multiply,
     normal,
-    scale,
     spellings,
-    transpose,
 )
-from svmopt.symbolic.dual import Dual
+from svmopt.symbolic.engine import Constraint, Primal
+from svmopt.symbolic.formulas import SCALAR, Formula, call, of
 from svmopt.symbolic.printing import written
 
 
-def dualize(
+def read(
     objective: Expr,
     variables: Sequence[Expr],
-    *,
-    nonnegative: Mapping[str, Expr] | None = None,
-    zero: Mapping[str, Expr] | None = None,
-) -> Dual:
-    """Derive the Lagrange dual of a convex quadratic program, for symbolic sizes.
-
-    Parameters
-    ----------
-    objective : sympy.MatrixExpr of shape (1, 1)
-        What to minimise. No term may multiply two different variables.
-    variables : list of sympy.MatrixSymbol
-        The unknowns, as columns; a scalar such as b has the shape (1, 1). Other symbols are data.
-    nonnegative, zero : mapping of str to sympy.MatrixExpr, optional
-        The constraints g ≥ 0 and h = 0, as affine columns, each under its multiplier's name.
-
-    Returns
-    -------
-    Dual
-        From the Lagrangian objective − Σ λᵀg − Σ νᵀh. Print it, or call ``.latex()``.
-
-    Raises
-    ------
-    InputError
-        If the program is not of this kind, naming the term that is in the way.
-    """
+    nonnegative: Mapping[str, Expr] | None,
+    zero: Mapping[str, Expr] | None,
+) -> tuple[Primal, Expr, set[Expr]]:
+    """Return the program, its Lagrangian in the user's own terms, and the symbols that are data."""
     variables = _checked_variables(objective, variables)
     inequalities, equalities = (_multipliers(group, variables) for group in (nonnegative, zero))
-    constraints = [*inequalities.items(), *equalities.items()]
-    symbols = objective.free_symbols.union(*(g.free_symbols for _, g in constraints))
-    _check_names(symbols, variables, [multiplier for multiplier, _ in constraints])
+    pairs = [*inequalities.items(), *equalities.items()]
+    symbols = objective.free_symbols.union(*(g.free_symbols for _, g in pairs))
+    _check_names(symbols, variables, [multiplier for multiplier, _ in pairs])
+    lagrangian = sp.MatAdd(objective, *(sp.MatMul(-1, m.T, g) for m, g in pairs))
 
-    lagrangian = sp.MatAdd(objective, *(sp.MatMul(-1, m.T, g) for m, g in constraints))
-    constant, gradients, hessians = _by_variable(normal(expand(lagrangian)), variables)
-    # In x, the Lagrangian is ½xᵀHx + rᵀx. Its least value is −½rᵀH⁻¹r, or for H = 0, −∞ unless r =
-    # 0.
-    inverses = {x: _inverse(H, x) for x, H in hessians.items() if H}
-    minimisers = {x: scale(-1, multiply(inverse, gradients[x])) for x, inverse in inverses.items()}
-    least = [scale(sp.S.Half, multiply(transpose(gradients[x]), minimisers[x])) for x in inverses]
-    value = normal(add([constant, *least]))
-    conditions = [(r, x.shape) for x, r in gradients.items() if x not in inverses and r]
-    bounds, balances = _without_slack(list(inequalities), conditions, value)
+    constant, gradients, hessians = _by_variable(normal(expand(objective)), variables)
+    slopes = _by_variable(normal(expand(lagrangian)), variables)[1]
+    value = Formula(constant, SCALAR)
+    for x in variables:
+        value += _quadratic(x, hessians[x], slopes[x]) + Formula(gradients[x], x.shape).T @ of(x)
+    constraints = [Constraint(of(g), m in equalities, m.name) for m, g in pairs]
+    return Primal(value, variables, constraints), lagrangian, symbols - set(variables)
 
-    return Dual(
-        lagrangian=lagrangian,
-        stationarity={
-            x: expression(add([multiply(hessians[x], expand(x)), gradients[x]]), x.shape)
-            for x in variables
-        },
-        solution={x: expression(terms, x.shape) for x, terms in minimisers.items()},
-        objective=expression(value, (1, 1)),
-        nonnegative=bounds,
-        zero=balances,
-        _inequalities=inequalities,
-        _equalities=equalities,
-        _constant=expression(constant, (1, 1)),
-        _curvatures={x: expression(hessians[x], (x.rows, x.rows)) for x in inverses},
-    )
+
+def _quadratic(x: Expr, H: Terms, slope: Terms) -> Formula:
+    """Return ½xᵀHx as an atom. H is taken as definite, unless x meets all else through it."""
+    if any(coefficient.is_negative for coefficient in H.values()):
+        raise InputError(f"the objective is not convex in {written(x)}, or not plainly so")
+    if set(H) <= {()}:
+        return call("sum_squares", of(x), shape=SCALAR) * (H.get((), sp.S.Zero) / 2)
+    K = next((word[0] for word in H if word and isinstance(word[0], sp.MatrixSymbol)), None)
+    both = [(K,), flip((K,))] if K else []
+    if slope and set(H) <= set(both) and all(word[:1] in both for word in slope):
+        return call("quad_form", of(x), of(K), shape=SCALAR) * (sum(H.values()) / 2)
+    size = next(iter(H.values())) if len(set(H.values())) == 1 else sp.S.One
+    matrix = Formula(H, (x.rows, x.rows)) * (1 / size)
+    return call("definite_form", of(x), matrix, shape=SCALAR) * (size / 2)
+
+
+def in_products(formula: Formula) -> Expr:
+    """Return a formula in plain SymPy, with each quadratic as a product that stays grouped."""
+
+    def product(atom: Call) -> Expr:
+        x, *middle = atom.operands
+        middle = [sp.Inverse(*middle)] if atom.name == "inverse_form" else middle
+        return sp.MatMul(sp.Transpose(x), *middle, x)
+
+    expr = formula.expr
+    return expr.xreplace({atom: product(atom) for atom in expr.atoms(Call)})
 
 
 def _checked_variables(objective: Expr, variables: Sequence[Expr]) -> list[Expr]:
@@ -161,32 +148,3 @@ def _by_variable(
 
 def _has_rank_one(factor: Expr) -> bool:
     return factor.cols == 1 or isinstance(factor, sp.OneMatrix)
-
-
-def _inverse(H: Terms, x: Expr) -> Terms:
-    """Return H⁻¹, taking H as positive definite unless its signs say otherwise."""
-    if any(coefficient.is_negative for coefficient in H.values()):
-        raise InputError(f"the objective is not convex in {written(x)}, or not plainly so")
-    if len(H) > 1:
-        return {(sp.Inverse(expression(H, (x.rows, x.rows))),): sp.S.One}
-    ((word, coefficient),) = H.items()
-    matrix = expression({word: sp.S.One}, (x.rows, x.rows))
-    return {(sp.Inverse(matrix),) if word else (): 1 / coefficient}
-
-
-def _without_slack(
-    multipliers: list[Expr], conditions: list[tuple[Terms, tuple[Expr, Expr]]], value: Terms
-) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
-    """Turn r − μ = 0 and μ ≥ 0 into r ≥ 0, wherever μ has no other part in the dual."""
-    everywhere = [word for terms in [value, *(r for r, _ in conditions)] for word in terms]
-    lone = [m for m in multipliers if sum(f.has(m) for word in everywhere for f in word) == 1]
-    kept, bounds, balances = list(multipliers), [], []
-    for r, shape in conditions:
-        signed = [m for m in lone if (m,) in r and (r[m,].is_positive or r[m,].is_negative)]
-        if signed:
-            kept.remove(mu := signed[0])
-            bounds.append(expression(add([scale(-1 / r[mu,], r), expand(mu)]), shape))
-        else:
-            negative = all(c.could_extract_minus_sign() for c in r.values())
-            balances.append(expression(scale(-1 if negative else 1, r), shape))
-    return (*kept, *bounds), tuple(balances)

@@ -9,7 +9,8 @@ from _notation import C, X, Y, b, d, margins, n, one, w, xi, y
 from svmopt import InputError, NotConvexError
 from svmopt.symbolic import dualize
 from svmopt.symbolic.algebra import equal
-from svmopt.symbolic.numeric import bind, evaluate
+from svmopt.symbolic.formulas import of
+from svmopt.symbolic.numeric import Evaluator, bind
 from tests.problems import blobs
 
 c, t, zeta = (sp.MatrixSymbol(name, n, 1) for name in ["c", "t", "zeta"])
@@ -87,8 +88,9 @@ def test_the_derived_dual_has_the_primals_value_and_w(name):
     assert program.solve("CLARABEL") == pytest.approx(optimum, rel=1e-6)
     found = {name: variable.value for name, variable in program.var_dict.items()}
     values = bind(dual.objective.free_symbols | dual.solution[w].free_symbols | {X}, DATA | found)
-    assert evaluate(dual.objective, values).item() == pytest.approx(optimum, rel=1e-6)
-    assert evaluate(dual.solution[w], values).ravel() == pytest.approx(W.value, abs=1e-3)
+    evaluate = Evaluator(values)
+    assert evaluate(of(dual.objective)).value.item() == pytest.approx(optimum, rel=1e-6)
+    assert evaluate(of(dual.solution[w])).value.ravel() == pytest.approx(W.value, abs=1e-3)
     assert dual.latex().isascii()
 
 
@@ -112,7 +114,7 @@ def test_the_hard_margin_dual_is_the_textbooks():
         (w.T * X.T * y * y.T * X * w, [w], {}, "singular"),
         (half, [w], {"alpha": w.T * w}, "not affine"),
         (half, [w], {"alpha": sp.HadamardProduct(y, X * w)}, "DiagMatrix"),
-        (half + one.T * sp.DiagMatrix(xi) * xi, [w, xi], {}, "inside"),
+        (half + y.T * sp.DiagMatrix(xi) * xi, [w, xi], {}, "inside"),
         (half, [w], {"y": X * w - y}, "already in use"),
         (half, [w, sp.Symbol("b")], {}, "MatrixSymbol"),
         (half, [w, b], {"alpha": X * w + sp.Symbol("b") * y}, "already in use"),
@@ -137,5 +139,5 @@ def test_an_assumption_is_stated_and_tested_on_the_data():
 
 def test_signs_constants_and_superscripts_print_unambiguously():
     dual = dualize(half, [w, b], nonnegative={"alpha^*": -w, "mu": b - 3 * sp.Identity(1)})
-    assert "½ wᵀ w + (alpha^*)ᵀ w − μᵀ (b − 3)\n" in str(dual)
+    assert "½wᵀw + (alpha^*)ᵀw − μᵀ(b − 3)\n" in str(dual)
     assert r"\left(\alpha^{*}\right)^\top" in dual.latex()

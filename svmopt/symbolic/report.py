@@ -1,0 +1,213 @@
+"""Lay a derivation out in titled sections, as text or as LaTeX."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from svmopt.symbolic.algebra import Call, Expr
+from svmopt.symbolic.engine import Derivation, Step
+from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
+from svmopt.symbolic.printing import written
+from svmopt.symbolic.simplifying import kernel_form
+
+_TITLE_WIDTH = 25
+_LATEX_WIDTH = 52  # characters of text that fit beside a title on an article's page
+_SIGNS = {"≥": r"\ge", "≤": r"\le", "∘": r"\circ", "≻": r"\succ", "⪰": r"\succeq", "−": "-"}
+
+Line = list[Expr | str]  # formulas, signs and words
+
+
+def shown_stationarity(dual: Derivation) -> dict[Expr, Formula]:
+    """Return each variable's slope, with the gradient of a quadratic in place of its multiplier."""
+    slopes = dict(dual.stationarity)
+    for step in filter(lambda step: _is_hidden(step, dual), dual.steps):
+        assert step.conjugate.linear
+        u, gradient = step.multipliers[0], step.conjugate.linear[0]
+        slopes = {x: slope.given(u, gradient) for x, slope in slopes.items()}
+    return slopes
+
+
+def _is_hidden(step: Step, dual: Derivation) -> bool:
+    inside = arguments(step.atom)[0]
+    eliminated = step.multipliers[0] in dual.eliminated and inside.has(dual.solution)
+    return bool(step.conjugate.linear) and eliminated
+
+
+def lagrangian(dual: Derivation) -> Expr:
+    """Return the objective, less each multiplier times its constraint."""
+    pairs = zip(dual.multipliers, dual.primal.constraints, strict=False)
+    return sum((-inner(of(m), c.g, whole=True) for m, c in pairs), dual.primal.objective).expr
+
+
+def sections(dual: Derivation, L: Expr, kernels: list[str]) -> dict[str, list[Line]]:
+    """Return the lines under each title. `kernels` are free names for Gram matrices."""
+    primal, unknowns = dual.primal, dual.multipliers
+    pairs = list(zip(unknowns, primal.constraints, strict=False))
+    steps = [step for step in dual.steps if not _is_hidden(step, dual)]
+    slopes = [[g.expr, "=", "0"] for g in shown_stationarity(dual).values() if g]
+    verb, sign = ("maximise", 1) if primal.sign > 0 else ("minimise", -1)
+    limits = _limits(dual.nonnegative, list(dual.zero.values()), unknowns)
+    (objective, *others), grams = kernel_form(dual, kernels)
+    split = len(dual.nonnegative)
+    in_kernels = [x for x in _limits(others[:split], others[split:], unknowns) if x not in limits]
+    inequalities = [c.g for _, c in pairs if not c.is_equality]
+    equalities = [c.g for _, c in pairs if c.is_equality]
+    domains = [_limits(s.conjugate.nonnegative, s.conjugate.zero, s.multipliers) for s in steps]
+    return {
+        f"primal: {'minimise' if sign > 0 else 'maximise'}": [[(primal.objective * sign).expr]],
+        "subject to ": _limits(inequalities, equalities, primal.variables),
+        "Lagrangian": [[L]],
+        "assuming": list(filter(None, map(_assumption, dual.steps))),
+        "by conjugates": [
+            line
+            for step, domain in zip(steps, domains, strict=True)
+            for line in [_sides(step, "≥"), *([" for ", *limit] for limit in domain)]
+        ],
+        "stationarity": slopes,
+        "which gives": _values(dual, steps),
+        f"dual: {verb}": [[(dual.objective * sign).expr]],
+        "subject to": limits,
+        "in kernel form": [[(objective * sign).expr]] * bool(grams)
+        + in_kernels
+        + [[" where ", K, "=", gram.expr] for K, gram in grams.items()],
+        "KKT: primal feasibility": _limits(inequalities, equalities, primal.variables),
+        "KKT: dual feasibility": [[m, "≥", "0"] for m, c in pairs if not c.is_equality]
+        + [limit for domain in domains for limit in domain],
+        "KKT: complementarity": [
+            [Call("multiply", m.shape, (), m, c.g.expr), "=", "0"]
+            for m, c in pairs
+            if not c.is_equality
+        ]
+        + [_tight(step) for step in steps],
+        "KKT: stationarity": slopes,
+    }
+
+
+def _assumption(step: Step) -> Line:
+    signs = {"quad_form": "⪰", "definite_form": "≻"}
+    if step.atom.name in signs:
+        return [step.atom.operands[1], signs[step.atom.name], "0"]
+    c = step.weight.scalar if step.conjugate.linear else None
+    return [c, "≻", "0"] if c is not None and not c.is_positive else []
+
+
+def _sides(step: Step, relation: str) -> Line:
+    """Return Fenchel's inequality for an atom."""
+    pairs = list(zip(step.conjugate.u, arguments(step.atom), strict=False))
+    linear = sum((inner(u, x, whole=True) for u, x in pairs), zeros(SCALAR))
+    whole = sum((inner(u, x) for u, x in pairs), zeros(SCALAR))
+    if len(pairs) == 2 and not (whole - inner(of(step.multipliers[0]), pairs[0][1])):
+        linear = inner(of(step.multipliers[0]), pairs[0][1], whole=True)
+    weighted = inner(step.weight, of(step.atom), whole=True)
+    return [weighted.expr, relation, (linear + step.conjugate.value).expr]
+
+
+def _tight(step: Step) -> Line:
+    if step.conjugate.linear:
+        return [step.multipliers[0], "=", step.conjugate.linear[0].expr]
+    return _sides(step, "=")
+
+
+def _values(dual: Derivation, steps: list[Step]) -> list[Line]:
+    """Return the primal variables, and the multipliers that are gone, in terms of the rest."""
+    hidden = {step.multipliers[0] for step in dual.steps if step not in steps}
+    known = dual.solution | {m: x for m, x in dual.eliminated.items() if m not in hidden}
+    lines: list[Line] = [[x, "=", value.expr] for x, value in known.items()]
+    for x in dual.primal.variables:
+        if x in dual.zero:
+            lines.append([x, " is the multiplier of ", *_equation(dual.zero[x], dual.multipliers)])
+        elif x not in dual.solution:
+            lines.append([x, " follows from complementarity"])
+    return lines
+
+
+def _constant(formula: Formula) -> Expr:
+    return formula.expr if formula.scalar is None else formula.scalar
+
+
+def _equation(h: Formula, unknowns: list[Expr], relation: str = "=") -> Line:
+    """Put the unknowns on the left, and with a plus sign if they all have a minus."""
+    left = h.part(unknowns)
+    if all(c.could_extract_minus_sign() for c in left.terms.values()):
+        h, left, relation = -h, -left, relation.replace("≥", "≤")
+    return [left.expr, relation, _constant(left - h)]
+
+
+def _limits(
+    nonnegative: Sequence[Formula], zero: Sequence[Formula], unknowns: list[Expr]
+) -> list[Line]:
+    """Return constraints, with the two bounds of one unknown as a chain."""
+    lines: list[Line] = []
+    for g in nonnegative:
+        if not g.has(unknowns):  # on a conjugate's weight, which has its own sign; or a false one
+            lines += [[_constant(g), "≥", "0"]] * bool(g.scalar and g.scalar.is_negative)
+            continue
+        convex = Formula(
+            {w: c for w, c in g.part(unknowns).terms.items() if _is_curved(w)}, g.shape
+        )
+        if convex and (-convex).is_nonnegative(()):
+            line = [(-convex).expr, "≤", _constant(g - convex)]
+        else:
+            line = _equation(g, unknowns, "≥")
+        if (
+            isinstance(size := line[0], Call)
+            and size.name == "abs"
+            and not g.part(unknowns) - convex
+        ):
+            line = [_constant(convex - g), "≤", size.operands[0], "≤", line[2]]
+        partner = (
+            x for x in lines if len(x) == len(line) == 3 and x[0] == line[0] and x[1] != line[1]
+        )
+        if other := next(partner, None):
+            floor, cap = (other, line) if line[1] == "≤" else (line, other)
+            other[:] = [floor[2], "≤", *cap]
+        else:
+            lines.append(line)
+    return lines + [_equation(h, unknowns) for h in zero]
+
+
+def _is_curved(word: tuple[Expr, ...]) -> bool:
+    return any(isinstance(f, Call) and f.name not in ("multiply", "pick") for f in word)
+
+
+def as_text(titled: dict[str, list[Line]]) -> str:
+    """Return the sections for a terminal."""
+    return "\n".join(
+        f"{title * (k == 0):{_TITLE_WIDTH}}" + " ".join(_text(part) for part in line)
+        for title, lines in titled.items()
+        for k, line in enumerate(lines)
+    )
+
+
+def _text(part: Expr | str) -> str:
+    if isinstance(part, str):
+        return {" for ": "  for"}.get(part, part.strip())
+    return written(part, bare=True)
+
+
+def as_latex(titled: dict[str, list[Line]]) -> str:
+    """Return the sections in an ``align*`` environment, with long lines broken between terms."""
+    rows = []
+    for title, lines in titled.items():
+        for k, row in enumerate(row for line in lines for row in _broken(line)):
+            rows.append(rf"&\text{{{title.strip() * (k == 0)}}} && {row}")
+    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
+
+
+def _broken(line: Line) -> list[str]:
+    rows, width = [""], 0
+    for part in line:
+        terms = part.args if isinstance(part, sp.MatAdd) else [part]
+        for k, term in enumerate(sorted(terms, key=lambda term: _text(term).startswith("−"))):
+            if not isinstance(term, str):
+                code = written(term, latex=True, bare=True)
+                code = f"+ {code}" if k and not code.startswith("-") else code
+            else:
+                code = rf"\text{{{term}}}" if term.startswith(" ") else _SIGNS.get(term, term)
+            ahead = len(_text(term)) + (
+                _LATEX_WIDTH // 3 if term in ("≥", "=") and width > 9 else 0
+            )
+            if width + ahead > _LATEX_WIDTH and (k or term in ("≥", "=")):
+                rows, width = [*rows, r"\quad {}"], 0
+            rows[-1], width = f"{rows[-1]} {code}", width + len(_text(term)) + 2
+    return [row.strip() for row in rows]

@@ -1,0 +1,110 @@
+"""The symbols that stand for a CVXPY program's sizes, parameters, arrays and variables."""
+
+import numbers
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import sympy as sp
+from scipy import sparse
+
+from svmopt.base.errors import InputError
+from svmopt.symbolic.algebra import Expr
+from svmopt.symbolic.formulas import SCALAR, Formula, Shape, of, ones
+from svmopt.symbolic.naming import Names
+
+_UNNAMED = re.compile(r"(var|param)\d+")
+_DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
+_DATA_LETTERS = ("cgh", "acgheft", "ABGHMPQR")  # by the number of axes
+_VARIABLE_LETTERS = ("btrs", "xzvws", "WVZU")
+
+
+def number(value: Any) -> Expr:
+    """Return a float as the short fraction, or else the decimal, that it stands for."""
+    if not np.isfinite(value):
+        raise InputError(f"cannot dualize a program that holds the number {value}")
+    near = Fraction(float(value)).limit_denominator(_DENOMINATOR)
+    return sp.Rational(near if float(near) == value else Fraction(repr(float(value))))
+
+
+class Symbols:
+    """A symbol for each leaf, made when it is first met."""
+
+    def __init__(self, program: cp.Problem, sizes: Mapping[str, int]) -> None:
+        counts = list(sizes.values()) if isinstance(sizes, Mapping) else [None]
+        if not all(isinstance(k, numbers.Integral) and int(k) > 1 for k in counts):
+            raise InputError('sizes must name whole numbers above 1, such as {"n": 23, "d": 4}')
+        if len(set(counts)) < len(counts):
+            raise InputError("the sizes must differ, as a shape alone tells them apart")
+        self.names, self._leaves = Names(), dict[int, Formula]()
+        self.variables: list[Expr] = []
+        self.data: dict[Expr, Any] = {}  # each symbol's Parameter, or its array
+        self.relations: list[tuple[Expr, Expr]] = []  # sizes that follow from others
+        leaves = [*program.variables(), *program.parameters()]
+        named = [leaf for leaf in leaves if not _UNNAMED.fullmatch(leaf.name())]
+        self._given = {leaf.id: self.names.take(leaf.name()) for leaf in named}
+        self._labels = Names(c.label for c in program.constraints if c.label)
+        self.sizes = {k: _size(self.names.take(str(name))) for name, k in sizes.items()}
+
+    def _letter(self, letters: str) -> str:
+        free = [x for x in letters if self._labels.copy().take(x) == x]
+        return self.names.take(*free or letters)
+
+    def size(self, count: int) -> Expr:
+        """Return the symbol for a length."""
+        if count != 1 and count not in self.sizes:
+            self.sizes[count] = _size(self._letter("nmkpl"))
+        return self.sizes.get(count, sp.S.One)
+
+    def shape(self, shape: tuple[int, ...]) -> Shape:
+        """Return a shape in symbols, with a vector as a column."""
+        if len(shape) > 2:
+            raise InputError(f"cannot dualize an expression of shape {shape}; use up to two axes")
+        rows, columns = (*shape, 1, 1)[:2]
+        return self.size(rows), self.size(columns)
+
+    def leaf(self, leaf: Any) -> Formula:
+        """Return a variable's or a parameter's symbol. A scalar parameter is a coefficient."""
+        if leaf.id not in self._leaves:
+            is_variable = isinstance(leaf, cp.Variable)
+            letters = (_VARIABLE_LETTERS if is_variable else _DATA_LETTERS)[min(leaf.ndim, 2)]
+            name = self._given.get(leaf.id) or self._letter(letters)
+            if is_variable or leaf.size > 1:
+                formula = of(symbol := sp.MatrixSymbol(name, *self.shape(leaf.shape)))
+            else:
+                sign = (
+                    "positive" if leaf.is_nonneg() else "negative" if leaf.is_nonpos() else "real"
+                )
+                formula = ones(SCALAR) * (symbol := sp.Symbol(name, **{sign: True}))
+            self._leaves[leaf.id] = formula
+            self.variables += [symbol] * is_variable
+            self.data |= {} if is_variable else {symbol: leaf}
+        return self._leaves[leaf.id]
+
+    def array(self, value: Any) -> Formula:
+        """Return a constant: a number times ones, the identity, or else a letter."""
+        shape = self.shape(np.shape(value))
+        value = sparse.csr_array(value) if sparse.issparse(value) else np.asarray(value, float)
+        if not np.isfinite(value.data if sparse.issparse(value) else value).all():
+            raise InputError("cannot dualize a program whose data holds NaN or infinity")
+        if value.min() == value.max():
+            return ones(shape) * number(value.min())
+        square = value.ndim == 2 and shape[0] == shape[1]
+        if square and (value != 0).sum() == value.shape[0] and (value.diagonal() == 1).all():
+            return of(sp.Identity(shape[0]))
+        for symbol, known in self.data.items():
+            if isinstance(known, cp.Parameter) or sparse.issparse(known) != sparse.issparse(value):
+                continue
+            for form, other in [(of(symbol), known), (of(symbol).T, known.T)]:
+                if other.shape == value.shape and not (other != value).sum():
+                    return form
+        symbol = sp.MatrixSymbol(self._letter(_DATA_LETTERS[value.ndim]), *shape)
+        self.data[symbol] = value
+        return of(symbol)
+
+
+def _size(name: str) -> Expr:
+    return sp.Symbol(name, integer=True, positive=True)
