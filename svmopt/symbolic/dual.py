@@ -64,7 +64,7 @@ class Dual:
         return self._program(data)
 
     def latex(self) -> str:
-        """Return the derivation as LaTeX, in an ``align*`` environment."""
+        """Return the derivation as LaTeX, in ``align*`` environments."""
         return report.as_latex(self._sections())
 
     def __repr__(self) -> str:

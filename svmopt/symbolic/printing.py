@@ -1,12 +1,13 @@
 """Write expressions as a mathematician would, in text or in LaTeX."""
 
+import functools
 import re
 from typing import Any
 
 import sympy as sp
 from sympy.printing.pretty.pretty_symbology import greek_unicode, sub
 
-from svmopt.symbolic.algebra import Call, Expr, equal
+from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.formulas import of
 
@@ -16,6 +17,7 @@ _IN_LATEX = {letter: name for name, letter in greek_unicode.items()} | {"λ": "l
 _OPEN = ("power", "inner", "rel_entr", "quad_form", "quad_over_lin", "form_over_lin", "sum_squares")
 
 
+@functools.lru_cache(4096, typed=True)
 def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
     """Return an expression as Unicode text or LaTeX, with added terms before subtracted ones.
 
@@ -89,7 +91,8 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
     if size != 1:
         text = _scalar(size, latex)
         loose = parts and (isinstance(size, sp.Add) or (not latex and "/" in text))
-        parts.insert(0, _bracketed(text, latex) if loose else text)
+        touching = latex and text[-1].isdigit() and parts[:1] and parts[0].startswith(r"\mathbf")
+        parts.insert(0, _bracketed(text, latex) if loose else text + r" \cdot" * bool(touching))
     product = " ".join(parts) or "1"
     product = (
         product if latex else re.sub(r"(?<=[ᵀ½]) (?![a-z]{3}|[Σ+−∘])|(?<=𝟏) (?=𝟏ᵀ)", "", product)
@@ -174,7 +177,7 @@ def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
 
 
 def _is_squared_sum(left: Expr, right: Expr) -> bool:
-    return isinstance(right, sp.MatAdd) and right.cols == 1 and equal(left, sp.Transpose(right))
+    return isinstance(right, sp.MatAdd) and right.cols == 1 == left.rows and of(left) == of(right).T
 
 
 def _name(name: str, latex: bool) -> str:
@@ -206,7 +209,7 @@ def _scalar(expr: Expr, latex: bool) -> str:
     expr = expr.xreplace({x: sp.Float(x, _DIGITS) for x in long if x.q not in (8, 16)})
     names = {symbol: _name(symbol.name, latex) for symbol in expr.free_symbols}
     if latex:
-        return str(sp.latex(expr, symbol_names=names))
+        return str(sp.latex(expr, symbol_names=names)).replace(r"\frac", r"\tfrac")
     if expr == sp.S.Half:
         return "½"
     renamed = expr.xreplace({x: sp.Symbol(name, **x.assumptions0) for x, name in names.items()})

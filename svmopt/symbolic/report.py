@@ -11,7 +11,7 @@ from svmopt.symbolic.printing import written
 from svmopt.symbolic.simplifying import kernel_form
 
 _TITLE_WIDTH = 25
-_LATEX_WIDTH = 52  # characters of text that fit beside a title on an article's page
+_LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
 _SIGNS = {"≥": r"\ge", "≤": r"\le", "∘": r"\circ", "≻": r"\succ", "⪰": r"\succeq", "−": "-"}
 
 Line = list[Expr | str]  # formulas, signs and words
@@ -186,17 +186,20 @@ def _text(part: Expr | str) -> str:
 
 
 def as_latex(titled: dict[str, list[Line]]) -> str:
-    """Return the sections in an ``align*`` environment, with long lines broken between terms."""
-    rows = []
+    """Return the sections in two ``align*`` environments, so that a page can end before KKT."""
+    blocks: list[list[str]] = [[], [r"&\text{KKT conditions}"]]
     for title, lines in titled.items():
+        short = title.removeprefix("KKT: ")
         for k, row in enumerate(row for line in lines for row in _broken(line)):
-            rows.append(rf"&\text{{{title.strip() * (k == 0)}}} && {row}")
-    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}"
+            blocks[short != title].append(rf"&\text{{{short.strip() * (k == 0)}}} && {row}")
+    return "\n".join(
+        "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}" for rows in blocks
+    )
 
 
 def _broken(line: Line) -> list[str]:
     rows, width = [""], 0
-    for part in line:
+    for at, part in enumerate(line):
         terms = part.args if isinstance(part, sp.MatAdd) else [part]
         for k, term in enumerate(sorted(terms, key=lambda term: _text(term).startswith("−"))):
             if not isinstance(term, str):
@@ -204,10 +207,9 @@ def _broken(line: Line) -> list[str]:
                 code = f"+ {code}" if k and not code.startswith("-") else code
             else:
                 code = rf"\text{{{term}}}" if term.startswith(" ") else _SIGNS.get(term, term)
-            ahead = len(_text(term)) + (
-                _LATEX_WIDTH // 3 if term in ("≥", "=") and width > 9 else 0
-            )
-            if width + ahead > _LATEX_WIDTH and (k or term in ("≥", "=")):
+            is_relation = term in ("≥", "=")
+            ahead = sum(len(_text(x)) for x in line[at:]) if is_relation else len(_text(term))
+            if width + ahead > _LATEX_WIDTH and (k or (is_relation and width > _LATEX_WIDTH / 3)):
                 rows, width = [*rows, r"\quad {}"], 0
             rows[-1], width = f"{rows[-1]} {code}", width + len(_text(term)) + 2
     return [row.strip() for row in rows]
