@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.datasets import make_blobs
 
 from svmopt import Problem, Solution, certify, solve
-from svmopt.base.arrays import Vector
 
 SEPARABLE = "10 seeded pairs of separable blobs, each of 20 points in the plane"
 OVERLAPPING = "10 seeded pairs of overlapping blobs, each of 20 points in the plane"
@@ -37,7 +36,7 @@ def overlapping(**options: Any) -> Iterator[Solution]:
     return _blobs(2.0, **options)
 
 
-def margins_of(solution: Solution) -> Vector:
+def margins_of(solution: Solution) -> np.ndarray:
     """Return yᵢf(xᵢ) for each row."""
     return solution.problem.y * solution.decision_function(solution.problem.X)
 

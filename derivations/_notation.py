@@ -1,8 +1,10 @@
 """The symbols that the derivations share, for any n rows and d features."""
 
+from typing import Any, TypeAlias
+
 import sympy as sp
 
-from svmopt.symbolic.algebra import Expr
+Expr: TypeAlias = Any  # SymPy has no type annotations
 
 n, d = sp.symbols("n d", integer=True, positive=True)
 C, nu = sp.symbols("C nu", positive=True)

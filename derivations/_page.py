@@ -25,8 +25,8 @@ Each section is a script in `derivations/`. Run it to test and print its steps, 
 paper; it exits with status 1 if one fails. `python derivations/_page.py > docs/duality.md` writes
 this page.
 
-- **proved**: the formula shown holds symbolically, for all sizes. The sentence says what follows
-from it.
+- **proved**: the formula shown holds for all sizes, by
+[`check_identity`](your-derivation.md#check-the-algebra). The sentence says what follows from it.
 - **checked**: the statement holds on the instances named, and is not proved here.
 - **cited**: it follows from a known theorem.
 

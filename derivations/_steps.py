@@ -1,7 +1,7 @@
 """The three kinds of step, and how a derivation is run and printed.
 
-A *proved* step is an identity or a sign that holds symbolically, for all sizes; the formula shown
-is the one that was tested. A *checked* step holds on stated instances. A *cited* step names a
+A *proved* step is an identity or a sign that `check_identity` proves for all sizes; the formula
+shown is the one that was tested. A *checked* step holds on stated instances. A *cited* step names a
 theorem.
 """
 
@@ -11,10 +11,10 @@ import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import sympy as sp
+from _notation import Expr
+from _printing import written
 
-from svmopt.symbolic.algebra import Expr, equal
-from svmopt.symbolic.printing import written
+from svmopt.claims import check_identity
 
 _SYMBOLS = {
     "α": r"\alpha", "β": r"\beta", "δ": r"\delta", "γ": r"\gamma", "ε": r"\varepsilon",
@@ -41,7 +41,9 @@ class Step(NamedTuple):
 
 def proved(text: str, left: Expr, right: Expr) -> Step:
     """Claim that two expressions are equal for all sizes and values."""
-    return Step("proved", text, formula=(left, "=", right), holds=lambda: _same(left, right))
+    return Step(
+        "proved", text, formula=(left, "=", right), holds=lambda: check_identity(left, right).proved
+    )
 
 
 def proved_nonnegative(text: str, left: Expr, right: Expr) -> Step:
@@ -50,13 +52,7 @@ def proved_nonnegative(text: str, left: Expr, right: Expr) -> Step:
         "proved",
         text,
         formula=(left, "≥", right),
-        holds=lambda: _same(left, right) and bool(right.is_nonnegative),
-    )
-
-
-def _same(left: Expr, right: Expr) -> bool:
-    return (
-        equal(left, right) if left.is_Matrix else sp.simplify((left - right).rewrite(sp.Abs)) == 0
+        holds=lambda: check_identity(left, right).proved and bool(right.is_nonnegative),
     )
 
 

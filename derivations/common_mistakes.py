@@ -13,7 +13,6 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from svmopt import RBF, Polynomial, Problem, Solution, certify, formulate, solve
-from svmopt.base.arrays import Matrix, Vector
 from svmopt.claims import check_claim, check_dual, check_kernel
 
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [-1, -1, 1, 1]
@@ -58,12 +57,12 @@ def no_primal_feasibility() -> Iterator[bool]:
     yield certify(optimum(*SIX, C=math.inf)).kkt.primal_feasibility < 1e-9
 
 
-def soft_primal(X: Matrix, y: Vector, C: float) -> cp.Problem:
+def soft_primal(X: np.ndarray, y: np.ndarray, C: float) -> cp.Problem:
     """Return the primal that the duals below are held against."""
     return formulate(Problem(X, y, C=C), "soft-primal")
 
 
-def soft_dual(X: Matrix, y: Vector, C: float, mu_has_a_sign: bool) -> cp.Problem:
+def soft_dual(X: np.ndarray, y: np.ndarray, C: float, mu_has_a_sign: bool) -> cp.Problem:
     """Return the soft dual with μ kept, with or without μ ≥ 0."""
     alpha, mu = cp.Variable(len(y)), cp.Variable(len(y))
     constraints = [y @ alpha == 0, alpha >= 0, C - alpha - mu == 0] + [mu >= 0] * mu_has_a_sign
@@ -88,7 +87,7 @@ def no_sign_on_mu() -> Iterator[bool]:
 def no_square() -> Iterator[bool]:
     """Leave the distance unsquared, with σ = 1."""
 
-    def kernel(X: Matrix, Z: Matrix, power: int = 1) -> Matrix:
+    def kernel(X: np.ndarray, Z: np.ndarray, power: int = 1) -> np.ndarray:
         return np.exp(-(cdist(X, Z) ** power) / 2)
 
     x, z = np.zeros((1, 1)), np.full((1, 1), 2.0)
@@ -99,7 +98,7 @@ def no_square() -> Iterator[bool]:
 def no_cross_terms() -> Iterator[bool]:
     """Keep only the squares among the products."""
 
-    def wrong(X: Matrix) -> Matrix:
+    def wrong(X: np.ndarray) -> np.ndarray:
         return np.column_stack([X**2, math.sqrt(2) * X, np.ones(len(X))])
 
     kernel, x, z = Polynomial(2, 1, 1), np.array([[1, 2]]), np.array([[3, 4]])
@@ -158,7 +157,7 @@ def uniqueness() -> Iterator[bool]:
     for alpha in ([0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5]):
         yield certify(Solution(square, alpha=alpha)).ok
 
-    def same_w(s: Solution) -> tuple[Vector | None, Vector | None]:
+    def same_w(s: Solution) -> tuple[np.ndarray | None, np.ndarray | None]:
         X, y = s.problem.X[::-1], s.problem.y[::-1]
         return s.w, solve(Problem(X, y, C=s.problem.C)).w
 

@@ -10,14 +10,13 @@ from _notation import X, Y, alpha, d, n, squared, unit, v
 from _steps import checked, cited, main, proved
 
 from svmopt import RBF, Polynomial, Precomputed, Solution
-from svmopt.base.arrays import Matrix
 from svmopt.claims import check_kernel
 
 x, z, c = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("z", d, 1), sp.MatrixSymbol("c", n, 1)
 K = sp.MatMul(X, X.T)
 
 
-def quadratic_features(X: Matrix) -> Matrix:
+def quadratic_features(X: np.ndarray) -> np.ndarray:
     """Return all products xᵢxⱼ, then √2·xᵢ, then 1."""
     products = np.einsum("ni,nj->nij", X, X).reshape(len(X), -1)
     return np.column_stack([products, math.sqrt(2) * X, np.ones(len(X))])
@@ -61,7 +60,7 @@ STEPS = [
     ),
     checked(
         "Those features reproduce the kernel.",
-        "the point sets of svmopt.claims, in one to three dimensions",
+        "the point sets of svmopt.claims, in one to ten dimensions",
         lambda: [check_kernel(Polynomial(2, 1, 1), quadratic_features).ok],
     ),
     proved(

@@ -2,15 +2,18 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 from scipy.sparse.linalg import ArpackError
 
-from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.claims.search import Case, Inconclusive, cases, search
+from svmopt.base.inputs import as_positive, as_rows
+from svmopt.claims.search import COSTS, TARGETS, Case, Inconclusive, cases, search, simpler_cases
 from svmopt.claims.verdict import Verdict
 
 Statement = Callable[[Matrix, Vector, float], cp.Problem]
@@ -21,20 +24,33 @@ _SECOND = {"solver": "SCS", "eps_abs": 1e-10, "eps_rel": 1e-10, "max_iters": 20_
 _RELATIVE, _ABSOLUTE = 1e-6, 1e-8  # differences that are well above both solvers' noise
 
 
-def check_dual(primal: Statement, dual: Statement) -> Verdict:
+def check_dual(
+    primal: Statement,
+    dual: Statement,
+    *,
+    targets: str = "signs",
+    problems: Iterable[tuple[Any, Any, float]] | None = None,
+) -> Verdict:
     """Search for a problem on which a primal and its supposed dual have different optimal values.
 
     Parameters
     ----------
     primal, dual : callable
-        Each takes ``(X, y, C)``, with y as ±1, and returns a ``cvxpy.Problem``. A dual that is
-        minimised is negated. An infeasible primal matches an unbounded dual.
+        Each takes ``(X, y, C)`` and returns a ``cvxpy.Problem``. A dual that is minimised is
+        negated. An infeasible primal matches an unbounded dual.
+    targets : str
+        What y holds: ``"signs"`` (±1), ``"real"`` numbers, or ``"classes"`` (the integers 0, 1, …,
+        of which there are two to four, and each occurs).
+    problems : iterable of (X, y, C), optional
+        Try these instead. They are not shrunk, since that could break what they have in common.
 
     Returns
     -------
     Verdict
         A counterexample's ``.values`` are ``"primal"`` and ``"dual"``.
     """
+    if not isinstance(targets, str) or targets not in TARGETS:
+        raise InputError(f"targets must be one of {', '.join(map(repr, TARGETS))}, not {targets!r}")
 
     def values(case: Case, options: dict[str, Any]) -> tuple[float, float]:
         programs = _built(primal, case, "primal"), _built(dual, case, "dual")
@@ -54,7 +70,27 @@ def check_dual(primal: Statement, dual: Statement) -> Verdict:
             raise Inconclusive("two solvers gave different values")
         return {"primal": _tidy(P), "dual": _tidy(D)}
 
-    return search(test, cases())
+    if problems is not None:
+        return search(test, _as_cases(problems), lambda _: (), "problems of your own")
+    simpler = partial(simpler_cases, costs=COSTS, targets=targets)
+    return search(test, cases(COSTS, targets), simpler, TARGETS[targets])
+
+
+def _as_cases(problems: Any) -> list[Case]:
+    found = []
+    for k, problem in enumerate(problems if isinstance(problems, Iterable) else ()):
+        if not isinstance(problem, tuple | list) or len(problem) != len(Case._fields):
+            raise InputError(f"problems[{k}] must be a triple (X, y, C)")
+        try:
+            X, y = dense(as_rows(problem[0])), np.asarray(problem[1])
+            if y.shape[:1] != X.shape[:1]:
+                raise InputError(f"X has {len(X)} rows, but y has the shape {y.shape}")
+            found.append(Case(X, y, as_positive("C", problem[2], infinite=True)))
+        except ValueError as error:
+            raise InputError(f"problems[{k}]: {error}") from None
+    if not found:
+        raise InputError("problems must be a list of at least one triple (X, y, C)")
+    return found
 
 
 def _close(a: float, b: float) -> bool:

@@ -6,30 +6,44 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix
 from svmopt.claims.verdict import Counterexample, Verdict
 
 PROBLEMS = 240
 COSTS = (1.0, 0.25, 10.0, 0.01, 2.0, 1000.0, 0.5)
+TARGETS = {
+    "signs": "problems with labels ±1",
+    "real": "problems with real targets",
+    "classes": "problems with 2 to 4 classes",
+}
 _SHRINKS = 300  # smaller problems tried, at most
 
 
 class Case(NamedTuple):
-    """A problem in small whole numbers."""
+    """A problem. What the statement does not involve is None."""
 
     X: Matrix
-    y: Vector
-    C: float
+    y: Any
+    C: Any
 
 
 class Inconclusive(Exception):
     """A problem neither supports a statement nor refutes it."""
 
 
+class Skipped(Exception):
+    """A statement says nothing about a problem."""
+
+
+Simpler = Callable[[Case], Iterable[Case]]
 Test = Callable[[Case], Mapping[str, Any] | None]  # what was found, if the statement fails
 
 
-def cases(costs: Sequence[float] = COSTS, features: Sequence[int] = (1, 2, 2, 3)) -> Iterator[Case]:
+def cases(
+    costs: Sequence[float | None] = COSTS,
+    targets: str | None = "signs",
+    features: Sequence[int] = (1, 2, 2, 3),
+) -> Iterator[Case]:
     """Yield the same growing problems each time: apart or mixed, unbalanced, repeated, shifted."""
     rng = np.random.default_rng(0)
     for k in range(PROBLEMS):
@@ -44,59 +58,63 @@ def cases(costs: Sequence[float] = COSTS, features: Sequence[int] = (1, 2, 2, 3)
             X[y > 0, rng.integers(d)] += 2 * reach + 1
         if rng.random() < 0.3:
             X += rng.integers(-10, 11, d)
-        yield Case(X, y, costs[k % len(costs)])
+        if targets == "real":
+            y = rng.integers(-6, 7, n) / rng.choice([1, 1, 4]) + rng.choice([0, 0, 10])
+        elif targets == "classes":  # each of 0, 1, … occurs; separable rows stay so from class 0
+            y = np.unique(np.where(y > 0, rng.integers(1, 4, n), 0), return_inverse=True)[1]
+        yield Case(X, y if targets else None, costs[k % len(costs)])
 
 
-def search(
-    test: Test, problems: Iterable[Case], *, labelled: bool = True, fixed: bool = False
-) -> Verdict:
-    """Run a test until it fails. Shrinking keeps the number of features if they are `fixed`."""
-    problems = list(problems)
-    costs = list(dict.fromkeys(case.C for case in problems))
-    inconclusive, doubt = 0, ""
-    for tried, case in enumerate(problems, 1):
+def search(test: Test, problems: Iterable[Case], simpler: Simpler, kind: str) -> Verdict:
+    """Run a test on problems of some kind until it fails, and then on simpler ones."""
+    tried, inconclusive, doubt, skipped = 0, 0, "", []
+    for case in problems:
         try:
             values = test(case)
-        except Inconclusive as reason:
-            inconclusive, doubt = inconclusive + 1, str(reason)
+        except Skipped as reason:
+            skipped.append(str(reason))
             continue
+        except Inconclusive as reason:
+            values, inconclusive, doubt = None, inconclusive + 1, str(reason)
+        tried += 1
         if values is not None:
-            case, values = _shrunk(
-                test, case, values, lambda c: _simpler(c, costs, labelled, fixed)
-            )
-            y, C = (case.y, case.C) if labelled else (None, None)
-            return Verdict(tried, inconclusive, Counterexample(case.X, y, C, values), doubt)
-    return Verdict(len(problems), inconclusive, None, doubt)
+            return Verdict(tried, inconclusive, _shrunk(test, case, values, simpler), doubt, kind)
+    note = f" Skipped: {len(skipped)} ({skipped[-1]})." if skipped else ""
+    return Verdict(tried, inconclusive, None, doubt, kind, note)
 
 
-def _shrunk(
-    test: Test, case: Case, values: Mapping[str, Any], simpler: Callable[[Case], Iterator[Case]]
-) -> tuple[Case, Mapping[str, Any]]:
-    candidates = simpler(case)
+def _shrunk(test: Test, case: Case, values: Mapping[str, Any], simpler: Simpler) -> Counterexample:
+    candidates = iter(simpler(case))
     for _ in range(_SHRINKS):
         if (candidate := next(candidates, None)) is None:
             break
         try:
             found = test(candidate)
-        except Inconclusive:
+        except (Inconclusive, Skipped):
             continue
         if found is not None:
-            case, values, candidates = candidate, found, simpler(candidate)
-    return case, values
+            case, values, candidates = candidate, found, iter(simpler(candidate))
+    return Counterexample(case.X, case.y, case.C, values)
 
 
-def _simpler(case: Case, costs: list[float], labelled: bool, fixed: bool) -> Iterator[Case]:
-    """Yield problems with fewer rows, fewer features, a plainer C, or smaller numbers."""
+def simpler_cases(
+    case: Case, costs: Sequence[float | None], targets: str | None, *, fixed: bool = False
+) -> Iterator[Case]:
+    """Yield problems with fewer rows, a plainer C, smaller numbers, or fewer un-`fixed` columns."""
     X, y, C = case
     n, d = X.shape
-    for i in range(n):
-        rest = np.delete(y, i)
-        if len(set(rest)) == 2 if labelled else n > 1:
+    for i in range(n if n > 1 else 0):
+        rest = np.delete(y, i) if targets else y
+        if targets == "classes":
+            rest = np.unique(rest, return_inverse=True)[1]
+        if targets in (None, "real") or len(set(rest)) > 1:
             yield Case(np.delete(X, i, axis=0), rest, C)
     for j in range(d if d > 1 and not fixed else 0):
         yield Case(np.delete(X, j, axis=1), y, C)
-    for plainer in costs[: costs.index(C) if labelled else 0]:
+    for plainer in costs[: costs.index(C)]:
         yield Case(X, y, plainer)
+    for i in np.flatnonzero(y).tolist() if targets == "real" else ():
+        yield Case(X, np.where(np.arange(n) == i, int(y[i] / 2), y), C)
     moves = [X - X[i] for i in range(n)] + [np.trunc(X / 2) + 0.0]
     for (i, j), factor in itertools.product(np.ndindex(n, d), (0, 0.5, 0.99)):
         moves.append(X.copy())

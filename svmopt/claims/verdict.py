@@ -8,6 +8,8 @@ import numpy as np
 
 from svmopt.base.arrays import Matrix, Vector
 
+_MOST_SHOWN = 200  # entries of an array that are printed
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Counterexample:
@@ -16,12 +18,12 @@ class Counterexample:
     Attributes
     ----------
     X, y, C
-        The problem, with y as ±1. A kernel's counterexample has None for y and C.
+        The problem. Each is None where the statement has none, as a kernel has no y or C.
     values : mapping of str
         What was found on it, such as the two sides.
     """
 
-    X: Matrix
+    X: Matrix | None
     y: Vector | None
     C: float | None
     values: Mapping[str, Any]
@@ -32,6 +34,8 @@ class Counterexample:
 
 
 def _shown(value: Any) -> str:
+    if np.size(value) > _MOST_SHOWN:
+        return f"an array of the shape {np.shape(value)}"
     if np.ndim(value):
         return "[" + ", ".join(map(_shown, value)) + "]"
     return (
@@ -43,22 +47,27 @@ def _shown(value: Any) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """What a search found. A pass is evidence, not a proof.
+    """What a search found. A pass is evidence, and a proof only if it is `proved`.
 
     Attributes
     ----------
     tried : int
-        The problems tried, up to the first counterexample.
+        The problems tried, up to the first counterexample, without those that were skipped.
     inconclusive : int
         Those among them that settled nothing, as when a solver was inaccurate.
     counterexample : Counterexample or None
         With ``.X``, ``.y``, ``.C`` and ``.values``.
+    proved : bool
+        Whether the statement was shown for all sizes and values, which `check_identity` can do.
     """
 
     tried: int
     inconclusive: int
     counterexample: Counterexample | None
     _doubt: str = ""  # why the last inconclusive problem was so
+    _kind: str = "problems"  # what was tried
+    _note: str = ""
+    proved: bool = False
 
     @property
     def ok(self) -> bool:
@@ -71,8 +80,13 @@ class Verdict:
     def __repr__(self) -> str:
         if self.counterexample is not None:
             return f"Refuted by this counterexample:\n{self.counterexample}"
+        if self.proved:
+            return "Proved for all sizes and values at which the sides are defined."
+        if not self.tried:
+            return f"Inconclusive: no problem was tried.{self._note}"
         if not self.ok:
-            return f"Inconclusive on {self.inconclusive} of {self.tried} problems: {self._doubt}"
+            share = f"{self.inconclusive} of {self.tried} {self._kind}"
+            return f"Inconclusive on {share}: {self._doubt}.{self._note}"
         rest = f"; {self.inconclusive} more were inconclusive ({self._doubt})"
-        found = f"no counterexample in {self.tried - self.inconclusive} problems"
-        return f"Passed: {found}{rest * bool(self.inconclusive)}."
+        found = f"no counterexample in {self.tried - self.inconclusive} {self._kind}"
+        return f"Passed: {found}{rest * bool(self.inconclusive)}.{self._note}"
