@@ -139,6 +139,7 @@ def bounds(
 
 def _one_term(form: Form, alpha: Vector) -> float:
     """Return a typical ‖αᵢφᵢ‖², to stand in for ‖w‖² where the rows cancel; or infinity."""
+    alpha = alpha * (alpha > PAIRWISE * alpha.max())  # the rest is left over from rounding
     squares = alpha * alpha * abs(form.gram.diagonal[form.row])
     return lower_median(squares[squares > 0]) or math.inf
 

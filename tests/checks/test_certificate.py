@@ -212,3 +212,13 @@ def test_the_bounds_hold_when_equal_terms_keep_rounding_errors_from_cancelling(l
         wide = Problem(layout(np.repeat([[0], [0.1]], 10_000, axis=1)), [0, 1], kernel=kernel)
         certificate = certify(solve(wide))
         assert certificate.dual <= 2 / Fraction(0.1) ** 2 / 10_000 <= certificate.primal
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [([[-2, 0], [2, 3], [-2, 0]], [1, 1, -1]), ([[7, 5], [7, 5], [6, 4], [6, 6]], [1, -1, 1, 1])],
+)
+def test_a_multiplier_left_by_rounding_does_not_set_the_scale(X, y):
+    certificate = certify(solve(Problem(X, y)))  # w = 0, and the equal rows lose 2 together
+    assert certificate.ok
+    assert certificate.primal == pytest.approx(2)
