@@ -112,6 +112,9 @@ def refuse_nonconvex(program: cp.Problem) -> None:
         if not part.is_dcp():
             what = f"the objective ({short(part)})" if part is program.objective else None
             advice = "state it in logarithms" if program.is_dgp() else "rewrite it by CVXPY's rules"
+            unsigned = (x for x in part.parameters() if x.size == 1 and x.sign == "UNKNOWN")
+            if names := ", ".join(x.name() for x in unsigned):
+                advice = f"declare the sign of {names}, as with nonneg=True, or {advice}"
             raise InputError(
                 f"the program is not DCP: CVXPY cannot see that {what or name_of(program, part)} "
                 f"is convex; {advice}"

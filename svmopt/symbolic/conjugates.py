@@ -134,7 +134,10 @@ def log(new: New, W: Formula, x: Formula) -> Conjugate:
 
 def entr(new: New, W: Formula, x: Formula) -> Conjugate:
     """−Σ V·exp(u/V − 1), with V = −W."""
-    return Conjugate([u := new()], -total(call("exp_perspective", u + W, -W)), [-W])
+    u = new()
+    if c := W.scalar:
+        return Conjugate([u], total(call("exp", (u + W) * (-1 / c))) * c)
+    return Conjugate([u], -total(call("exp_perspective", u + W, -W)), [-W])
 
 
 def logistic(new: New, W: Formula, x: Formula) -> Conjugate:

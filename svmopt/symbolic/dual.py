@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 import sympy as sp
 
 from svmopt.base.errors import InputError
@@ -15,7 +14,7 @@ from svmopt.symbolic import from_cvxpy, from_sympy, report
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.engine import Derivation, Primal, derive
 from svmopt.symbolic.naming import Names, multiplier_names
-from svmopt.symbolic.numeric import Evaluator, bind, dual_program
+from svmopt.symbolic.numeric import bind, dual_program, on_parameters
 from svmopt.symbolic.simplifying import use_optimality, use_stationarity
 from svmopt.symbolic.symbols import Symbols
 
@@ -94,7 +93,8 @@ def dualize(
     nonnegative, zero : mapping of str to sympy.MatrixExpr, optional
         For SymPy: the constraints g ≥ 0 and h = 0, each under its multiplier's name.
     sizes : mapping of str to int, optional
-        For CVXPY: names for the lengths in the program, such as ``{"n": 23, "d": 4}``.
+        For CVXPY: names for the lengths in the program, such as ``{"n": 23, "d": 4}``. A scalar
+        parameter of such a name stands for that length, as in C/n; a plain number stays as it is.
 
     Returns
     -------
@@ -119,8 +119,9 @@ def dualize(
     symbols = Symbols(objective, {} if sizes is None else sizes)
     primal = from_cvxpy.read(objective, symbols)
     dual = _derived(primal, symbols.names, (use_stationarity, use_optimality))
-    program = partial(_on_parameters, dual, symbols)
-    return _published(dual, report.lagrangian(dual), symbols.names, program, lambda x: x.expr)
+    program = partial(on_parameters, dual, symbols)
+    L = report.lagrangian(dual)
+    return _published(dual, L, symbols.names, program, lambda x: x.expr, symbols.unnamed)
 
 
 def _of_sympy(objective: Expr, variables: Sequence[Expr], nonnegative: Any, zero: Any) -> Dual:
@@ -144,7 +145,9 @@ def _derived(
     return simplified(multiplier_names(simplified(f"#{k}" for k in itertools.count()), names))
 
 
-def _published(dual: Derivation, L: Expr, names: Names, program: Any, expr: Any) -> Dual:
+def _published(
+    dual: Derivation, L: Expr, names: Names, program: Any, expr: Any, unnamed: Sequence[Expr] = ()
+) -> Dual:
     kernels = [names.take("K", "L", "G") for _ in range(len(L.atoms(sp.MatrixSymbol)) + 1)]
     signs_first = sorted(dual.nonnegative, key=lambda g: g.factor not in dual.multipliers)
     balances = (
@@ -158,33 +161,10 @@ def _published(dual: Derivation, L: Expr, names: Names, program: Any, expr: Any)
         objective=expr(dual.objective * dual.primal.sign),
         nonnegative=tuple(map(expr, signs_first)),
         zero=tuple(map(expr, balances)),
-        _sections=partial(report.sections, dual, L, kernels),
+        _sections=partial(report.sections, dual, L, kernels, unnamed),
         _program=program,
     )
 
 
 def _on_data(dual: Derivation, symbols: set[Expr], data: Mapping[str, Any]) -> cp.Problem:
     return dual_program(dual, bind(symbols, data), columns=True)
-
-
-def _on_parameters(dual: Derivation, symbols: Symbols, data: Mapping[str, Any]) -> cp.Problem:
-    known = {x.name: getattr(leaf, "value", leaf) for x, leaf in symbols.data.items()}
-    for name in data.keys() - known.keys():
-        raise InputError(
-            f"the program has no parameter {name!r}; it has {', '.join(known) or 'none'}"
-        )
-    values = bind(symbols.data, known | dict(data))
-    for x, leaf in symbols.data.items():
-        if isinstance(leaf, cp.Parameter) and (
-            (leaf.is_nonneg() and np.min(values[x]) < 0)
-            or (leaf.is_nonpos() and np.max(values[x]) > 0)
-        ):
-            raise InputError(f"{x.name} must have the sign that its parameter was declared with")
-    counts = {size: count for count, size in symbols.sizes.items()}
-    for size, rule in symbols.relations:
-        count = int(Evaluator(counts | values).number(rule))
-        if (values.setdefault(size, count) if size.is_Symbol else size) != count:
-            raise InputError(
-                f"the shapes do not fit a slice or a stack, which needs {size} = {rule}"
-            )
-    return dual_program(dual, counts | values, columns=False)

@@ -59,7 +59,7 @@ class Step(NamedTuple):
 
 @dataclass
 class Derivation:
-    """A dual, and the way to it. Simplifying changes the last five fields."""
+    """A dual, and the way to it. Simplifying changes the last six fields."""
 
     primal: Primal
     multipliers: list[Expr] = field(default_factory=list)  # the constraints' come at the start
@@ -70,6 +70,7 @@ class Derivation:
     zero: dict[Any, Formula] = field(default_factory=dict)  # under a variable, if it is its slope
     solution: dict[Expr, Formula] = field(default_factory=dict)
     eliminated: dict[Expr, Formula] = field(default_factory=dict)
+    divisors: set[Expr] = field(default_factory=set)  # scalars that are taken not to be 0
 
     @property
     def remaining(self) -> list[Expr]:
@@ -80,7 +81,12 @@ class Derivation:
     def signed(self) -> set[Expr]:
         """The symbols that are known not to be negative."""
         bare = {g.factor for g in self.nonnegative if g.factor and g.is_nonnegative([g.factor])}
-        return bare | self.primal.nonnegative
+        return bare.intersection(self.multipliers) | self.primal.nonnegative
+
+    def solved(self, formula: Formula, symbol: Expr) -> Formula:
+        """Return the symbol's value where the formula is 0, and note what that divides by."""
+        self.divisors |= formula.terms[symbol,].free_symbols
+        return formula.solved_for(symbol)
 
     def eliminate(self, multiplier: Expr, value: Formula) -> None:
         """Put a value in place of a multiplier, and drop the constraints that then say nothing."""
@@ -100,12 +106,8 @@ class Derivation:
         for g in self.nonnegative:
             is_sign = g.factor in self.multipliers
             g = of(g.factor) if is_sign and g.is_nonnegative(signed) else g
-            if (
-                g not in kept
-                and g.has(self.multipliers)
-                and (is_sign or not g.is_nonnegative(signed))
-            ) or (g.scalar is not None and g.scalar.is_negative):
-                kept.append(g)
+            if g not in kept and (is_sign or not g.is_nonnegative(signed)):
+                kept.append(g)  # one on data alone says when the primal is bounded
         self.nonnegative, self.zero = kept, {key: h for key, h in self.zero.items() if h}
 
 
@@ -145,8 +147,9 @@ def derive(primal: Primal, names: Iterator[str]) -> Derivation:
         for u, x in zip(found.u, inside, strict=False):
             add(u, x)
         dual.objective += found.value
-        dual.nonnegative += found.nonnegative
+        dual.nonnegative += [g for g in found.nonnegative if g.has(dual.multipliers)]
         dual.zero |= {(len(dual.steps), k): h for k, h in enumerate(found.zero)}
+        dual.divisors |= {x for c in found.value.terms.values() for x in sp.denom(c).free_symbols}
         dual.steps.append(Step(atom, weight, found, dual.multipliers[made:]))
     dual.stationarity = slopes
     dual.zero |= slopes

@@ -27,7 +27,7 @@ from svmopt.symbolic.formulas import (
     total,
     zeros,
 )
-from svmopt.symbolic.symbols import Symbols, number
+from svmopt.symbolic.symbols import SMALL_SIZE, Symbols, number
 
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _NORMS = {"norm1": 1, "norm_inf": sp.oo, "normNuc": -1, "sigma_max": -sp.oo}
@@ -43,6 +43,10 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     objective = reader(program.objective.expr) * sign
     constraints = [reader.constraint(c, program) for c in program.constraints]
     constraints += [Constraint(g, False) for x in program.variables() for g in reader.bounds(x)]
+    formulas = [objective, *(c.g for c in constraints)]
+    for node, atom in reader.restricted:
+        if not any(each.expr.has(atom) for each in formulas):
+            raise _refusal(node, " with the weight 0, which leaves its domain as a constraint")
     declared = (x for x, leaf in symbols.data.items() if isinstance(leaf, cp.Parameter))
     signed = frozenset(x for x in declared if symbols.data[x].is_nonneg())
     return Primal(objective, symbols.variables, constraints, sign, signed)
@@ -55,11 +59,28 @@ def _refusal(node: Any, why: str = "") -> InputError:
     )
 
 
+def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
+    """Return an end of a slice of `count` entries."""
+    if typed is None or abs(typed) > count:
+        return sp.S(default if typed is None else size * int(typed > 0))
+    return sp.S(int(typed)) + size * int(typed < 0)
+
+
+def _is_euclidean(x: Expr) -> bool:
+    return isinstance(x, Call) and (x.name, x.options, x.shape) == ("norm", (2,), SCALAR)
+
+
+def _has_domain(node: Any) -> bool:
+    curved = isinstance(node, cp.atoms.elementwise.elementwise.Elementwise)
+    return curved and len(node.domain) > sum(len(arg.domain) for arg in node.args)
+
+
 class _Reader:
     """Turns each kind of node into a formula, by a method named after its class."""
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols, self._known = symbols, dict[int, tuple[Any, Formula]]()
+        self.restricted: list[tuple[Any, Expr]] = []  # atoms that have a domain
 
     def __call__(self, node: Any) -> Formula:
         if id(node) not in self._known:
@@ -75,6 +96,8 @@ class _Reader:
             if not (method := method or getattr(self, f"_read_{kind}", None)):
                 raise _refusal(node)
             found = method(node)
+            if isinstance(found.factor, Call) and not node.is_constant() and _has_domain(node):
+                self.restricted.append((node, found.factor))
             self._known[id(node)] = node, found if found.shape == shape else found.T
         return self._known[id(node)][1]
 
@@ -141,7 +164,9 @@ class _Reader:
         (top, bottom), summed = self._args(node), node.args[0]
         if (c := bottom.scalar) is None:
             return entrywise(call("power", bottom, options=(-1,)), top)
-        if isinstance(summed, cp.Sum) and 2 < c.is_number * c == summed.args[0].size // summed.size:
+        count = summed.args[0].size // summed.size if isinstance(summed, cp.Sum) else 0
+        if c == count > SMALL_SIZE:
+            self.symbols.numbers.discard(c)
             c = sp.prod(self(summed.args[0]).shape) / sp.prod(top.shape)  # a mean, of any size
         return top * (1 / c)
 
@@ -179,20 +204,25 @@ class _Reader:
     _read_trace = _read_Trace
 
     def _pick(self, start: Expr, stop: Expr, step: int, rows: Expr, columns: Expr) -> Formula:
-        if rows == columns and step == 1:
+        if (start, stop, step) == (0, columns, 1):
             return of(sp.Identity(rows))
         return of(Call("pick", (rows, columns), (start, stop, step)))
 
     def _read_index(self, node: Any) -> Formula:
-        formula, picks = self(node.args[0]), []
-        for key, count, size in zip(node.key, node.args[0].shape, formula.shape, strict=False):
-            kept = range(count)[key]
-            if kept.step < 0:
-                return self._read_special_index(node)
-            rows, stop = self.symbols.size(len(kept)), size if kept.stop == count else kept.stop
-            start = size - 1 if kept.start == count - 1 and kept.start else kept.start
-            self.symbols.relations.append((rows, sp.ceiling(sp.S(stop - start) / kept.step)))
-            picks.append(self._pick(start, stop, kept.step, rows, size))
+        """Read slices as they were typed, so that −1 is the last entry at any size."""
+        formula, picks, typed = self(node.args[0]), [], node.get_data()[1]
+        keys = [*typed] if isinstance(typed, tuple) else [typed]
+        at = keys.index(...) if ... in keys else len(keys)
+        keys[at : at + 1] = [slice(None)] * (node.args[0].ndim - len(keys) + (... in keys))
+        if any(key is None or (isinstance(key, slice) and (key.step or 1) < 0) for key in keys):
+            return self._read_special_index(node)
+        for key, count, size in zip(keys, node.args[0].shape, formula.shape, strict=False):
+            key = key if isinstance(key, slice) else slice(int(key), int(key) + 1 or None)
+            start, stop = _end(key.start, 0, count, size), _end(key.stop, size, count, size)
+            rows, step = self.symbols.size(len(range(count)[key])), key.step or 1
+            self.symbols.relations.append((rows, sp.ceiling((stop - start) / step)))
+            self.symbols.needs += [start, stop - start - 1, size - stop]
+            picks.append(self._pick(start, stop, step, rows, size))
         return picks[0] @ formula @ picks[1].T if len(picks) == 2 else picks[0] @ formula
 
     def _read_special_index(self, node: Any) -> Formula:
@@ -257,6 +287,8 @@ class _Reader:
         while node.size == 1 and isinstance(arg, cp.reshape):
             arg = arg.args[0]
         shape = SCALAR if node.size == 1 else self._reduced(node)
+        if name == "max" and shape == self(arg).shape:
+            return self(arg)
         return call(name, self(arg) * sign, options=options, shape=shape) * sign
 
     def _atom(self, node: Any) -> Formula:
@@ -280,7 +312,10 @@ class _Reader:
         return self._reduction("max", node, sign=-1)
 
     def _read_sum_largest(self, node: Any) -> Formula:
-        if node.k >= node.args[0].size // node.size:
+        spare = sp.prod(self(node.args[0]).shape) / sp.prod(self._reduced(node)) - number(node.k)
+        takes_all = node.k >= node.args[0].size // node.size
+        self.symbols.needs.append(-spare if takes_all else spare)
+        if takes_all:
             return self._read_Sum(node)
         return self._reduction("sum_largest", node, number(node.k))
 
@@ -303,6 +338,10 @@ class _Reader:
             return ones(x.shape) * c**p
         if not p.is_number:
             raise _refusal(node, " with a parameter as its exponent")
+        if p == 2 and (root := x.factor) == x.expr and _is_euclidean(root):
+            return call("sum_squares", of(root.operands[0]), shape=SCALAR)
+        if p > 2 and p.is_even and p & (p - 1) and not _has_domain(node):
+            x = call("abs", x)
         return ones(x.shape) if p == 0 else x if p == 1 else call("power", x, options=(p,))
 
     _read_power = _read_Power

@@ -1,5 +1,6 @@
 """Put numbers into formulas, as CVXPY expressions."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.engine import Derivation
 from svmopt.symbolic.formulas import Formula, arguments, of
 from svmopt.symbolic.stating import Context
+from svmopt.symbolic.symbols import SMALL_SIZE, Symbols
 
 
 def bind(symbols: Iterable[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
@@ -35,6 +37,7 @@ def bind(symbols: Iterable[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
             if value.ndim > 2 or (expected != found and sp.S(expected).is_number):
                 raise InputError(
                     f"{symbol.name} has the shape {value.shape}, but {size} is {expected}"
+                    + "; equal lengths were taken for one size" * (symbol.rows == symbol.cols)
                 )
     return values
 
@@ -126,3 +129,42 @@ def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool)
     constraints += [evaluate(h) == 0 for h in dual.zero.values()]
     objective = cp.Maximize(value) if dual.primal.sign > 0 else cp.Minimize(-value)
     return cp.Problem(objective, constraints + evaluate.constraints)
+
+
+def on_parameters(dual: Derivation, symbols: Symbols, data: Mapping[str, Any]) -> cp.Problem:
+    """Return the dual of a CVXPY program, on data that meets what the derivation assumed."""
+    known = {x.name: getattr(leaf, "value", leaf) for x, leaf in symbols.data.items()}
+    for name in data.keys() - known.keys():
+        names = ", ".join(known) or "none"
+        raise InputError(f"the program has no parameter {name!r}; it has {names}")
+    values = bind(symbols.data, known | dict(data))
+    for x, leaf in symbols.data.items():
+        sign = isinstance(leaf, cp.Parameter) and int(leaf.is_nonneg()) - int(leaf.is_nonpos())
+        if np.min(sign * values[x]) < 0:
+            raise InputError(f"{x.name} must have the sign that its parameter was declared with")
+        if x in dual.divisors and values[x] == 0:
+            raise InputError(f"the derivation divides by {x.name}; for 0, leave out what it weighs")
+    return dual_program(dual, _with_sizes(symbols, values), columns=False)
+
+
+def _with_sizes(symbols: Symbols, values: dict[Expr, Any]) -> dict[Expr, Any]:
+    """Add the sizes that follow from others, or are as they were."""
+    counts = {size: count for count, size in symbols.sizes.items()}
+    for size, rule in symbols.relations:
+        count = int(Evaluator(counts | values).number(rule))
+        if (values.setdefault(size, count) if size.is_Symbol else size) != count:
+            raise InputError(
+                f"the shapes do not fit a slice or a stack, which needs {size} = {rule}"
+            )
+    values = counts | values
+    for need in (need for need in symbols.needs if Evaluator(values).number(need) < 0):
+        raise InputError(f"the shapes do not fit a slice or a sum_largest, which needs {need} ≥ 0")
+    for size, count in ((size, count) for size, count in counts.items() if values[size] != count):
+        for c in symbols.numbers - {0, 2, sp.S.Half}:
+            if any(k == count or (count > SMALL_SIZE and k % count == 0) for k in (abs(c.p), c.q)):
+                message = (
+                    f"the program's number {c} stays as it is, though {size} is no longer {count}. "
+                    f'If it holds that size, write it with cp.Parameter(name="{size}", pos=True)'
+                )
+                warnings.warn(message, stacklevel=4)
+    return values

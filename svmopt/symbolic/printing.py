@@ -76,6 +76,8 @@ def _power(base: Expr, p: Expr, latex: bool) -> str:
 
 
 def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
+    if not matrices:
+        return _scalar(coefficient, latex)
     negative = coefficient.could_extract_minus_sign()
     size = -coefficient if negative else coefficient
     if len(matrices) == 2 and _is_squared_sum(*matrices):
@@ -90,10 +92,10 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
     ]
     if size != 1:
         text = _scalar(size, latex)
-        loose = parts and (isinstance(size, sp.Add) or (not latex and "/" in text))
-        touching = latex and text[-1].isdigit() and parts[:1] and parts[0].startswith(r"\mathbf")
+        loose = isinstance(size, sp.Add) or (not latex and "/" in text)
+        touching = latex and text[-1].isdigit() and parts[0].startswith(r"\mathbf")
         parts.insert(0, _bracketed(text, latex) if loose else text + r" \cdot" * bool(touching))
-    product = " ".join(parts) or "1"
+    product = " ".join(parts)
     product = (
         product if latex else re.sub(r"(?<=[ᵀ½]) (?![a-z]{3}|[Σ+−∘])|(?<=𝟏) (?=𝟏ᵀ)", "", product)
     )
@@ -108,6 +110,7 @@ def _call(atom: Call, latex: bool) -> str:
     """Fill in a function's template."""
     fields: dict[str, Any] = {}
     operands = [x if of(x).scalar is None else of(x).scalar for x in atom.operands]
+    operands[:1] = atom.operands[:1]  # a norm of 𝟏 is not that of 1
     texts = [written(x, latex=latex) for x in operands]
     fields |= {f"a{k}": _base(x, latex) for k, x in enumerate(operands)}
     fields |= {"all": ", ".join(texts), "p": ", ".join(_scalar(p, latex) for p in atom.options)}

@@ -12,7 +12,7 @@ from svmopt.symbolic.simplifying import kernel_form
 
 _TITLE_WIDTH = 25
 _LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
-_SIGNS = {"≥": r"\ge", "≤": r"\le", "∘": r"\circ", "≻": r"\succ", "⪰": r"\succeq", "−": "-"}
+_SIGNS = {"≥": r"\ge", "≤": r"\le", "∘": r"\circ", "≻": r"\succ", "⪰": r"\succeq", "×": r"\times"}
 
 Line = list[Expr | str]  # formulas, signs and words
 
@@ -30,7 +30,8 @@ def shown_stationarity(dual: Derivation) -> dict[Expr, Formula]:
 def _is_hidden(step: Step, dual: Derivation) -> bool:
     inside = arguments(step.atom)[0]
     eliminated = step.multipliers[0] in dual.eliminated and inside.has(dual.solution)
-    return bool(step.conjugate.linear) and eliminated
+    is_weight = any(other.weight.has(step.multipliers) for other in dual.steps)
+    return bool(step.conjugate.linear) and eliminated and not is_weight
 
 
 def lagrangian(dual: Derivation) -> Expr:
@@ -39,7 +40,9 @@ def lagrangian(dual: Derivation) -> Expr:
     return sum((-inner(of(m), c.g, whole=True) for m, c in pairs), dual.primal.objective).expr
 
 
-def sections(dual: Derivation, L: Expr, kernels: list[str]) -> dict[str, list[Line]]:
+def sections(
+    dual: Derivation, L: Expr, kernels: list[str], unnamed: Sequence[Expr]
+) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
     primal, unknowns = dual.primal, dual.multipliers
     pairs = list(zip(unknowns, primal.constraints, strict=False))
@@ -52,12 +55,14 @@ def sections(dual: Derivation, L: Expr, kernels: list[str]) -> dict[str, list[Li
     in_kernels = [x for x in _limits(others[:split], others[split:], unknowns) if x not in limits]
     inequalities = [c.g for _, c in pairs if not c.is_equality]
     equalities = [c.g for _, c in pairs if c.is_equality]
-    domains = [_limits(s.conjugate.nonnegative, s.conjugate.zero, s.multipliers) for s in steps]
+    domains = list(map(_domain, steps))
     return {
         f"primal: {'minimise' if sign > 0 else 'maximise'}": [[(primal.objective * sign).expr]],
         "subject to ": _limits(inequalities, equalities, primal.variables),
+        "unnamed data": [[x, " is ", x.rows, "×", x.cols] if x.is_Matrix else [x] for x in unnamed],
         "Lagrangian": [[L]],
-        "assuming": list(filter(None, map(_assumption, dual.steps))),
+        "assuming": list(filter(None, map(_assumption, dual.steps)))
+        + [[x, ">", "0"] for x in sorted(dual.divisors & primal.nonnegative, key=str)],
         "by conjugates": [
             line
             for step, domain in zip(steps, domains, strict=True)
@@ -81,6 +86,11 @@ def sections(dual: Derivation, L: Expr, kernels: list[str]) -> dict[str, list[Li
         + [_tight(step) for step in steps],
         "KKT: stationarity": slopes,
     }
+
+
+def _domain(step: Step) -> list[Line]:
+    own = [g for g in step.conjugate.nonnegative if g.has(step.multipliers)]
+    return _limits(own, step.conjugate.zero, step.multipliers)
 
 
 def _assumption(step: Step) -> Line:
@@ -139,8 +149,8 @@ def _limits(
     """Return constraints, with the two bounds of one unknown as a chain."""
     lines: list[Line] = []
     for g in nonnegative:
-        if not g.has(unknowns):  # on a conjugate's weight, which has its own sign; or a false one
-            lines += [[_constant(g), "≥", "0"]] * bool(g.scalar and g.scalar.is_negative)
+        if not g.has(unknowns):
+            lines.append([_constant(g), "≥", "0"])
             continue
         convex = Formula(
             {w: c for w, c in g.part(unknowns).terms.items() if _is_curved(w)}, g.shape

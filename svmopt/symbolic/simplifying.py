@@ -30,17 +30,17 @@ def use_stationarity(dual: Derivation) -> None:
             equation = _without_matrix(dual.zero.get(x, zeros(SCALAR)), step)
             if equation.coefficient(u):
                 if step.conjugate.linear:
-                    dual.solution[x] = (
-                        arguments(step.atom)[0] - step.conjugate.linear[1]
-                    ).solved_for(x)
+                    dual.solution[x] = dual.solved(
+                        arguments(step.atom)[0] - step.conjugate.linear[1], x
+                    )
                 del dual.zero[x]
-                dual.eliminate(u, equation.solved_for(u))
+                dual.eliminate(u, dual.solved(equation, u))
                 break
     for m, constraint in zip(dual.multipliers, dual.primal.constraints, strict=False):
         holders = [h for h in (dual.objective, *dual.zero.values()) if h.has([m])]
         lone = len(holders) == 1 and holders[0] is not dual.objective
         if lone and not constraint.is_equality and holders[0].coefficient(m):
-            dual.eliminate(m, holders[0].solved_for(m))
+            dual.eliminate(m, dual.solved(holders[0], m))
 
 
 def _is_of(step: Step, x: Expr, dual: Derivation) -> bool:
@@ -110,7 +110,7 @@ def _lower(dual: Derivation, m: Expr) -> bool:
             {m, *signed}
         ):
             return False
-    floors = [g.solved_for(m) for g in limits if g.terms[m,].is_positive]
+    floors = [dual.solved(g, m) for g in limits if g.terms[m,].is_positive]
     floors = [g for g in floors if not (-g).is_nonnegative(signed - {m})]
     if not any(g.has(dual.multipliers) for g in floors):
         return False
@@ -133,7 +133,7 @@ def _threshold(dual: Derivation, m: Expr) -> bool:
     (inside,), (limit,) = arguments(term.factor), limits
     if not (c := inside.coefficient(m)):
         return False
-    v, bound = inside.solved_for(m), limit - limit.part([m])
+    v, bound = dual.solved(inside, m), limit - limit.part([m])
     sizes = call("abs", of(m)), call("norm", of(m), options=(sp.oo,), shape=SCALAR)
     if limit == of(m):
         distance = -v if (-v).is_nonnegative(dual.signed - {m}) else call("pos", -v)

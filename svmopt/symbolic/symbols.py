@@ -18,6 +18,7 @@ from svmopt.symbolic.naming import Names
 
 _UNNAMED = re.compile(r"(var|param)\d+")
 _DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
+SMALL_SIZE = 5  # up to which a number in a program may well equal a size by chance
 _DATA_LETTERS = ("cgh", "acgheft", "ABGHMPQR")  # by the number of axes
 _VARIABLE_LETTERS = ("btrs", "xzvws", "WVZU")
 
@@ -43,8 +44,17 @@ class Symbols:
         self.variables: list[Expr] = []
         self.data: dict[Expr, Any] = {}  # each symbol's Parameter, or its array
         self.relations: list[tuple[Expr, Expr]] = []  # sizes that follow from others
+        self.needs: list[Expr] = []  # what the sizes must not make negative
+        self.numbers: set[Expr] = set()  # that were typed into the program
+        self.unnamed: list[Expr] = []  # data whose letter is chosen here
         leaves = [*program.variables(), *program.parameters()]
         named = [leaf for leaf in leaves if not _UNNAMED.fullmatch(leaf.name())]
+        given = [leaf.name() for leaf in program.parameters()]
+        for name in (name for name in given if given.count(name) > 1):
+            raise InputError(f"two parameters are named {name!r}; give each a name of its own")
+        for leaf in (x for x in program.parameters() if x.size == 1 and x.name() in sizes):
+            self._leaves[leaf.id] = ones(SCALAR) * _size(leaf.name())  # it stands for that size
+        named = [leaf for leaf in named if leaf.id not in self._leaves]
         self._given = {leaf.id: self.names.take(leaf.name()) for leaf in named}
         self._labels = Names(c.label for c in program.constraints if c.label)
         self.sizes = {k: _size(self.names.take(str(name))) for name, k in sizes.items()}
@@ -70,7 +80,7 @@ class Symbols:
         """Return a variable's or a parameter's symbol. A scalar parameter is a coefficient."""
         if leaf.id not in self._leaves:
             is_variable = isinstance(leaf, cp.Variable)
-            letters = (_VARIABLE_LETTERS if is_variable else _DATA_LETTERS)[min(leaf.ndim, 2)]
+            letters = (_VARIABLE_LETTERS if is_variable else _DATA_LETTERS)[min(_axes(leaf), 2)]
             name = self._given.get(leaf.id) or self._letter(letters)
             if is_variable or leaf.size > 1:
                 formula = of(symbol := sp.MatrixSymbol(name, *self.shape(leaf.shape)))
@@ -81,6 +91,7 @@ class Symbols:
                 formula = ones(SCALAR) * (symbol := sp.Symbol(name, **{sign: True}))
             self._leaves[leaf.id] = formula
             self.variables += [symbol] * is_variable
+            self.unnamed += [symbol] * (not is_variable and leaf.id not in self._given)
             self.data |= {} if is_variable else {symbol: leaf}
         return self._leaves[leaf.id]
 
@@ -91,7 +102,8 @@ class Symbols:
         if not np.isfinite(value.data if sparse.issparse(value) else value).all():
             raise InputError("cannot dualize a program whose data holds NaN or infinity")
         if value.min() == value.max():
-            return ones(shape) * number(value.min())
+            self.numbers.add(c := number(value.min()))
+            return ones(shape) * c
         square = value.ndim == 2 and shape[0] == shape[1]
         if square and (value != 0).sum() == value.shape[0] and (value.diagonal() == 1).all():
             return of(sp.Identity(shape[0]))
@@ -101,9 +113,14 @@ class Symbols:
             for form, other in [(of(symbol), known), (of(symbol).T, known.T)]:
                 if other.shape == value.shape and not (other != value).sum():
                     return form
-        symbol = sp.MatrixSymbol(self._letter(_DATA_LETTERS[value.ndim]), *shape)
+        symbol = sp.MatrixSymbol(self._letter(_DATA_LETTERS[_axes(value)]), *shape)
         self.data[symbol] = value
+        self.unnamed.append(symbol)
         return of(symbol)
+
+
+def _axes(array: Any) -> int:
+    return sum(size > 1 for size in array.shape)
 
 
 def _size(name: str) -> Expr:

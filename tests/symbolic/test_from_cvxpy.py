@@ -173,3 +173,63 @@ def test_what_cannot_be_taken_is_refused_by_name(make, words):
     objective, constraints = make(cp.Variable((2, 2)))
     with pytest.raises((InputError, NotConvexError), match=words):
         dualize(cp.Problem(cp.Minimize(objective), constraints))
+
+
+def pulled(term, n):
+    z, a = cp.Variable(n, "z"), cp.Parameter(n, "a", np.arange(1.0, n + 1))
+    size = cp.Parameter((), "n", n, pos=True)
+    return cp.Problem(cp.Minimize(cp.sum_squares(z - a) + term(z, size)))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda z, n: cp.sum_squares(z[:-1]),
+        lambda z, n: cp.norm1(z[-2:]) + 20 * cp.abs(z[5]) + cp.abs(z[-1]),
+        lambda z, n: cp.norm1(z[1:] - z[:-1]),
+        lambda z, n: cp.mean(cp.abs(z)),
+        lambda z, n: cp.sum_squares(z) / (2 * n) + cp.sum(z) / cp.Parameter((), "C", 3, pos=True),
+        lambda z, n: cp.sum_largest(z, 2),
+        lambda z, n: cp.sum(cp.power(z / 8 - 1, 10, approx=False)),
+    ],
+)
+def test_the_dual_serves_for_another_size(term):
+    dual, other = dualize(pulled(term, 6), sizes={"n": 6}), pulled(term, 9)
+    on_other = dual.to_cvxpy(a=other.param_dict["a"].value)
+    assert optimum(on_other) == pytest.approx(optimum(other), rel=1e-5)
+
+
+def test_a_size_that_the_derivation_did_not_allow_for_is_named():
+    for term, n in [(lambda z, n: cp.norm1(z[:6]), 9), (lambda z, n: cp.sum_largest(z, 4), 3)]:
+        with pytest.raises(InputError, match="do not fit"):
+            dualize(pulled(term, 6)).to_cvxpy(a=np.ones(n))
+    with pytest.warns(UserWarning, match="number 12 stays"):
+        dualize(pulled(lambda z, n: cp.sum_squares(z) / 12, 6)).to_cvxpy(a=np.ones(9))
+
+
+def test_an_unbounded_program_has_an_infeasible_dual():
+    x, c = cp.Variable(2, "x"), cp.Parameter(2, "c", np.array([1.0, -2]))
+    dual = dualize(cp.Problem(cp.Minimize(c @ x), [x >= 0]))
+    assert stated(dual) == "0; c ≥ 0"
+    assert dual.to_cvxpy().solve() == -np.inf
+    assert dualize(cp.Problem(cp.Minimize(c @ x + cp.norm1(x)))).to_cvxpy().solve() == -np.inf
+
+
+def test_a_weight_of_0_is_refused_where_it_changes_the_dual():
+    x, L = cp.Variable(2, "x"), cp.Parameter((), "L", 0, nonneg=True)
+    dual = dualize(cp.Problem(cp.Minimize(cp.norm1(L * x - 1))))
+    assert "L > 0" in str(dual)
+    with pytest.raises(InputError, match="divides by L"):
+        dual.to_cvxpy()
+    with pytest.raises(InputError, match="domain"):
+        dualize(cp.Problem(cp.Minimize(cp.sum_squares(x + 1) - 0 * cp.sum(cp.log(x)))))
+
+
+def test_the_printed_conditions_are_whole_and_keep_their_signs():
+    X, tau = cp.Parameter((5, 2), "X"), cp.Parameter((), "tau")
+    w, b = cp.Variable(2, "w"), cp.Variable((), "b")
+    objective = cp.norm(w) ** 2 / 2 + 3 * cp.sum_squares(cp.pos(1 - X @ w - b)) + (1 - tau) * b
+    text = str(dualize(cp.Problem(cp.Minimize(objective))))
+    assert all(line in text for line in ["w = Xᵀα", "1 − τ − 𝟏ᵀα = 0", "= 6 (𝟏 − X w − 𝟏 b)₊"]), (
+        text
+    )
