@@ -1,0 +1,34 @@
+"""The command line of the catalogue."""
+
+import argparse
+
+from variants import NAMES
+from variants._check import check
+from variants._page import page
+
+
+def main(arguments: list[str]) -> int:
+    """Check the variants that are named, or all, and return the exit status."""
+    parser = argparse.ArgumentParser(
+        "python derivations/variants",
+        description="Derive each variant's dual, compare the optima, certify and prove. "
+        "The exit status is 1 if a check fails.",
+    )
+    known = ", ".join(NAMES)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"show every step for: {known}")
+    parser.add_argument("--page", action="store_true", help="print docs/variants.md")
+    options = parser.parse_args(arguments)
+    for name in options.names:
+        if name not in NAMES:
+            parser.error(f"there is no variant {name!r}; choose from {known}")
+    results = {name: check(name) for name in options.names or NAMES}
+    if options.page:
+        print(page(results), end="")
+    else:
+        for result in map(results.get, options.names):
+            parts = [result.derivation, result.certificate, result.proof]
+            print(*(part for part in parts if part is not None), sep="\n\n", end="\n\n")
+        print(f"{'variant':22}{'primal':>13}{'dual':>13}")
+        for name, result in results.items():
+            print(f"{name:22}{result.primal:13.7f}{result.dual:13.7f}  {result.summary}")
+    return int(not all(all(result.verdicts.values()) for result in results.values()))

@@ -1,0 +1,78 @@
+"""The command that checks derivations/variants, and the pages that show them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cvxpy as cp
+import pytest
+from variants import NAMES, _check, _page, program_of
+from variants._command import main
+
+from svmopt import certify, prove
+from svmopt.symbolic import dualize
+
+ROOT = Path(__file__).parents[1]
+CONIC = {"logistic", "distance_weighted", "robust", "two_kernels"}  # exp, 1/x or a 2-norm
+
+
+@pytest.fixture(scope="module")
+def results():
+    return {name: _check.check(name) for name in NAMES}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_dual_agrees_and_the_answer_is_certified_and_if_quadratic_proved(name, results):
+    checks = ["dual agrees", "certified"] + ["proved"] * (name not in CONIC)
+    assert results[name].verdicts == dict.fromkeys(checks, True)
+
+
+def test_the_docs_page_is_generated_from_all_the_variants(results):
+    stored = (ROOT / "docs" / "variants.md").read_text(encoding="utf-8")
+    assert stored == _page.page(results), (
+        "run python derivations/variants --page > docs/variants.md"
+    )
+
+
+def test_a_variant_runs_from_any_folder(tmp_path):
+    command = [sys.executable, ROOT / "derivations" / "variants", "l1"]
+    printed = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+    for part in ["dual: maximise", "Certified optimal", "Proved: the exact minimum"]:
+        assert part in printed
+
+
+def test_an_unknown_name_exits_with_2_and_lists_the_names(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["l3"])
+    assert "no variant 'l3'; choose from soft_margin" in capsys.readouterr().err
+
+
+def certify_moved(program, tol):
+    program.var_dict["b"].value += 0.1
+    return certify(program, tol)
+
+
+@pytest.mark.parametrize(
+    ("step", "spoiled", "verdict"),
+    [
+        ("dualize", lambda _, sizes: dualize(program_of("pinball"), sizes=sizes), "dual agrees"),
+        ("certify", certify_moved, "certified"),
+        ("prove", lambda _: prove(program_of("pinball")), "proved"),
+        ("prove", lambda _: prove(cp.Problem(cp.Minimize(cp.Variable()))), "proved"),
+    ],
+)
+def test_a_spoiled_step_fails_its_check_and_exits_with_1(
+    step, spoiled, verdict, monkeypatch, capsys
+):
+    monkeypatch.setattr(_check, step, spoiled)
+    assert main(["l1"]) == 1
+    assert re.findall(r"FAILED: ([\w ]+)", capsys.readouterr().out) == [verdict]
+
+
+def test_the_readme_quotes_what_its_variant_prints(capsys):
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    code, quoted = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text, re.DOTALL).groups()
+    exec(code, {})
+    printed = capsys.readouterr().out
+    assert all(part in printed for part in quoted.split("…\n"))
