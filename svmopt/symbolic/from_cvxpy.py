@@ -110,7 +110,7 @@ class _Reader:
         elif kind in ("Inequality", "NonPos", "NonNeg", "Equality", "Zero"):
             g = self(c.expr) * (-1 if kind in ("Inequality", "NonPos") else 1)
         else:
-            raise InputError(f"cannot dualize {name_of(program, c)}, which is a {kind}")
+            raise InputError(f"cannot dualize {name_of(program, c)}, of the kind {kind}")
         return Constraint(g, kind in ("Equality", "Zero"), c.label)
 
     def bounds(self, x: Any) -> Iterator[Formula]:
@@ -340,8 +340,8 @@ class _Reader:
             raise _refusal(node, " with a parameter as its exponent")
         if p == 2 and (root := x.factor) == x.expr and _is_euclidean(root):
             return call("sum_squares", of(root.operands[0]), shape=SCALAR)
-        if p > 2 and p.is_even and p & (p - 1) and not _has_domain(node):
-            x = call("abs", x)
+        if p > 2 and p.is_even and p & (p - 1) and type(node).__name__ == "Power":
+            x = call("abs", x)  # with approx=False, CVXPY's cones allow x < 0
         return ones(x.shape) if p == 0 else x if p == 1 else call("power", x, options=(p,))
 
     _read_power = _read_Power

@@ -211,8 +211,9 @@ def test_an_unbounded_program_has_an_infeasible_dual():
     x, c = cp.Variable(2, "x"), cp.Parameter(2, "c", np.array([1.0, -2]))
     dual = dualize(cp.Problem(cp.Minimize(c @ x), [x >= 0]))
     assert stated(dual) == "0; c ≥ 0"
-    assert dual.to_cvxpy().solve() == -np.inf
-    assert dualize(cp.Problem(cp.Minimize(c @ x + cp.norm1(x)))).to_cvxpy().solve() == -np.inf
+    for each in (dual, dualize(cp.Problem(cp.Minimize(c @ x + cp.norm1(x))))):
+        (program := each.to_cvxpy()).solve()
+        assert program.status == "infeasible"
 
 
 def test_a_weight_of_0_is_refused_where_it_changes_the_dual():
