@@ -106,7 +106,7 @@ def check(
             metavar="NAME",
             help="hard-primal, soft-primal, dual, smo, interior-point, textbook-smo or auto; "
             "may be repeated.",
-            show_default="all that apply",
+            show_default="all that apply and are quick",
         ),
     ] = None,
     tol: Tol = 1e-6,

@@ -1,5 +1,6 @@
 """The dual of a standard form, on a factor Φ of its kernel matrix."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -44,12 +45,12 @@ def kernel_dual(form: Form, price: Any = 1) -> Formulation:
     )
 
 
-def feature_rows(form: Form) -> Rows:
-    """Return Φ with ΦΦᵀ = K on the present rows."""
+def feature_rows(form: Form, seconds: float = math.inf) -> Rows:
+    """Return Φ with ΦΦᵀ = K on the present rows, or raise TimeoutError soon after `seconds`."""
     if form.gram.linear:
         return form.gram.linear.features(form.rows)
     K = form.gram.block(form.rows, form.rows)
-    return interruptibly(lambda _: _factor(K), len(K) ** 3 / 3)
+    return interruptibly(lambda _: _factor(K), len(K) ** 3 / 3, seconds)
 
 
 def _factor(K: Matrix) -> Matrix:

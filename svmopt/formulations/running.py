@@ -32,7 +32,12 @@ class Units(NamedTuple):
 
 def run_formulation(problem: Problem, form: Form, run: Run, *, dual: bool) -> Answer:
     """Solve with CVXPY, in one choice of units after another until an answer passes."""
-    solver, Phi = installed(run.solver or "CLARABEL"), feature_rows(form)
+    solver, zeros = installed(run.solver or "CLARABEL"), np.zeros_like(form.u)
+    best = checked(form, form.completed(zeros, form.weights(zeros), zeros), run.tol)
+    try:
+        Phi = feature_rows(form, run.remaining())
+    except TimeoutError:
+        return best
     columns = np.unique(np.append(Phi.indices, 0)) if sparse.issparse(Phi) else slice(None)
     Phi = Phi[:, columns]
     if form.shiftable and not form.gram.linear:  # linear features are centred already
@@ -55,10 +60,8 @@ def run_formulation(problem: Problem, form: Form, run: Run, *, dual: bool) -> An
         for candidate in _with_zeros(form, alpha, w) if form.l1 else [w]:
             yield form.completed(alpha, candidate)
 
-    zeros = np.zeros_like(form.u)
-    best = checked(form, form.completed(zeros, form.weights(zeros), zeros), run.tol)
     for units in _units(problem.model, form, Phi, cost.max()):
-        for point in () if best.ok else points(units):
+        for point in () if best.ok or run.expired() else points(units):
             best = best if best.ok else better(checked(form, point, run.tol), best)
         assert best.certificate is not None
         run.record(best.certificate.primal, best.certificate.dual)

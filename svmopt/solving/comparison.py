@@ -12,7 +12,7 @@ from svmopt.checks.certificate import Certificate
 from svmopt.checks.duality import relative_gap
 from svmopt.checks.judge import certify_solution
 from svmopt.checks.kkt import residuals
-from svmopt.problem import Problem, as_problem
+from svmopt.problem import Problem, as_problem, is_linear
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
 from svmopt.solving.methods import COMPARED, method_named
@@ -20,6 +20,8 @@ from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
 
 _SOLVE_TOL = 1e-9  # each method aims well inside the tolerance that it is judged by
+# A kernel's dual is dense, so its time grows with the cube of the rows: up to 10 s here.
+_UNASKED_DUAL_ROWS = 600
 _HEADER = ["method", "primal", "dual", "rel. gap", "KKT", "SVs", "seconds", "certified"]
 
 
@@ -113,6 +115,7 @@ def compare(
         What to solve.
     methods : list of str, optional
         The methods to run, named as for `solve`; by default all but ``"textbook-smo"``.
+        Past 600 rows, ``"dual"`` too must be named, unless the kernel is linear.
     tol : float
         The tolerance of the certificates, and of the agreement between methods.
 
@@ -141,7 +144,7 @@ def compare_showing(
     chosen = {name: method_named(name) for name in names}
     solutions, skipped, seconds = {}, {}, {}
     for name, method in chosen.items():
-        if reason := method.obstacle(problem):
+        if reason := method.obstacle(problem) or (methods is None and _too_slow(problem, name)):
             skipped[name] = reason
             continue
         began = time.perf_counter()
@@ -153,3 +156,14 @@ def compare_showing(
             skipped[name] = str(error)
     certificates = {name: certify_solution(solution, tol) for name, solution in solutions.items()}
     return Comparison(solutions, certificates, skipped, seconds)
+
+
+def _too_slow(problem: Problem, name: str) -> str | None:
+    """Return why a method that applies is run on request alone, or None."""
+    rows = int((problem.sample_weight > 0).sum())
+    if name != "dual" or is_linear(problem) or rows <= _UNASKED_DUAL_ROWS:
+        return None
+    return (
+        f"with this kernel it is slow past {_UNASKED_DUAL_ROWS} rows, and there are {rows:,}; "
+        'ask for it with --method dual, or methods=["dual"]'
+    )
