@@ -24,7 +24,11 @@ _SENTENCES = {
     "data{eigenvalue}, " + _NOT_CONVEX,
     "slightly indefinite": "the kernel is indefinite: its matrix is not positive semidefinite on "
     "this data (least eigenvalue {size:.2g}, perhaps from rounding in how it was computed), "
-    + _NOT_CONVEX,
+    + _NOT_CONVEX
+    + "; adding {ridge:.1g} to the matrix's diagonal would mend it",
+    "cancellation": "the polynomial kernel's values on these columns are so large that rounding in "
+    "float64 swamps the sum Σ αᵢyᵢk(xᵢ, x); standardise the columns, or use the linear kernel on "
+    "the kernel's monomials ({size:,.0f} here), which keeps w",
     "overflow": "overflow or rounding in float64 has spoiled the bounds",
     "degenerate": "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; "
     "raise nu, or scale the data if the kernel is much wider than it",
@@ -36,6 +40,7 @@ _SENTENCES = {
     + _ADVICE,
 }
 MAX_TESTED_ROWS = 10_000  # the test of a kernel factors its whole matrix: 800 MB and a few seconds
+_RIDGE = 2  # times the least eigenvalue, so that it is still enough when rounded to one digit
 _EXPLAINED = 3  # rows
 
 
@@ -53,6 +58,7 @@ def sentence(failure: Failure) -> str:
     return _SENTENCES[condition].format(
         size=size,
         rows=" and ".join(str(row_number(i)) for i in rows),
+        ridge=-_RIDGE * size,
         limit=MAX_TESTED_ROWS,
         eigenvalue="" if math.isnan(size) else f" (least eigenvalue {size:.2g})",
     )

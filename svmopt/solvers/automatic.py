@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from svmopt.base.arrays import Vector
-from svmopt.checks.certificate import cause
 from svmopt.gram import LinearGram
 from svmopt.solvers.coordinate import coordinate_ascent
+from svmopt.solvers.handover import finished, smo_or_interior
 from svmopt.solvers.interior.driver import interior_point
 from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE
@@ -46,7 +46,7 @@ def _safe_side(form: Form, answer: Answer) -> Vector | None:
 
 
 def _interior(form: Form, run: Run, _: Start | None) -> Answer:
-    return _finished(form, run, _flat(form, run) or interior_point(form, run))
+    return finished(form, run, _flat(form, run) or interior_point(form, run))
 
 
 def _by_shape(form: Form, run: Run, start: Start | None) -> Answer:
@@ -54,19 +54,8 @@ def _by_shape(form: Form, run: Run, start: Start | None) -> Answer:
     if gram and not gram.in_memory:
         return _interior(form, run, start)
     if gram and gram.n > WHOLE and (answer := _flat(form, run) or _many_rows(form, gram, run)):
-        return _finished(form, run, answer)
-    return smo(form, run, start)
-
-
-def _finished(form: Form, run: Run, answer: Answer) -> Answer:
-    """Hand an answer on to SMO, unless rounding is all that is wrong with it."""
-    rounding = None if answer.certificate is None else cause(answer.certificate, "rounding")
-    if answer.ok or run.expired() or not form.gram.in_memory:
-        return answer
-    if rounding and answer.shortfall <= 2 * rounding.size < 1:
-        return answer
-    near = Start(answer.point.alpha) if answer.shortfall < 1 else None
-    return better(smo(form, run, near), answer)
+        return finished(form, run, answer)
+    return smo_or_interior(form, run, start)
 
 
 def _flat(form: Form, run: Run) -> Answer | None:

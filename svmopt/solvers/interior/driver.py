@@ -36,6 +36,8 @@ _DEEPER = 100  # times smaller: the error at which a point that failed is tried 
 _NEVER = 10  # times √(P/r), where √2 would do
 _RIDGES = (0, 1e-14, 1e-11)  # of the diagonal
 _FLOOR = 1e-15  # times r²: a row's least curvature
+# Curvature limits a multiplier's step. At this share of margin/C, one step can cross the box.
+_LOW_FLOOR = 1e-2
 _OVERLAP = 1e-13  # the distance of the class means, over r, at which they are offered as a witness
 
 
@@ -57,8 +59,19 @@ def interior_point(form: Form, run: Run) -> Answer:
     gram = form.gram.linear
     assert gram
     r2, margin = _squared_radius(form, gram), float(np.mean(abs(form.goal[form.present])))
+    answer = _follow_path(form, run, r2, margin, _FLOOR * r2)
+    low = _LOW_FLOOR * margin / form.u.max()
+    if answer.ok or run.expired() or not 0 < low < _FLOOR * r2:
+        return answer
+    return better(_follow_path(form, run, r2, margin, low), answer)
+
+
+def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -> Answer:
+    """Drive μ to 0, with no row's curvature below `floor`."""
+    gram = form.gram.linear
+    assert gram
     blocks, count = _start(form, gram, r2, margin)
-    frame = barrier.Frame(gram.far_centre(r2), len(form.delta), _FLOOR * r2)
+    frame = barrier.Frame(gram.far_centre(r2), len(form.delta), floor)
     z, t = np.zeros(gram.d + frame.groups), 0.0
     answer, stall, aim = None, Stall(), _INSIDE * min(run.tol, _CLEAN)
 

@@ -18,14 +18,17 @@ from svmopt.standard.form import Form, Point
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
+CRAWL = 200  # stages in which the gap must halve; one that converges seldom needs 100
 _PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a finish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
-def smo(form: Form, run: Run, start: Start | None = None) -> Answer:
+def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRAWL) -> Answer:
     """Solve a standard form, or return the best point found.
+
+    It gives up once `patience` stages have neither halved the gap nor doubled the dual.
 
     Raises
     ------
@@ -38,7 +41,7 @@ def smo(form: Form, run: Run, start: Start | None = None) -> Answer:
         state = State(hulls, hull_weights(hulls, alpha))
     else:
         state = State(form, alpha, start)
-    answer, stall = None, Stall()
+    answer, stall, crawl = None, Stall(), Stall(brisk=True)
     records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
 
     def wanted() -> float:
@@ -66,7 +69,8 @@ def smo(form: Form, run: Run, start: Start | None = None) -> Answer:
             records.append((gap, point))
         if run.expired():
             return Answer(point, None)
-        if stall.after(_PATIENCE, gap, step.dual if form.aim is None else state.dual):
+        dual = step.dual if form.aim is None else state.dual
+        if stall.after(_PATIENCE, gap, dual) or crawl.after(patience, gap, dual):
             break
 
     for gap, point in reversed(records):  # rounding may have flattered the later estimates
