@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import certifying, family, kernel, linear, maros_meszaros, quantile
+from bench import certifying, everyday, family, kernel, linear, maros_meszaros, quantile
 from bench.running import Settings
 
 from svmopt.base.threads import thread_count
@@ -11,6 +11,9 @@ from svmopt.base.threads import thread_count
 PARTS = {
     part.__name__: part
     for part in [
+        everyday.everyday,
+        everyday.classes,
+        everyday.startup,
         kernel.training,
         kernel.small,
         kernel.prediction,
