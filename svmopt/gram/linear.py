@@ -93,6 +93,10 @@ class LinearGram:
         )
         return np.max([np.zeros(self.d), *blocks], axis=0)
 
+    def column_squares(self, weights: Vector) -> Vector:
+        """Return Σᵢ weights[i]·φᵢⱼ² for each feature j."""
+        return sum((weights[part] @ phi**2 for part, phi in self._pieces(None)), np.zeros(self.d))
+
     def levelled(self, rows: Index) -> "LinearGram":
         """Return the features with each column scaled to reach 1 on the given rows."""
         reach = self.reach(rows)

@@ -10,13 +10,14 @@ from scipy import sparse
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.problem import Problem, is_linear, is_textbook
-from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start
+from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better
 from svmopt.solvers.textbook import textbook_smo
 from svmopt.standard.form import Form
 
 MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
 MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
 MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
+_CLOSE = 1e-6  # the default tol of a fit; above it, even a gain within rounding is worth a try
 
 Need = Callable[[Problem], str | None]  # why a method does not apply, naming one that does
 
@@ -63,8 +64,9 @@ def _explicit(problem: Problem) -> str | None:
 def _automatic(problem: Problem) -> str | None:
     if is_dask(problem.X):
         return METHODS["interior-point"].obstacle(problem)
-    reason = _is_l1(problem) and _entries(problem) > MAX_CVXPY_ENTRIES
-    return f'penalty="l1" takes up to {MAX_CVXPY_ENTRIES:,} entries of X' if reason else None
+    if _is_l1(problem) and math.isinf(problem.C) and _entries(problem) > MAX_CVXPY_ENTRIES:
+        return f'penalty="l1" with C = inf takes {MAX_CVXPY_ENTRIES:,} entries of X; use a finite C'
+    return None
 
 
 _IN_MEMORY = _unless(
@@ -98,16 +100,37 @@ def _cvxpy(problem: Problem, form: Form, run: Run, _: Start | None, *, dual: boo
 
 
 def _own(problem: Problem, form: Form, run: Run, start: Start | None, *, name: str) -> Answer:
-    if form.l1:
-        return _cvxpy(problem, form, run, start, dual=False)
     from svmopt.solvers.automatic import SOLVERS, with_safe_margins
 
     return with_safe_margins(SOLVERS[name], form, run, start)
 
 
+def _auto(problem: Problem, form: Form, run: Run, start: Start | None) -> Answer:
+    """Try Newton's method on the primal where it suits, and then one that takes any form."""
+    from svmopt.solvers.handover import is_final
+
+    answer = _on_the_primal(form, run, start) if form.gram.linear and not form.hard else None
+    if answer and (answer.ok or run.expired() or (is_final(answer) and answer.shortfall < _CLOSE)):
+        return answer
+    if not form.l1:
+        return better(_own(problem, form, run, start, name="auto"), answer)
+    if answer and _ENTRIES(problem):
+        return answer
+    return better(_cvxpy(problem, form, run, start, dual=False), answer)
+
+
+def _on_the_primal(form: Form, run: Run, start: Start | None) -> Answer | None:
+    from svmopt.solvers.primal.kinks import by_smoothing
+    from svmopt.solvers.primal.newton import newton, suits_newton
+
+    if suits_newton(form):
+        return newton(form, run, start)
+    return by_smoothing(form, run) if form.l1 else None
+
+
 _PRIMAL = partial(_cvxpy, dual=False)
 METHODS = {
-    "auto": Method((_automatic,), partial(_own, name="auto")),
+    "auto": Method((_automatic,), _auto),
     "hard-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _HARD), _PRIMAL, in_cvxpy=True),
     "soft-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _SOFT), _PRIMAL, in_cvxpy=True),
     "dual": Method(
