@@ -83,7 +83,7 @@ class Problem:
         check_kernel_fits(kernel, rows)
         if getattr(model, "penalty", "") == "l1" and type(kernel) is not Linear:
             raise InputError('penalty="l1" needs the linear kernel, where w has entries')
-        vars(self).update(X=rows, y=targets, C=_as_cost(C, weights, model), kernel=kernel)
+        vars(self).update(X=rows, y=targets, C=as_cost(C, weights, model), kernel=kernel)
         vars(self).update(sample_weight=weights, classes=classes, model=model)
         vars(self)["_columns"] = list(X.columns) if hasattr(X, "columns") else None
 
@@ -93,7 +93,7 @@ class Problem:
         return f"Problem({n} rows, {d} features, {C}kernel={self.kernel!r}{model})"
 
 
-def _as_cost(C: Any, weights: Vector, model: Model) -> float:
+def as_cost(C: Any, weights: Vector, model: Model) -> float:
     """Return a C that the model can take, and whose costs float64 can sum."""
     C = as_positive("C", C, infinite=True)
     if C != 1 and not model._has_C:

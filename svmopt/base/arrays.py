@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmopt.base.errors import InputError
+from svmopt.base.errors import InputError, row_number
 
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Index: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = Any  # a float64 matrix with a row per point: a NumPy array or a SciPy CSR array
+Each: TypeAlias = Any  # a number; or for a stack of problems, a vector with one for each
 
 EPSILON = float(np.finfo(np.float64).eps)
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
@@ -41,9 +42,24 @@ def addition_error(a: Any, b: Any) -> Vector:
     return abs((a - (total - b_part)) + (b - b_part))
 
 
-def exact_sum(values: Vector) -> float:
-    """Return the sum with a single rounding, or NaN if it might overflow."""
-    return math.fsum(values[values != 0].tolist()) if np.isfinite(abs(values).sum()) else math.nan
+def total(values: Vector) -> Each:
+    """Return a vector's sum, or each column's. NumPy adds in pairs if they are contiguous."""
+    return np.add.reduce(np.asfortranarray(values), axis=0)
+
+
+def exact_sum(values: Vector, plus: Each = 0.0) -> Each:
+    """Return `total` with a single rounding, or NaN if it might overflow."""
+    safe = np.isfinite(abs(values).sum(axis=0) + abs(plus))
+    if values.ndim == 1:
+        return math.fsum([plus, *values[values != 0].tolist()]) if safe else math.nan
+    columns = np.vstack([np.where(safe, values, np.nan), np.full(len(safe), plus)]).T
+    entries, ends = columns[columns != 0].tolist(), np.cumsum((columns != 0).sum(axis=1)).tolist()
+    return np.array([math.fsum(entries[i:j]) for i, j in zip([0, *ends], ends, strict=False)])
+
+
+def problems_where(holds: Each) -> list[Any]:
+    """Return the index of each problem for which something holds; a single problem's is ()."""
+    return [(k,) for k in np.flatnonzero(holds).tolist()] if np.ndim(holds) else [()] * bool(holds)
 
 
 def lower_median(values: Vector) -> float:
@@ -77,7 +93,10 @@ def differs(X: Rows, i: int) -> Mask:
 def decided(values: Any) -> Any:
     """Return decision values, unless overflow has left one without a sign."""
     for i in np.argwhere(np.isnan(values))[:1, 0]:
-        raise InputError(f"the decision function overflows on row {i}; it is too far from the data")
+        row = row_number(int(i))
+        raise InputError(
+            f"the decision function overflows on row {row}; it is too far from the data"
+        )
     return values
 
 
@@ -88,8 +107,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def ratio(part: float, whole: float) -> float:
+def ratio(part: Each, whole: Each) -> Each:
     """Return part/whole, with 0/0 = 0."""
+    if getattr(whole, "ndim", 0):
+        return np.where(part == 0, 0, np.where(whole == 0, np.inf, part / whole))
     if part == 0:
         return 0.0
     return float(part) / float(whole) if whole else math.inf

@@ -12,7 +12,7 @@ from svmopt.base.forking import guard_forks
 
 # Numba drops a function's cache only when the function's own file changes. Compiled code also
 # takes in functions and constants from these files.
-SHARED_SOURCES = ("base/arrays.py", "gram/lanes.py")
+SHARED_SOURCES = ("base/arrays.py", "gram/lanes.py", "solvers/smo/pairs.py")
 
 guard_forks()
 

@@ -29,3 +29,10 @@ class cached_property(Generic[T]):
         if instance is None:
             return self
         return vars(instance).setdefault(self._name, self._compute(instance))
+
+
+class Memo(dict[Any, Any]):
+    """What can be computed again. It is empty in a pickle or a copy."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, ()

@@ -11,10 +11,13 @@ from svmopt.base.arrays import (
     PAIRWISE,
     ROUNDING,
     UNDERFLOW,
+    Each,
     Vector,
     exact_sum,
     lower_median,
+    problems_where,
     ratio,
+    total,
 )
 from svmopt.checks.evaluation import lengths
 from svmopt.standard.form import Form
@@ -30,17 +33,17 @@ _MOST_LOSS = 1e4
 class Bounds(NamedTuple):
     """dual ≤ optimum ≤ primal, where primal is P at t·(w, b)."""
 
-    primal: float
-    dual: float
+    primal: Each
+    dual: Each
     t: float
-    gap: float  # at least P − D, without the rounding of a constant that both hold
-    size: float  # of the objective, without the loss of wild targets
-    scale: float  # the part of that which depends on the answer
+    gap: Each  # at least P − D, without the rounding of a constant that both hold
+    size: Each  # of the objective, without the loss of wild targets
+    scale: Each  # the part of that which depends on the answer
 
     @property
-    def relative_gap(self) -> float:
+    def relative_gap(self) -> Each:
         """The gap over the scale, with 0/0 = 0."""
-        return ratio(self.gap, self.scale) if math.isfinite(self.gap) else math.inf
+        return np.where(np.isfinite(self.gap), ratio(self.gap, self.scale), np.inf)[()]
 
 
 def relative_gap(primal: float, dual: float) -> float:
@@ -55,23 +58,26 @@ def repair(form: Form, alpha: Vector) -> Vector:
     alpha = np.clip(alpha, 0, form.u)
     for members, delta in zip(form.members, form.delta, strict=True):
         a, y, u = alpha[members], form.y[members], form.u[members]
-        excess = exact_sum(y * a) - delta
-        if abs(excess) <= EPSILON * np.sum(a):
-            continue
-        heavy, room = y * excess > 0, np.minimum(a, u - a)
-        if abs(excess) <= room.sum():  # the free ones will do; leaving a bound can cost far more
-            a -= y * room * (excess / room.sum())
-        else:
-            wanted = exact_sum(a[~heavy]) + np.sign(excess) * delta  # the heavy side's proper sum
-            a[heavy] *= ratio(max(wanted, 0), exact_sum(a[heavy]))
-            if wanted < 0:  # lowering the heavy side to 0 is not enough
-                room = np.minimum(u - a, -wanted) * ~heavy
-                a += room * min(1, ratio(-wanted, exact_sum(room)))
-        alpha[members] = np.minimum(a, u)
+        excess = np.subtract(exact_sum(y * a), delta)
+        for k in problems_where(np.logical_not(abs(excess) <= EPSILON * total(a))):
+            alpha.T[k][members] = _balanced(a.T[k], y.T[k], u.T[k], excess[k], delta[k])
     return alpha
 
 
-def equality_allowance(form: Form, alpha: Vector, half_v_squared: float) -> float:
+def _balanced(a: Vector, y: Vector, u: Vector, excess: float, delta: float) -> Vector:
+    heavy, room = y * excess > 0, np.minimum(a, u - a)
+    if abs(excess) <= room.sum():  # the free ones will do; leaving a bound can cost far more
+        a -= y * room * (excess / room.sum())
+    else:
+        wanted = exact_sum(a[~heavy]) + np.sign(excess) * delta  # the heavy side's proper sum
+        a[heavy] *= ratio(max(wanted, 0), exact_sum(a[heavy]))
+        if wanted < 0:  # lowering the heavy side to 0 is not enough
+            room = np.minimum(u - a, -wanted) * ~heavy
+            a += room * min(1, ratio(-wanted, exact_sum(room)))
+    return np.minimum(a, u)
+
+
+def equality_allowance(form: Form, alpha: Vector, half_v_squared: Each) -> Each:
     """Bound what D could lose if the equalities, which hold to rounding, were made exact.
 
     Any one multiplier with the room can take up the excess, and D's slope in αᵢ is at most
@@ -80,24 +86,25 @@ def equality_allowance(form: Form, alpha: Vector, half_v_squared: float) -> floa
     if not alpha.any() and not form.delta.any():
         return 0.0
     length = 0 * alpha if form.l1 else lengths(form)[form.row]
-    reach = math.sqrt(2 * abs(half_v_squared)) * length
-    total = EPSILON * np.sum(alpha * reach) if len(alpha) > form.gram.n else 0.0
+    reach = np.sqrt(2 * abs(half_v_squared)) * length
+    allowance = EPSILON * total(alpha * reach) if len(alpha) > form.gram.n else 0.0
     for i, delta in zip(form.members, form.delta, strict=True):
-        a, y, costs = alpha[i], form.y[i], [0.0]
-        excess, doubt = exact_sum(np.append(y * a, -delta)), ROUNDING * abs(delta)
-        for step in {excess - doubt, excess + doubt} - {0}:
+        a, y, cost = alpha[i], form.y[i], 0 * delta
+        excess, doubt = exact_sum(y * a, -delta), ROUNDING * abs(delta)
+        for step in [excess - doubt, excess + doubt] if doubt.any() else [excess]:
             slopes = abs(form.p[i]) + form.ridge[i] * (a + abs(step)) + reach[i]
             slopes += abs(step) * length[i] * length[i]
             roomy = np.where(y * step > 0, a, form.u[i] - a) >= abs(step)
-            costs.append(abs(step) * slopes[roomy].min(initial=slopes.max()))
-        total += np.max(costs)
-    return float(total)
+            least = np.where(roomy, slopes, slopes.max(axis=0)).min(axis=0)
+            cost = np.maximum(cost, np.where(step == 0, 0, abs(step) * least))
+        allowance += cost
+    return allowance
 
 
 def bounds(
     form: Form,
     alpha: Vector,
-    penalties: tuple[float, float],
+    penalties: tuple[Each, Each],
     margins: Vector,
     b: Vector,
     *,
@@ -117,7 +124,7 @@ def bounds(
         t = best_stretch(form, penalty, low, b, stretch, errors)
         primal, t = min((_primal(form, penalty, low, b, k), k) for k in {1.0, t})
     dual = _dual(form, alpha, conjugate)
-    size = max(abs(primal if math.isfinite(primal) else penalty), abs(dual))
+    size = np.maximum(abs(np.where(np.isfinite(primal), primal, penalty)), abs(dual))
     gap = primal - dual
     if constant is not None:
         wild = constant > 0
@@ -125,22 +132,24 @@ def bounds(
         gap += np.sum((u - a) * most[wild] + UNDERFLOW * (u > a))
         primal += np.sum(u * most[wild] + UNDERFLOW) * (1 + PAIRWISE) + ROUNDING * abs(primal)
         dual += np.sum(a * least[wild] - UNDERFLOW) * (1 - PAIRWISE) - ROUNDING * abs(dual)
-    if primal == form.least and constant is None:
-        dual, gap = primal, 0.0
-    if not math.isfinite(primal) or not math.isfinite(dual):
-        gap, dual = math.inf, dual if dual != math.inf else -math.inf
-    scale = min(size, form.size)
+    else:
+        exact = primal == form.least
+        dual, gap = np.where(exact, primal, dual), np.where(exact, 0.0, gap)
+    gap = np.where(np.isfinite(primal) & np.isfinite(dual), gap, np.inf)
+    dual, cap = np.where(dual == np.inf, -np.inf, dual), form.size
     if form.far < np.inf:
-        scale = min(scale, penalty + np.sum(form.u * (form.far + form.ridge * form.u)))
-    if not form.l1 and scale > _MOST_LOSS * (penalty + conjugate) and alpha.any():
-        scale = min(scale, _MOST_LOSS * (penalty + conjugate + _one_term(form, alpha)))
-    return Bounds(float(primal), float(dual), t, float(gap), size, scale)
+        cap = min(cap, penalty + np.sum(form.u * (form.far + form.ridge * form.u)))
+    scale, both = np.array(np.minimum(size, cap)), np.add(penalty, conjugate)
+    for k in problems_where((not form.l1) & (scale > _MOST_LOSS * both) & alpha.any(axis=0)):
+        term = _one_term(alpha.T[k], form.gram.diagonal.T[k][form.row])
+        scale[k] = min(scale[k], _MOST_LOSS * (both[k] + term))
+    return Bounds(primal, dual[()], t, gap[()], size, scale[()])
 
 
-def _one_term(form: Form, alpha: Vector) -> float:
+def _one_term(alpha: Vector, diagonal: Vector) -> float:
     """Return a typical ‖αᵢφᵢ‖², to stand in for ‖w‖² where the rows cancel; or infinity."""
     alpha = alpha * (alpha > PAIRWISE * alpha.max())  # the rest is left over from rounding
-    squares = alpha * alpha * abs(form.gram.diagonal[form.row])
+    squares = alpha * alpha * abs(diagonal)
     return lower_median(squares[squares > 0]) or math.inf
 
 
@@ -159,25 +168,21 @@ def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None,
     return form, None, margins[:0]
 
 
-def _dual(form: Form, alpha: Vector, conjugate: float) -> float:
+def _dual(form: Form, alpha: Vector, conjugate: Each) -> Each:
     """Return D = −½‖v‖² − pᵀα − ½ Σ rᵢαᵢ², rounded down."""
-    terms, ridge = form.p * alpha, np.sum(form.ridge * alpha * alpha) / 2 if form.curved else 0.0
-    size = abs(conjugate) + np.sum(abs(terms)) + ridge
-    allowance = (
-        PAIRWISE * size + np.sum(form.p_error * alpha) + 4 * UNDERFLOW * np.count_nonzero(alpha)
-    )
-    return float(-conjugate - np.sum(terms) - ridge - allowance)
+    terms, ridge = form.p * alpha, total(form.ridge * alpha * alpha) / 2 if form.curved else 0.0
+    size, count = abs(conjugate) + total(abs(terms)) + ridge, (alpha != 0).sum(axis=0)
+    allowance = PAIRWISE * size + total(form.p_error * alpha) + 4 * UNDERFLOW * count
+    return -conjugate - total(terms) - ridge - allowance
 
 
-def _primal(form: Form, penalty: float, margins: Vector, b: Vector, t: float) -> float:
+def _primal(form: Form, penalty: Each, margins: Vector, b: Vector, t: float) -> Each:
     """Return P at t·(w, b), rounded up."""
     z = -form.p - t * margins
     positive, linear = t ** (2 - form.l1) * penalty + form.loss(z), t * b * form.delta
-    terms = np.count_nonzero(form.present & (z > 0)) + np.count_nonzero(b * (form.delta != 0))
-    allowance = PAIRWISE * (abs(positive) + abs(linear).sum()) + 2 * UNDERFLOW * (
-        terms + (penalty > 0)
-    )
-    return float(positive + linear.sum() + allowance)
+    terms = (form.present & (z > 0)).sum(axis=0) + (b * (form.delta != 0) != 0).sum(axis=0)
+    size = abs(positive) + total(abs(linear))
+    return positive + total(linear) + (PAIRWISE * size + 2 * UNDERFLOW * (terms + (penalty > 0)))
 
 
 def _hard_primal(form: Form, penalty: float, margins: Vector) -> tuple[float, float]:

@@ -12,9 +12,10 @@ from svmopt.base.arrays import (
     UNDERFLOW,
     Vector,
     addition_error,
+    total,
 )
 from svmopt.gram import LinearGram
-from svmopt.standard.form import Form, Point
+from svmopt.standard.form import Form, Point, without_zeros
 
 _COARSE = 1 / 16  # of the allowance for ‖w‖²: a bound on ‖s‖² past this is worth a kernel pass
 
@@ -101,19 +102,18 @@ def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vect
     errors += UNDERFLOW * len(rows)
     w_squared = _inner(coef, scores[rows], errors[rows])
 
-    s = form.net(feasible) - form.net(alpha)
-    rows, coef = np.flatnonzero(s), s[s != 0]
+    rows, coef = without_zeros(form.net(feasible) - form.net(alpha))
     w_dot_s = _inner(coef, scores[rows], errors[rows])
-    s_squared = np.array([0, np.sum(abs(coef) * lengths(form)[rows]) ** 2])
-    if s_squared[1] > _COARSE * w_squared[1]:
+    s_squared = np.multiply.outer([0, 1], total(abs(coef) * lengths(form)[rows])) ** 2
+    if (s_squared[1] > _COARSE * w_squared[1]).any():
         s_squared = _inner(coef, *form.gram.product_and_error(rows, rows, coef))
     v_squared = w_squared + 2 * w_dot_s + s_squared
     penalty, conjugate = Rounded(*w_squared / 2), Rounded(*v_squared / 2)
-    return scores, errors, (feasible, penalty, conjugate, max(s_squared[0], 0.0) / 2, 0)
+    return scores, errors, (feasible, penalty, conjugate, np.maximum(s_squared[0], 0) / 2, 0)
 
 
 def _inner(coef: Vector, scores: Vector, errors: Vector) -> Vector:
     """Return Σ coefᵢ·scoreᵢ, and its allowance."""
     terms = coef * scores
-    error = np.sum(abs(coef) * errors + PAIRWISE * abs(terms) + 2 * UNDERFLOW)
-    return np.array([np.sum(terms), error])
+    error = total(abs(coef) * errors + PAIRWISE * abs(terms) + 2 * UNDERFLOW)
+    return np.array([total(terms), error])

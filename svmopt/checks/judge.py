@@ -2,10 +2,21 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, ROUNDING, SMALLEST, UNDERFLOW, Vector, exact_sum, ratio
+from svmopt.base.arrays import (
+    PAIRWISE,
+    ROUNDING,
+    SMALLEST,
+    UNDERFLOW,
+    Each,
+    Index,
+    Vector,
+    exact_sum,
+    ratio,
+)
 from svmopt.base.inputs import as_rows
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.convexity import kernel_defect
@@ -31,6 +42,35 @@ def certify_solution(solution: Solution, tol: float, *, strict: bool = False) ->
     return voided(judge(form, point, tol, strict=strict)[0], kernel_defect(form.gram, used))
 
 
+class Findings(NamedTuple):
+    """What the checker measures of a point, or of each point of a stack."""
+
+    alpha: Vector
+    at: Evaluation
+    found: Bounds
+    sizes: list[Each]  # of the KKT residuals
+    worst: list[Index]
+
+    @property
+    def is_ordered(self) -> Each:
+        """Whether P is at least D, as it is unless something overflowed."""
+        return (self.found.primal >= self.found.dual) & (self.found.gap >= 0)
+
+    def passes(self, tol: float) -> Each:
+        """Say whether the relative gap and the residuals are within tol."""
+        return self.is_ordered & (np.max([self.found.relative_gap, *self.sizes], axis=0) <= tol)
+
+
+def examine(form: Form, point: Point, *, strict: bool) -> Findings:
+    """Bound the optimum from a point, and measure its KKT residuals."""
+    alpha = form.with_common_part(point.alpha)
+    at = evaluate(form, point, repair(form, alpha))
+    conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
+    terms, stretch = (sum(at.penalty), conjugate), 0 if strict else STRETCH
+    found = bounds(form, at.feasible, terms, at.margins, at.b, errors=at.errors, stretch=stretch)
+    return Findings(alpha, at, found, *measure(form, alpha, at, found))
+
+
 @np.errstate(all="ignore")  # an overflow ends as an infinite bound
 def judge(
     form: Form, point: Point, tol: float, *, strict: bool = False
@@ -42,12 +82,12 @@ def judge(
     if failure := _not_finite(point._replace(b=point.b + point.tilt)):
         kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
         return voided(Certificate(0, 0, None, math.inf, kkt, tol, ()), failure), None
-    alpha = form.with_common_part(point.alpha)
-    at = evaluate(form, point, repair(form, alpha))
-    conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
-    terms, stretch = (sum(at.penalty), conjugate), 0 if strict else STRETCH
-    found = bounds(form, at.feasible, terms, at.margins, at.b, errors=at.errors, stretch=stretch)
-    kkt, broken = measure(form, alpha, at, found, tol)
+    alpha, at, found, sizes, worst = findings = examine(form, point, strict=strict)
+    where = [tuple(rows.tolist()) for rows in worst]
+    measured = list(map(Failure, CONDITIONS, map(float, sizes), where))
+    named = {name: tuple(i % form.gram.n for i in rows) for name, _, rows in measured}
+    kkt = KKT(*map(float, sizes), named)  # type: ignore[call-arg, arg-type]
+    broken = [each for each in measured if not each.size <= tol]
     others = _other_failures(form, point, at, found, tol, failing=bool(broken))
 
     distance = math.sqrt(2 * at.stationarity)
@@ -55,14 +95,14 @@ def judge(
     certificate = Certificate(
         *_in_model_units(form, found),
         _b_interval(form, point, at),
-        _w_error(form, at, found),
+        None if form.l1 else float(w_error(at, found)),  # under ‖w‖₁, w need not be unique
         kkt,
         tol,
         (*words, *map(sentence, others)),
         _causes=(*broken, *others),
-        _relative_gap=found.relative_gap,
+        _relative_gap=float(found.relative_gap),
     )
-    if not (found.primal >= found.dual and found.gap >= 0):
+    if not findings.is_ordered:
         return voided(certificate, Failure("overflow")), at
     # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
     if not certificate.ok and at.conjugate.value <= _VANISHES * at.conjugate.error:
@@ -104,7 +144,7 @@ def _other_failures(
     if form.hard and math.isinf(found.primal):
         failures.append(Failure("separation"))
     elif not found.relative_gap <= tol:
-        failures.append(Failure("gap", found.relative_gap))
+        failures.append(Failure("gap", float(found.relative_gap)))
     if (failing or failures) and (share := _rounding(form, point.b, at, found)) > (
         _NAME_ROUNDING * tol
     ):
@@ -138,8 +178,7 @@ def _b_interval(form: Form, point: Point, at: Evaluation) -> tuple[float, float]
     return -math.inf if up else float(low), math.inf if down else float(high)
 
 
-def _w_error(form: Form, at: Evaluation, found: Bounds) -> float | None:
-    if form.l1:  # w need not be unique
-        return None
+def w_error(at: Evaluation, found: Bounds) -> Each:
+    """Bound the distance to the optimal w, as the gap is at least half its square."""
     distance = np.sqrt(2 * found.gap) + abs(found.t - 1) * np.sqrt(2 * abs(sum(at.penalty)))
-    return float(np.fmin(distance, np.inf))
+    return np.fmin(distance, np.inf)

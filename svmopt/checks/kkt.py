@@ -12,14 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.base.arrays import Vector, ratio
+from svmopt.base.arrays import Each, Index, Vector, ratio, total
 from svmopt.checks.duality import Bounds
 from svmopt.checks.evaluation import Evaluation
-from svmopt.checks.failures import Failure
-from svmopt.standard.form import Form
+from svmopt.standard.form import Form, without_zeros
 
 CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
-_WORST = 5  # rows named for each condition
+WORST = 5  # rows named for each condition
 
 
 @dataclass(frozen=True)
@@ -53,26 +52,25 @@ def residuals(kkt: KKT) -> dict[str, float]:
 
 
 def measure(
-    form: Form, alpha: Vector, at: Evaluation, found: Bounds, tol: float
-) -> tuple[KKT, list[Failure]]:
-    """Return the residuals, and a failure for each that exceeds tol."""
+    form: Form, alpha: Vector, at: Evaluation, found: Bounds
+) -> tuple[list[Each], list[Index]]:
+    """Return each condition's residual, and the multipliers that add most to it, or −1."""
     z = np.where(form.present, -form.p - (1 if form.hard else found.t) * at.margins, 0)
     best = 0 * z if form.hard else form.best_multipliers(z)
     costs = np.maximum((best - at.feasible) * (z - form.ridge * (best + at.feasible) / 2), 0)
     shortfall = np.maximum(z, 0) if form.hard else z[:0]
     outside, moved = abs(alpha - np.clip(alpha, 0, form.u)), abs(alpha - at.feasible)
-    sizes = (
+    sizes = [
         ratio(at.stationarity, found.scale),
-        float(shortfall.max(initial=0)),
-        ratio(np.sum(moved), np.sum(abs(alpha))),
-        ratio(np.sum(costs), found.scale),
-    )
-    worst = (), _largest(shortfall), _largest(outside if outside.any() else moved), _largest(costs)
-    measured = list(map(Failure, CONDITIONS, sizes, worst))
-    rows = {name: tuple(i % form.gram.n for i in where) for name, _, where in measured}
-    return KKT(*sizes, rows), [each for each in measured if not each.size <= tol]
+        shortfall.max(axis=0, initial=0),
+        ratio(total(moved), total(abs(alpha))),
+        ratio(total(costs), found.scale),
+    ]
+    shares = z[:0], shortfall, np.where(outside.any(axis=0), outside, moved), costs
+    return sizes, list(map(_largest, shares))
 
 
-def _largest(values: Vector) -> tuple[int, ...]:
-    candidates = np.flatnonzero(values > 0)
-    return tuple(candidates[np.argsort(-values[candidates], kind="stable")[:_WORST]].tolist())
+def _largest(values: Vector) -> Index:
+    rows, values = without_zeros(np.fmax(values, 0))
+    order = np.argsort(-values, axis=0, kind="stable")[:WORST]
+    return np.where(values[order, *np.indices(values.shape[1:])] > 0, rows[order], -1)

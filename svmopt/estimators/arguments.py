@@ -64,14 +64,17 @@ def row_weights(sample_weight: Any, n: int) -> Vector:
 
 def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[Any], Index, Vector]:
     """Return the classes, each row's class or −1 if it is absent, and each class's weight."""
-    check_classification_targets(y)
+    if y.dtype.kind not in "biu" or np.ptp(y.astype(float)) > len(y) / 2 - 1:
+        check_classification_targets(y)  # a few whole numbers are classes, and this is slow
     present, codes = weights > 0, np.full(len(y), -1)
     classes, codes[present] = np.unique(y[present], return_inverse=True)
     if len(classes) < 2:
         raise InputError(
             "the rows of positive weight hold one class; at least two classes are needed"
         )
-    if not (class_weight in (None, "balanced") or isinstance(class_weight, dict)):
+    if class_weight is None:
+        return classes, codes, np.ones(len(classes))
+    if not (class_weight == "balanced" or isinstance(class_weight, dict)):
         raise InputError(f'class_weight must be a dict, "balanced" or None, not {class_weight!r}')
     factors = compute_class_weight(
         class_weight, classes=classes, y=y[present], sample_weight=weights[present]

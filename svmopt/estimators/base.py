@@ -1,5 +1,8 @@
 """What the estimators share, and for five of them the kernel and the support vectors."""
 
+import math
+import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,12 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector, decided, dense
+from svmopt.base.errors import among
+from svmopt.base.inputs import as_seconds
+from svmopt.base.lazy import Memo
 from svmopt.estimators.arguments import gamma_for, kernel_for, like, new_data
 from svmopt.estimators.fitting import Fit, fit_problem
 from svmopt.gram import Gram, gram_of
 from svmopt.kernels import KERNELS, Precomputed, check_kernel_fits, parameters_of
 from svmopt.models.model import Model
 from svmopt.problem import Problem
+
+_CERTIFICATES = ("certificates_", "_certificates")  # a list, or that in compact form
+_VALUES = 2**20  # kernel or decision values held at a time in prediction
 
 SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
     degree, gamma, coef0
@@ -25,6 +34,10 @@ SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or 
         A limit on the solver's stages, or −1.
     verbose : bool
         Show the closing gap.
+    time_limit : float, optional
+        Seconds for the whole fit, after which it keeps what it has, and warns.
+    warm_start : bool
+        Start from this object's last fit, if that was on the same labels.
     shrinking
         Accepted, with no effect.
 
@@ -45,16 +58,22 @@ def documented(cls: Any) -> Any:
 class CertifiedEstimator(BaseEstimator):
     """An estimator that counts as fitted once it has its certificates."""
 
+    time_limit, warm_start, _deadline = None, False, math.inf  # older pickles lack them
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "certificates_")
+        return not vars(self).keys().isdisjoint(_CERTIFICATES)
 
     def _forget_fit(self) -> None:
-        self.__dict__.pop("certificates_", None)  # a failed fit leaves no half of an older model
+        """Begin a fit. If it fails, it leaves no half of an older model."""
+        for name in _CERTIFICATES:
+            self.__dict__.pop(name, None)
+        self._deadline = time.monotonic() + as_seconds(self.time_limit)
+        self._memo, self._starts = Memo(), vars(self).get("_starts", Memo())
 
 
 class KernelEstimator(CertifiedEstimator):
@@ -78,23 +97,30 @@ class KernelEstimator(CertifiedEstimator):
         self._kernel = kernel_for(self.kernel, self.degree, self._gamma, self.coef0)
         check_kernel_fits(self._kernel, X)
 
-    def _fit(self, X: Rows, y: Any, weights: Vector, model: Model) -> Fit:
+    def _fit(self, X: Rows, y: Any, weights: Vector, model: Model, key: Any = None) -> Fit:
         C = self.C if model._has_C else 1
         problem = Problem(X, y, C=C, kernel=self._kernel, sample_weight=weights, model=model)
-        return fit_problem(self, problem)
+        return fit_problem(self, problem, key)
 
-    def _keep(self, X: Rows, support: Index, dual_coef: Matrix, fits: list[Fit]) -> None:
+    def _keep_one(self, X: Rows, fit: Fit) -> None:
+        self._keep(
+            X, fit.rows, fit.coef[None], np.array([fit.b]), None if fit.w is None else fit.w[None]
+        )
+        self.n_iter_: Any = fit.stages
+        self.fit_status_ = int(not fit.certificate.ok)
+
+    def _keep(
+        self, X: Rows, support: Index, dual_coef: Matrix, b: Vector, w: Matrix | None
+    ) -> None:
         """Set the fitted attributes, and keep what prediction needs of X."""
         precomputed = isinstance(self._kernel, Precomputed)
         self._vectors = None if precomputed else X[support]
-        self._w = None if fits[0].w is None else np.array([fit.w for fit in fits])
+        self._w = w
         self.support_ = support.astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if precomputed else like(X, self._vectors)
         self.n_support_ = np.array([len(support)], np.int32)
         self.dual_coef_ = like(X, dual_coef)
-        self.intercept_ = np.array([fit.b for fit in fits])
-        self.n_iter_: Any = fits[0].stages
-        self.fit_status_ = int(not all(fit.certificate.ok for fit in fits))
+        self.intercept_ = b
         self.shape_fit_ = X.shape
 
     @property
@@ -105,22 +131,32 @@ class KernelEstimator(CertifiedEstimator):
             raise AttributeError("coef_ is only available when using a linear kernel")
         return like(self.dual_coef_, self._w.copy())
 
-    def _decide(self, X: Any) -> Matrix:
-        """Return a column of decision values for each problem."""
+    def _decide(self, X: Any, summary: Callable[[Matrix], Any] = np.asarray) -> Any:
+        """Return a column of decision values for each problem, or their summary for each row."""
         check_is_fitted(self)
-        X = new_data(self, X)
+        X, size = new_data(self, X), None
+        if len(self.intercept_) > 1:
+            size = _VALUES // max(len(self.intercept_), len(self.support_)) + 1
+        if not size or X.shape[0] <= size:
+            return summary(self._values(X))
+        parts = []
+        for start in range(0, X.shape[0], size):
+            with among(np.arange(start, start + size)):
+                parts.append(summary(self._values(X[start : start + size])))
+        return np.concatenate(parts)
+
+    @np.errstate(all="ignore")
+    def _values(self, X: Rows) -> Matrix:
         if self._w is not None:
             return X @ self._w.T + self.intercept_
         if not len(self.support_):
             return np.tile(self.intercept_, (X.shape[0], 1))
-        columns = (
-            self.support_.astype(np.intp)
-            if self._vectors is None
-            else np.arange(len(self.support_))
-        )
-        gram = gram_of(self._kernel, X if self._vectors is None else self._vectors, columns)
-        with np.errstate(all="ignore"):
-            return decided(self._sums(gram, X, columns, dense(self.dual_coef_)) + self.intercept_)
+        if self._vectors is None:
+            gram = gram_of(self._kernel, X, columns := self.support_.astype(np.intp))
+        else:
+            columns, memo = np.arange(len(self.support_)), vars(self).get("_memo", {})
+            gram = memo["gram"] = memo.get("gram") or gram_of(self._kernel, self._vectors, columns)
+        return decided(self._sums(gram, X, columns, dense(self.dual_coef_)) + self.intercept_)
 
     def _sums(self, gram: Gram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
         return gram.predict(X, columns, dual_coef[0].copy())[:, None]

@@ -1,18 +1,19 @@
 """Kernel classifiers: one problem for each pair of classes."""
 
-import itertools
+import math
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
 from svmopt.base.errors import InputError, NotSeparableError, among
 from svmopt.base.inputs import choice
 from svmopt.base.threads import side_by_side
-from svmopt.checks.certificate import cause, renumbered
+from svmopt.checks.certificate import Certificate, cause, renumbered
 from svmopt.checks.judge import failed
 from svmopt.estimators.arguments import (
     class_labels,
@@ -20,12 +21,16 @@ from svmopt.estimators.arguments import (
     training_data,
 )
 from svmopt.estimators.base import KernelEstimator, documented
-from svmopt.estimators.fitting import Fit, certificates_of, each
+from svmopt.estimators.fitting import Fit, each, run_for, warn_of
+from svmopt.estimators.pairs import Pairs, all_pairs
 from svmopt.gram import Gram, subset
+from svmopt.kernels import Linear
 from svmopt.models import Classification, NuClassification
+from svmopt.problem import as_cost
+from svmopt.solvers.run import Run
 
+_ROOM = 2 * (1 - 1e-9)  # ν is then feasible for every pair, beyond any doubt from rounding
 _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds
-_BLOCK = 2**21  # kernel values held at a time in prediction
 
 
 class _OneAgainstOne(ClassifierMixin, KernelEstimator):
@@ -47,25 +52,48 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         X, y, weights = training_data(self, X, y, sample_weight)
         self._choose_kernel(X, weights)
         self.classes_, codes, self.class_weight_ = class_labels(y, weights, self.class_weight)
-        pairs = list(itertools.combinations(range(len(self.classes_)), 2))
-        fit_pair = partial(self._fit_pair, X, codes, weights * self.class_weight_[codes])
+        weights, features = weights * self.class_weight_[codes], X.shape[1]
+        run = run_for(self)
+        pairs = Pairs(codes, run.tol, features if type(self._kernel) is Linear else None)
+        if np.isinf(run.most_steps) and not self.verbose:
+            self._fit_at_once(pairs, X, weights, run)
+        left = {
+            k: (pairs.first[k], pairs.second[k]) for k in np.flatnonzero(pairs.stages == 0).tolist()
+        }
+        fits = self._fit_each(partial(self._fit_pair, X, codes, weights), [*left.values()], codes)
+        for k, fit in zip(left, fits, strict=True):
+            pairs.keep(k, fit)
+
+        support = np.flatnonzero(pairs.coef.any(axis=0))
+        support = support[np.argsort(codes[support], kind="stable")]
+        self._keep(X, support, pairs.coef[:, support], pairs.b, pairs.w)
+        self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
+        uncertified = [
+            (self._name(left[k]), x) for k, x in pairs.certificates.whole.items() if not x.ok
+        ]
+        self.n_iter_, self.fit_status_ = pairs.stages, int(bool(uncertified))
+        warn_of(uncertified)
+        self._certificates = pairs.certificates
+        return self
+
+    @property
+    def certificates_(self) -> list[Certificate]:
+        """One for each pair of classes."""
+        check_is_fitted(self)
+        if "certificates_" in vars(self):  # from an older pickle
+            return vars(self)["certificates_"]
+        if "certificates" not in self._memo:
+            self._memo["certificates"] = self._certificates.listed()
+        return self._memo["certificates"]
+
+    def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
+        raise NotImplementedError
+
+    def _fit_each(self, fit_pair: Any, pairs: list[Any], codes: Index) -> list[Fit]:
         small = len(pairs) > 2 and np.bincount(codes + 1)[1:].max() <= _SMALL_CLASS
         if small and self.n_jobs is None and not self.verbose and not callable(self.kernel):
-            fits = side_by_side(fit_pair, pairs)
-        else:
-            fits = each(fit_pair, pairs, self.n_jobs)
-
-        support = np.unique(np.concatenate([fit.rows for fit in fits]))
-        support = support[np.argsort(codes[support], kind="stable")]
-        place, dual_coef = np.zeros(len(y), int), np.zeros((len(self.classes_) - 1, len(support)))
-        place[support] = np.arange(len(support))
-        for (i, j), fit in zip(pairs, fits, strict=True):  # a row has a line for each other class
-            dual_coef[np.where(codes[fit.rows] == i, j - 1, i), place[fit.rows]] = fit.coef
-        self._keep(X, support, dual_coef, fits)
-        self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
-        self.n_iter_ = np.array([fit.stages for fit in fits], np.int32)
-        self.certificates_ = certificates_of(fits, map(self._name, pairs))
-        return self
+            return side_by_side(fit_pair, pairs)
+        return each(fit_pair, pairs, self.n_jobs) if pairs else []
 
     def _name(self, pair: tuple[int, int]) -> str:
         return "class {!r} against {!r}".format(*self.classes_[list(pair)].tolist())
@@ -89,20 +117,25 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
     def _sums(self, gram: Gram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
         if len(self.classes_) == 2:
             return super()._sums(gram, X, columns, dual_coef)
-        members = np.split(np.arange(len(columns)), np.cumsum(self.n_support_)[:-1])
-        first, second = np.triu_indices(len(members), 1)
-        size, sums = _BLOCK // len(columns) + 1, []
-        for start in range(0, X.shape[0], size):
-            block = X[start : start + size]
-            by_class = np.array([dual_coef[:, k] @ gram.values(block, columns[k]) for k in members])
-            sums.append((by_class[first, second - 1] + by_class[second, first]).T)
-        return np.vstack(sums)
+        K, ends = gram.values(X, columns), np.cumsum(self.n_support_).tolist()
+        first, second = all_pairs(len(ends))
+        members = map(slice, [0, *ends], ends)
+        by_class = np.array([dual_coef[:, k] @ K[k] for k in members])
+        return (by_class[first, second - 1] + by_class[second, first]).T
 
-    def _tally(self, values: Matrix) -> tuple[Matrix, Matrix]:
-        """Return each class's votes, and a tie-breaker below ⅓ from its decision values."""
-        first, second = np.eye(len(self.classes_))[list(np.triu_indices(len(self.classes_), 1)),]
-        sums = values @ (first - second)
-        return (values >= 0) @ first + (values < 0) @ second, sums / (3 * (abs(sums) + 1))
+    def _votes(self, values: Matrix, *, break_ties: bool = True) -> Matrix:
+        """Return each class's votes, plus a tie-breaker below ⅓ from its decision values."""
+        (first, second), shape = all_pairs(len(self.classes_)), (len(values), len(self.classes_))
+        starts = shape[1] * np.arange(len(values))[:, None]
+
+        def tally(classes: Index, weights: Any = None) -> Any:
+            return np.bincount((starts + classes).ravel(), weights, math.prod(shape)).reshape(shape)
+
+        votes = tally(np.where(values >= 0, first, second))
+        if not break_ties:
+            return votes
+        sums = tally(first, values.ravel()) - tally(second, values.ravel())
+        return votes + sums / (3 * (abs(sums) + 1))
 
     def decision_function(self, X: Any) -> NDArray[Any]:
         """Return decision values, shaped and signed as in scikit-learn.
@@ -116,10 +149,12 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         ndarray
             One value per row for two classes; otherwise one per class, or with "ovo" per pair.
         """
-        values = self._decide(X)
+        return self._decide(X, self._shaped)
+
+    def _shaped(self, values: Matrix) -> Matrix:
         if len(self.classes_) == 2:
             return values[:, 0]
-        return values if self.decision_function_shape == "ovo" else np.add(*self._tally(values))
+        return values if self.decision_function_shape == "ovo" else self._votes(values)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class that wins most pairs.
@@ -132,13 +167,15 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         -------
         ndarray of shape (n,)
         """
-        values = self._decide(X)
+        winners = self._decide(X, self._winners)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError('break_ties must be False when decision_function_shape is "ovo"')
+        return self.classes_[winners]
+
+    def _winners(self, values: Matrix) -> Index:
         if len(self.classes_) == 2:
-            return self.classes_[(values[:, 0] > 0).astype(int)]
-        votes, confidence = self._tally(values)
-        return self.classes_[np.argmax(votes + bool(self.break_ties) * confidence, axis=1)]
+            return (values[:, 0] > 0).astype(np.intp)
+        return self._votes(values, break_ties=bool(self.break_ties)).argmax(axis=1)
 
 
 @documented
@@ -179,11 +216,17 @@ class SVC(_OneAgainstOne):
         break_ties: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 
+    def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
+        if np.isfinite(C := as_cost(self.C, weights, Classification())):
+            pairs.solve_small(X, C * weights, self._kernel, run)
+
     def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
-        return self._fit(X, y, weights, Classification())
+        return self._fit(X, y, weights, Classification(), pair)
 
 
 @documented
@@ -224,11 +267,19 @@ class NuSVC(_OneAgainstOne):
         break_ties: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 
+    def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
+        model, totals = NuClassification(self.nu), np.bincount(pairs.codes + 1, weights)[1:]
+        if model.nu * (totals.min() + totals.max()) < _ROOM * totals.min():
+            cost = as_cost(1, weights, model) * weights
+            pairs.solve_small(X, cost, self._kernel, run, model.nu)
+
     def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
-        fit = self._fit(X, y, weights, NuClassification(self.nu))
+        fit = self._fit(X, y, weights, NuClassification(self.nu), pair)
         if fit.rho and fit.rho > 0 and not cause(fit.certificate, "degenerate"):
             return fit.times(1 / fit.rho)  # as in scikit-learn, the margin becomes 1
         certificate = failed(fit.certificate, "degenerate") if fit.certificate else fit.certificate

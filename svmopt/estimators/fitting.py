@@ -48,15 +48,26 @@ class Fit(NamedTuple):
         return self._replace(coef=factor * self.coef, b=factor * self.b, w=w)
 
 
-def fit_problem(estimator: Any, problem: Problem) -> Fit:
-    """Solve a problem under the estimator's settings, and certify it at the estimator's tol."""
-    tol = as_tolerance(estimator.tol)
-    aim = max(_INSIDE * tol, min(tol, _DEEPEST))
+def run_for(estimator: Any) -> Run:
+    """Return the estimator's settings."""
     cache_size = as_positive("cache_size", getattr(estimator, "cache_size", DEFAULT_CACHE_SIZE))
+    tol, steps = as_tolerance(estimator.tol), most_steps(estimator.max_iter)
+    return Run(tol, estimator._deadline, cache_size, most_steps=steps)
+
+
+def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
+    """Solve a problem under the estimator's settings, and certify it at the estimator's tol.
+
+    For a warm start, the `key` tells apart problems with the same labels.
+    """
+    run = run_for(estimator)
+    tol, aim = run.tol, max(_INSIDE * run.tol, min(run.tol, _DEEPEST))
+    key = estimator.warm_start and (key, problem.X.shape, hash(problem.y.tobytes()))
     with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
-        steps = most_steps(estimator.max_iter)
-        run = Run(aim, cache_size=cache_size, report=report, most_steps=steps)
-        solution, certificate = attempt(problem, "auto", run)
+        run.tol, run.report = aim, report
+        solution, certificate = attempt(problem, "auto", run, estimator._starts.get(key))
+    if key:
+        estimator._starts[key] = solution
     if certificate:
         certificate = replace(certificate, tol=tol)
     else:
@@ -73,9 +84,14 @@ def each(fit: Callable[[T], Fit], tasks: Sequence[T], n_jobs: int | None) -> lis
 
 def certificates_of(fits: Sequence[Fit], names: Iterable[str] = ("the fit",)) -> list[Certificate]:
     """Return the certificates, with one warning if any fails."""
-    failed = [(name, fit) for name, fit in zip(names, fits, strict=True) if not fit.certificate.ok]
-    for name, fit in failed[:1]:
+    certificates = [fit.certificate for fit in fits]
+    warn_of([(name, each) for name, each in zip(names, certificates, strict=True) if not each.ok])
+    return certificates
+
+
+def warn_of(failed: Sequence[tuple[str, Certificate]]) -> None:
+    """Give one warning, if any problem is not certified."""
+    for name, certificate in failed[:1]:
         others = f" ({len(failed) - 1} more fail; see certificates_)" * (len(failed) > 1)
-        message = f"{name} is not certified{others}: " + "; ".join(fit.certificate.failures)
-        warnings.warn(message, NotCertifiedWarning, stacklevel=3)
-    return [fit.certificate for fit in fits]
+        message = f"{name} is not certified{others}: " + "; ".join(certificate.failures)
+        warnings.warn(message, NotCertifiedWarning, stacklevel=4)

@@ -38,6 +38,8 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 
@@ -58,7 +60,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         fit = self._fit(X, None, weights, OneClass(self.nu))
         if cause(fit.certificate, "degenerate"):  # decide 0, rather than signs made of rounding
             fit = fit.times(0)
-        self._keep(X, fit.rows, fit.coef[None], [fit])
+        self._keep_one(X, fit)
         self.offset_ = -self.intercept_
         self.certificates_ = certificates_of([fit])
         return self

@@ -28,7 +28,7 @@ class _Regressor(RegressorMixin, KernelEstimator):
         X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
         self._choose_kernel(X, weights)
         fit = self._fit(X, y, weights, self._model())
-        self._keep(X, fit.rows, fit.coef[None], [fit])
+        self._keep_one(X, fit)
         self.certificates_ = certificates_of([fit])
         return self
 
@@ -76,6 +76,8 @@ class SVR(_Regressor):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 
@@ -110,6 +112,8 @@ class NuSVR(_Regressor):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 

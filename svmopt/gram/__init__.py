@@ -41,6 +41,14 @@ def _by_values(kernel: Kernel, X: Rows, present: Index) -> tiled.TiledGram | cal
     return called.CalledGram(kernel, X)
 
 
+def tiled_gram(kernel: Kernel, X: Rows) -> tiled.TiledGram | None:
+    """Return the Gram matrix in compiled tiles, if the kernel has them and is valid."""
+    if type(kernel) not in (Linear, Polynomial, RBF):
+        return None
+    gram = _by_values(kernel, X, np.arange(X.shape[0]))
+    return gram if isinstance(gram, tiled.TiledGram) and gram.valid else None
+
+
 def self_similarity(kernel: Kernel, X: Rows) -> Vector:
     """Return k(x, x) for each row x of X, with no centring."""
     if isinstance(kernel, Precomputed):

@@ -1,5 +1,6 @@
 """Gaussian and polynomial kernels: lay the rows out for the compiled tiles, and run those."""
 
+import functools
 import importlib
 import math
 from typing import Any
@@ -33,10 +34,12 @@ _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the spa
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
 _SLOWER = 8  # times the work of the sparse loop that those digits are worth
 _FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
+_FEW = 16  # new rows, for which it pays to put the stored ones in the lanes
 _FLUSHED = 4 * SMALLEST  # smaller kernel values may be taken as 0
 _HUGE_GAMMA = 1e100  # below it, what x·z loses to underflow is far below a kernel value's rounding
 
 
+@functools.cache
 def _tiles() -> Any:
     """Load Numba on first use."""
     return importlib.import_module("svmopt.gram.tiles")
@@ -146,16 +149,19 @@ class TiledGram:
 
     def values(self, X: Rows, rows: Index) -> Matrix:
         """Return k(row i, x), with a line for each i in rows and a column for each x in X."""
-        K = np.empty((len(rows), X.shape[0]))
-        self._fill(self._points, rows, self._layout(X), np.arange(X.shape[0]), K)
-        return K
+        sides = [(self._points, rows), (self._layout(X), np.arange(X.shape[0]))]
+        if few := X.shape[0] < _FEW:  # they would leave most lanes empty
+            sides.reverse()
+        K = np.empty([len(indices) for _, indices in sides])
+        self._fill(*sides[0], *sides[1], K)
+        return K.T if few else K
 
     def _fill(
         self, Z: Any, rows: Index, X: Any, columns: Index, out: Matrix, errors: bool = False
     ) -> None:
         in_parts(
             lambda part: _tiles().block(
-                self._formula, X, columns, Z, rows[part], out[part], errors
+                self._formula, X, columns[None], Z, rows[None, part], out[None, part], errors, False
             ),
             len(rows),
             self.work * len(columns),
@@ -219,10 +225,25 @@ class TiledGram:
         """Return Σⱼ coef[j]·k(x, row columns[j]) for each row x of X."""
         return self._expand(self._layout(X), np.arange(X.shape[0]), self._points, columns, coef)[0]
 
+    def blocks(self, rows: Index) -> Matrix:
+        """Return K[r, r] for each line r of rows."""
+        K, points = np.empty((*rows.shape, rows.shape[1])), self._points
+        _tiles().block(self._formula, points, rows, points, rows, K, False, True)
+        return K
+
+    def products(self, rows: Index, columns: Index, coef: Matrix) -> Matrix:
+        """Return `product_and_error` for each line of the three."""
+        sums = self._sums(self._points, rows, self._points, columns, coef)
+        sums[:, 1] += np.sum(_FLUSHED * abs(coef), axis=1, keepdims=True)
+        return sums
+
+    def _sums(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Matrix) -> Matrix:
+        out = np.empty((len(rows), 2, rows.shape[1] + _tiles().SPARE), X.values.dtype)
+        _tiles().product(self._formula, X, rows, Z, columns, coef, out)
+        return out[..., : rows.shape[1]]
+
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:
         def task(part: slice) -> Matrix:
-            out = np.empty((2, len(rows[part]) + _tiles().SPARE), X.values.dtype)
-            _tiles().product(self._formula, X, rows[part], Z, columns, coef, out)
-            return out[:, : len(rows[part])]
+            return self._sums(X, rows[None, part], Z, columns[None], coef[None])[0]
 
         return np.concatenate(in_parts(task, len(rows), self.work * len(columns)), axis=1)

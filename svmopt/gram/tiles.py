@@ -124,49 +124,63 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
 
 @cached_njit(nogil=True)
 def block(
-    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, out: Matrix, errors: bool
+    f: Formula,
+    X: Points,
+    rows: Index,
+    Z: Points,
+    columns: Index,
+    out: Matrix,
+    errors: bool,
+    symmetric: bool,
 ) -> None:
-    """Set out[j, i] to the kernel's value at X[rows[i]] and Z[columns[j]], or to its allowance.
+    """Set out[k, j, i] to the kernel at X[rows[k, i]] and Z[columns[k, j]], or to its allowance.
 
-    `out` must be C-contiguous, and of the points' precision.
+    `out` must be C-contiguous, and of the points' precision. If `symmetric`, half is copied.
     """
-    width = width_of(X.values)
+    width, (count, n), m = width_of(X.values), rows.shape, columns.shape[1]
     (panel, line), spare = _scratch(f, X), np.empty(width, X.values.dtype)
-    for start in range(0, len(rows), width):
-        these = rows[start : start + width]
-        _transpose(f, X, these, panel, line)
-        for j in range(len(columns)):
-            value, allowance = _kernel(f, panel, line, Z, columns[j])
-            values = allowance if errors else value
-            if len(these) == width:
-                store(out, j * len(rows) + start, values)
-            else:
-                store(spare, 0, values)
-                for lane in range(len(these)):
-                    out[j, start + lane] = spare[lane]
-        _erase(f, X, these, panel, line)
+    for k in range(count):
+        for start in range(0, n, width):
+            these = rows[k][start : start + width]
+            _transpose(f, X, these, panel, line)
+            for j in range(start * symmetric, m):
+                value, allowance = _kernel(f, panel, line, Z, columns[k, j])
+                values = allowance if errors else value
+                if len(these) == width:
+                    store(out, (k * m + j) * n + start, values)
+                else:
+                    store(spare, 0, values)
+                    for lane in range(len(these)):
+                        out[k, j, start + lane] = spare[lane]
+            _erase(f, X, these, panel, line)
+            for j in range(np.uint64(start + width), np.uint64(m * symmetric)):
+                for i in range(np.uint64(start), np.uint64(start + width)):
+                    out[k, i, j] = out[k, j, i]
 
 
 @cached_njit(nogil=True)
 def product(
-    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Vector, out: Matrix
+    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Matrix, out: Matrix
 ) -> None:
-    """Write Σⱼ coef[j]·k(X[i], Z[columns[j]]) for each i in rows, and below it its allowance.
+    """Write Σⱼ coef[k, j]·k(X[i], Z[columns[k, j]]) for each i in rows[k], and its allowance.
 
-    `out` has SPARE more columns. Were an array returned, Numba would turn Ctrl-C into SystemError.
+    They go into the two lines of out[k], which have SPARE more columns. Were an array returned,
+    Numba would turn Ctrl-C into SystemError.
     """
-    width = width_of(X.values)
-    (panel, line), sums, errors = _scratch(f, X), out[0], out[1]
-    for start in range(0, len(rows), width):
-        these = rows[start : start + width]
-        _transpose(f, X, these, panel, line)
-        total = lost = error = load(panel, width)
-        for j in range(len(columns)):
-            value, allowance = _kernel(f, panel, line, Z, columns[j])
-            term = value * coef[j] - lost  # Kahan's sum: its error does not grow with the terms
-            grown = total + term
-            total, lost = grown, (grown - total) - term
-            error = error + allowance * abs(coef[j])
-        store(sums, start, total)
-        store(errors, start, error)
-        _erase(f, X, these, panel, line)
+    width, (panel, line) = width_of(X.values), _scratch(f, X)
+    for k in range(len(rows)):
+        for start in range(0, rows.shape[1], width):
+            these = rows[k][start : start + width]
+            _transpose(f, X, these, panel, line)
+            total = lost = error = load(panel, width)
+            for j in range(columns.shape[1]):
+                if coef[k, j] == 0:
+                    continue
+                value, allowance = _kernel(f, panel, line, Z, columns[k, j])
+                term = value * coef[k, j] - lost  # Kahan's sum: its error does not grow with j
+                grown = total + term
+                total, lost = grown, (grown - total) - term
+                error = error + allowance * abs(coef[k, j])
+            store(out, 2 * k * out.shape[2] + start, total)
+            store(out, (2 * k + 1) * out.shape[2] + start, error)
+            _erase(f, X, these, panel, line)

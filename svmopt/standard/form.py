@@ -5,6 +5,9 @@ minimise  P(w, b) = ½‖w‖² + Σ hᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i))) +
 
 where hᵢ(z) is the most that αz − ½rᵢα² can be for 0 ≤ α ≤ uᵢ. So r = 0 is a hinge, u = ∞ a squared
 hinge, and both a hard margin. Each group g has an intercept; there may be none.
+
+A *stack* is many small problems in one form, with a column of each array for each problem, padded
+with absent rows. They share their groups. The checker's formulas broadcast over it.
 """
 
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, ROUNDING, Index, Mask, Vector, exact_sum
+from svmopt.base.arrays import PAIRWISE, ROUNDING, Each, Index, Mask, Vector, exact_sum, total
 from svmopt.base.errors import InputError
 from svmopt.base.lazy import cached_property
 from svmopt.gram import Gram
@@ -26,6 +29,12 @@ class Point(NamedTuple):
     b: Vector
     w: Vector | None
     tilt: Vector | float = 0.0  # added to b last, as a large b would round it away
+
+
+def without_zeros(coef: Vector) -> tuple[Index, Vector]:
+    """Return the rows whose coefficient is not 0, in some problem; and those coefficients."""
+    rows = np.flatnonzero(coef.any(axis=1) if coef.ndim > 1 else coef)
+    return rows, coef[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +73,8 @@ class Form:
             "margins that are all hard, or none": not self.hard
             or (np.isinf(self.u[self.present]).all() and (self.p == -1).all() and not self.curved),
             "the linear kernel for ‖w‖₁": not self.l1 or self.gram.linear,
+            "hinges in a stack": self.y.ndim == 1
+            or not (self.hard or self.curved or self.far < np.inf),
         }
         for need in (need for need, met in holds.items() if not met):
             raise InputError(f"the standard form needs {need}; are the numbers too large for it?")
@@ -85,8 +96,9 @@ class Form:
 
     @cached_property
     def members(self) -> list[Index]:
-        """The present multipliers of each group."""
-        return [np.flatnonzero(self.present & (self.group == g)) for g in range(len(self.delta))]
+        """The present multipliers of each group; in a stack, the padding too."""
+        present = self.present if self.y.ndim == 1 else True
+        return [np.flatnonzero(present & (self.group == g)) for g in range(len(self.delta))]
 
     @cached_property
     def hard(self) -> bool:
@@ -116,15 +128,14 @@ class Form:
         """Return the α at which each αz − ½rα² is greatest."""
         return best_multipliers(z, self.u, self.ridge if self.curved else None)
 
-    def loss(self, z: Vector) -> float:
+    def loss(self, z: Vector) -> Each:
         """Return Σ hᵢ(zᵢ)."""
         alpha = self.best_multipliers(z)
-        i = np.flatnonzero(alpha)
-        return float(np.sum(alpha[i] * (z[i] - self.ridge[i] * alpha[i] / 2)))
+        return total(alpha * np.where(alpha == 0, 0, z - self.ridge * alpha / 2))
 
     def net(self, alpha: Vector) -> Vector:
         """Return each row's coefficient in v(α)."""
-        return sum((self.y * alpha).reshape(-1, self.gram.n), np.zeros(self.gram.n))
+        return np.add.reduce((self.y * alpha).reshape(-1, self.gram.n, *alpha.shape[1:]))
 
     def split(self, coef: Vector) -> Vector:
         """Undo `net`: a row's multipliers of one sign fill in order, which is best for D."""
@@ -151,10 +162,8 @@ class Form:
         return alpha + np.tile(missing * (room / room.sum()), 2)
 
     def expansion(self, alpha: Vector) -> tuple[Index, Vector]:
-        """Return the rows and the coefficients, none of them 0, whose combination is v(α)."""
-        coef = self.net(alpha)
-        rows = np.flatnonzero(coef)
-        return rows, coef[rows]
+        """Return the rows and the coefficients whose combination is v(α)."""
+        return without_zeros(self.net(alpha))
 
     def offset(self, w: Vector | None) -> float:
         """Return how much an intercept for the centred rows and targets exceeds the caller's."""
@@ -197,7 +206,7 @@ class Form:
             best_intercepts(kinks[i], self.y[i], self.u[i], self.ridge[i], delta)
             for i, delta in zip(self.members, self.delta, strict=True)
         ]
-        return np.array(intervals).reshape(-1, 2)
+        return np.array(intervals).reshape(-1, 2, *scores.shape[1:])
 
     def best_along(self, scores: Vector, b: Vector, signs: Vector) -> float:
         """Return a t for which the intercepts b + t·signs, with signs of ±1, minimise P."""

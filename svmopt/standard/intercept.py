@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, Vector
+from svmopt.base.arrays import EPSILON, Each, Vector
 
 
 def best_multipliers(z: Vector, u: Vector, r: Vector | None) -> Vector:
@@ -19,12 +19,12 @@ def best_intercepts(
     kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float
 ) -> tuple[float, float]:
     """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(kinkᵢ − b)) + bΔ."""
-    if not delta and (y == y[0]).all():  # a loss that rises to one side alone
+    if not np.any(delta) and (y == y[0]).all():  # a loss that rises to one side alone
         return (kinks.max(), math.inf) if y[0] > 0 else (-math.inf, kinks.min())
     if r.any():
         low, flat = _least_root(kinks, y, u, r, delta)
         return low, -_least_root(-kinks, -y, u, r, -delta)[0] if flat else low
-    return _hard(kinks, y) if np.isinf(u[0]) else _hinges(kinks, y, u, delta)
+    return _hard(kinks, y) if np.isinf(u[0]).any() else _hinges(kinks, y, u, delta)
 
 
 def _hard(kinks: Vector, y: Vector) -> tuple[float, float]:
@@ -33,16 +33,16 @@ def _hard(kinks: Vector, y: Vector) -> tuple[float, float]:
     return (low, high) if low <= high else ((low + high) / 2,) * 2
 
 
-def _hinges(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[float, float]:
-    order, unit = np.argsort(kinks), u.max()
-    u, positive = u[order] / unit, y[order] > 0  # equal costs now add exactly
+def _hinges(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[Each, Each]:
+    each = np.indices(kinks.shape[1:])
+    order, unit = (np.argsort(kinks, axis=0), *each), u.max(axis=0)
+    kinks, u, positive = kinks[order], u[order] / unit, y[order] > 0  # equal costs now add exactly
     # Just right of each kink, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
-    passed = np.cumsum(u * ~positive)
-    to_come = np.append(np.cumsum((u * positive)[:0:-1])[::-1], 0)
+    passed = np.cumsum(u * ~positive, axis=0)[:-1]
+    to_come = np.cumsum((u * positive)[:0:-1], axis=0)[::-1]
     slope = delta / unit + passed - to_come
     flat = EPSILON * math.sqrt(len(u)) * (passed + to_come)
-    low, high = np.count_nonzero(slope[:-1] < -flat[:-1]), np.count_nonzero(slope[:-1] <= flat[:-1])
-    return kinks[order[low]], kinks[order[high]]
+    return kinks[(slope < -flat).sum(axis=0), *each], kinks[(slope <= flat).sum(axis=0), *each]
 
 
 def _least_root(kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float) -> tuple[float, bool]:

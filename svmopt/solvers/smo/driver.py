@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, Vector
+from svmopt.base.arrays import EPSILON
 from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
 from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
 from svmopt.solvers.smo.hulls import hull_form, hull_weights, margin_scale
-from svmopt.solvers.smo.state import State
+from svmopt.solvers.smo.state import State, first_rows
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
 
@@ -35,7 +35,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
     NotSeparableError
         If the margin is hard, the kernel valid, and the class hulls meet.
     """
-    alpha = repair(form, _first_rows(form) if start is None else start.alpha)
+    alpha = repair(form, first_rows(form) if start is None else start.alpha)
     if form.hard and len(form.delta):
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
@@ -79,16 +79,6 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
             break
     assert answer is not None
     return answer
-
-
-def _first_rows(form: Form) -> Vector:
-    """Meet each equality with as few multipliers as can be, as each costs a row of the kernel."""
-    alpha = np.zeros_like(form.u)
-    for members, delta in zip(form.members, form.delta, strict=True):
-        if delta:
-            u = form.u[members]
-            alpha[members] = np.clip(abs(delta) - np.append(0, np.cumsum(u)[:-1]), 0, u)
-    return alpha
 
 
 def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:

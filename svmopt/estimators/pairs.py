@@ -1,0 +1,140 @@
+"""The fits of all pairs of classes, of which the small ones are solved at once."""
+
+import functools
+import math
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector, dense, exact_sum
+from svmopt.base.errors import among
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.stack import LINE, certificate_of, judge_stack
+from svmopt.estimators.fitting import Fit
+from svmopt.gram import tiled_gram
+from svmopt.gram.stacked import StackedGram
+from svmopt.kernels import Kernel
+from svmopt.solvers.run import Run
+from svmopt.standard.form import Form
+
+_SMALL = 1000  # rows of a pair, up to which its whole matrix is cheap
+_ENTRIES = 2**16  # rows in a stack, so that the checker's arrays stay in the cache
+_PADDED, _ALIKE = 1.5, 150  # a class is padded until its rows, plus the second, grow by the first
+
+
+@functools.lru_cache(1)
+def all_pairs(classes: int) -> tuple[Index, ...]:
+    """Return each pair's first class and its second, in scikit-learn's order."""
+    return np.triu_indices(classes, 1)
+
+
+class Certificates:
+    """A certificate for each pair. One from a stack is a line of numbers until asked for."""
+
+    def __init__(self, count: int, tol: float) -> None:
+        self.lines, self.tol, self.whole = np.zeros(count, LINE), tol, dict[int, Certificate]()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"lines": zlib.compress(self.lines.tobytes(), 1)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, lines=np.frombuffer(zlib.decompress(state["lines"]), LINE))
+
+    def listed(self) -> list[Certificate]:
+        """Return them all."""
+        whole = self.whole
+        return [
+            whole[k] if k in whole else certificate_of(x, self.tol)
+            for k, x in enumerate(self.lines)
+        ]
+
+
+class Pairs:
+    """The fits. As in scikit-learn, `coef` has a line for each class but the row's own."""
+
+    def __init__(self, codes: Index, tol: float, features: int | None) -> None:
+        self.codes, self.sizes = codes, np.bincount(codes + 1)[1:]  # an absent row has the code −1
+        self.first, self.second = all_pairs(len(self.sizes))
+        count = len(self.first)
+        self.coef, self.b = np.zeros((len(self.sizes) - 1, len(codes))), np.zeros(count)
+        self.w = None if features is None else np.zeros((count, features))
+        self.stages, self.certificates = np.zeros(count, np.int32), Certificates(count, tol)
+
+    def signs(self, k: Index | int, rows: Index) -> Vector:
+        """Return scikit-learn's labels: +1 is the second of two classes, or else the first."""
+        positive = (self.second if len(self.sizes) == 2 else self.first)[k]
+        return np.where(self.codes[rows] == positive, 1.0, -1.0)
+
+    def _put(self, k: Index | int, rows: Index, coef: Vector) -> None:
+        first, second = self.first[k], self.second[k]
+        self.coef[np.where(self.codes[rows] == first, second - 1, first), rows] = coef
+
+    def keep(self, k: int, fit: Fit) -> None:
+        """Record one pair's fit."""
+        self._put(k, fit.rows, fit.coef)
+        self.b[k], self.stages[k], self.certificates.whole[k] = fit.b, fit.stages, fit.certificate
+        if self.w is not None:
+            self.w[k] = fit.w
+
+    @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
+    def solve_small(self, X: Rows, cost: Vector, kernel: Kernel, run: Run, nu: float = 0) -> None:
+        """Fit small pairs in stacks, with C or with ν, and record those that are certified."""
+        from svmopt.solvers.smo.stack import solve_stack
+
+        sides = np.array([self.first, self.second])
+        if (self.sizes[sides].sum(axis=0) > _SMALL).all():
+            return
+        order = np.argsort(self.codes, kind="stable")[np.count_nonzero(self.codes < 0) :]
+        with among(order):
+            if not (whole := tiled_gram(kernel, X[order])):
+                return
+        for pairs in _stacks(self.sizes[sides]):
+            if run.expired():
+                return
+            places, present, second = self._places(sides[:, pairs])
+            gram, rows = StackedGram(whole, places), order[places]
+            y, u = self.signs(pairs[:, None], rows).T, (cost[rows] * present).T
+            form = _form(gram, y, u, second, nu)
+            point, rounds = solve_stack(form, gram)
+            ok, self.certificates.lines[pairs] = judge_stack(form, point, run.tol, rows)
+            # As in scikit-learn, ν's margin ρ becomes 1. A class y has the intercept b − yρ.
+            rho = y[0] * (point.b[1] - point.b[0]) / 2 if nu else 1.0
+            ok &= (rounds > 0) & (rho > 0)
+            self.stages[pairs], self.b[pairs] = rounds * ok, point.b.mean(axis=0) / rho
+            self._keep_many(pairs, rows, np.where(ok, y * point.alpha / rho, 0).T, X)
+
+    def _keep_many(self, pairs: Index, rows: Index, coef: Matrix, X: Rows) -> None:
+        own, i = np.nonzero(coef)
+        self._put(pairs[own], rows[own, i], coef[own, i])
+        if self.w is not None:
+            lines = sparse.csr_array((coef[own, i], (own, rows[own, i])), (len(pairs), X.shape[0]))
+            self.w[pairs] = dense(lines @ X)
+
+    def _places(self, sides: Index) -> tuple[Index, Mask, Index]:
+        """Return each pair's rows, counted by class; which are no padding; and each one's side."""
+        widths, starts = self.sizes[sides].max(axis=1), np.cumsum(self.sizes) - self.sizes
+        side = np.repeat([0, 1], widths)
+        i, classes = np.arange(len(side)) - side * widths[0], sides[side].T
+        sizes = self.sizes[classes]
+        return np.ascontiguousarray(starts[classes] + np.minimum(i, sizes - 1)), i < sizes, side
+
+
+def _form(gram: Any, y: Matrix, u: Matrix, side: Index, nu: float) -> Form:
+    """Return the standard forms of `Classification` or of `NuClassification`, as a stack."""
+    zeros = np.zeros((len(y), 1))
+    if nu:
+        return Form(gram, y, zeros, u, zeros, side, y[[0, -1]] * (nu * exact_sum(u) / 2))
+    return Form(gram, y, zeros - 1, u, zeros, 0 * side, np.zeros((1, y.shape[1])), least=0.0)
+
+
+def _stacks(sizes: Index) -> Iterator[Index]:
+    """Yield the small pairs, in groups of about the same two sizes."""
+    small = np.flatnonzero(sizes.sum(axis=0) <= _SMALL)
+    first, second = np.log(1 + sizes[:, small] / _ALIKE) // math.log(_PADDED)
+    for kind in np.unique(kinds := first * _SMALL + second):
+        pairs = small[kinds == kind]
+        count = _ENTRIES // sizes[:, pairs].max(axis=1).sum()
+        yield from (pairs[k : k + count] for k in range(0, len(pairs), count))
