@@ -5,12 +5,11 @@ SMO's pace depends on the scales of the columns and on C; the interior point's h
 
 from dataclasses import replace
 
-import numpy as np
-
 from svmopt.checks.certificate import cause
 from svmopt.checks.failures import Failure
 from svmopt.checks.judge import failed
 from svmopt.gram import gram_of
+from svmopt.gram.factor import low_rank_features
 from svmopt.gram.monomials import monomial_count, monomials
 from svmopt.gram.tiled import TiledGram
 from svmopt.kernels import Linear, Polynomial
@@ -23,22 +22,23 @@ from svmopt.standard.form import Form
 _LEAST_PATIENCE = 10  # stages; most problems end within so many
 _ITERATIONS = 30  # that the interior point usually takes
 _STAGE_WORK = 400  # multiplications that take as long as a hard stage does for each pair of rows
-_MOST_ENTRIES = 20_000_000  # of the monomials of all rows: 160 MB
+_MOST_ENTRIES = 20_000_000  # of the features of all rows: 160 MB
+_MOST_RANK = 500  # up to which a factor that is sought in vain costs little beside a crawl
 
 
 def smo_or_interior(form: Form, run: Run, start: Start | None) -> Answer:
     """Let SMO go without headway for as long as the interior point would take in all."""
-    n, d = form.gram.n, _width(form)
-    price = np.inf if d is None else _ITERATIONS * d * d * (n + d / 3)
-    stages = price / (_STAGE_WORK * n * min(n, WHOLE))
-    if stages > CRAWL:
+    gram = form.gram
+    if gram.linear and (price := _price(gram.n, gram.linear.d)) <= CRAWL:
+        answer = smo(form, run, start, patience=max(_LEAST_PATIENCE, int(price)))
+        if is_final(answer) or run.expired():
+            return answer
+        return finished(form, run, better(interior_point(form, run), answer))
+    # Rounded features can be no witness that a hard margin does not exist.
+    if gram.linear or form.hard or not gram.valid:
         return smo(form, run, start)
-    answer = smo(form, run, start, patience=max(_LEAST_PATIENCE, int(stages)))
-    if is_final(answer) or run.expired():
-        return answer
-    if not form.gram.linear:
-        return _on_monomials(form, run, answer)
-    return finished(form, run, better(interior_point(form, run), answer))
+    answer = smo(form, run, start, patience=_LEAST_PATIENCE)
+    return answer if is_final(answer) or run.expired() else _on_features(form, run, answer)
 
 
 def is_final(answer: Answer) -> bool:
@@ -55,38 +55,35 @@ def finished(form: Form, run: Run, answer: Answer) -> Answer:
     return better(smo(form, run, near), answer)
 
 
-def _polynomial(form: Form) -> Polynomial | None:
-    """Return the kernel, if its monomials may stand in for it.
+def _price(n: int, d: int) -> float:
+    """Return the stages of SMO that take as long as the interior point."""
+    return _ITERATIONS * d * d * (n + d / 3) / (_STAGE_WORK * n * min(n, WHOLE))
 
-    They are rounded, so they can be no witness that a hard margin does not exist.
-    """
+
+def few_monomials(form: Form) -> Polynomial | None:
+    """Return the kernel, if it is a polynomial on whose monomials the interior point is quick."""
     kernel = form.gram.kernel if isinstance(form.gram, TiledGram) else None
-    return kernel if isinstance(kernel, Polynomial) and form.gram.valid and not form.hard else None
+    if not isinstance(kernel, Polynomial) or not form.gram.valid:
+        return None
+    n, d = form.gram.n, monomial_count(kernel, form.gram.X.shape[1])
+    return kernel if n * d <= _MOST_ENTRIES and _price(n, d) <= CRAWL else None
 
 
-def _width(form: Form) -> int | None:
-    """Return the number of features, if they can be written out."""
-    n, d = form.gram.X.shape
-    if kernel := _polynomial(form):
-        return count if n * (count := monomial_count(kernel, d)) <= _MOST_ENTRIES else None
-    return d if form.gram.linear else None
-
-
-def _on_monomials(form: Form, run: Run, old: Answer) -> Answer:
-    """Find α with the monomials. It is judged by the kernel, through which it will predict."""
-    kernel = _polynomial(form)
-    assert kernel
-    Phi = monomials(kernel, form.gram.X)
+def _on_features(form: Form, run: Run, old: Answer) -> Answer:
+    """Find α on explicit features. It is judged by the kernel, through which it will predict."""
+    kernel, most = few_monomials(form), min(_MOST_RANK, _MOST_ENTRIES // form.gram.n)
+    Phi = (
+        monomials(kernel, form.gram.X) if kernel else low_rank_features(form.gram, form.rows, most)
+    )
+    if Phi is None:
+        return better(smo(form, run, Start(old.point.alpha)), old)
     explicit = replace(form, gram=gram_of(Linear(), Phi, form.rows, centred=form.shiftable))
     found = finished(explicit, run, interior_point(explicit, run))
     answer = better(checked(form, form.completed(found.point.alpha, None), run.tol), old)
     if found.shortfall < 1 and not is_final(answer) and not run.expired():
         answer = better(smo(form, run, Start(found.point.alpha), patience=_LEAST_PATIENCE), answer)
-    if (
-        found.shortfall < answer.shortfall
-        and not is_final(answer)
-        and answer.certificate is not None
-    ):
+    cancels = kernel and found.shortfall < answer.shortfall and not is_final(answer)
+    if cancels and answer.certificate is not None:
         why = Failure("cancellation", Phi.shape[1])
         return answer._replace(certificate=failed(answer.certificate, why))
     return answer

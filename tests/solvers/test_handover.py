@@ -10,6 +10,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from svmopt import NotConvergedWarning, Problem, certify, compare, solve
 from svmopt.formulations import kernel_dual
+from svmopt.gram import gram_of
+from svmopt.gram.factor import low_rank_features
 from svmopt.gram.monomials import monomial_count, monomials
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.models import NuRegression
@@ -72,6 +74,21 @@ def test_nu_regression_under_a_huge_cost_ends_quickly_and_names_rounding(C):
     with pytest.warns(NotConvergedWarning, match="rounding"):
         solution = solve(Problem(np.c_[X, X.sum(1)], X @ [1, 2, 3], C=C, model=NuRegression()))
     assert len(solution.history) < QUICK
+
+
+def test_a_factor_of_low_rank_gives_the_kernel_and_one_of_high_rank_is_given_up():
+    X, rows = np.random.default_rng(0).normal(size=(200, 1)), np.arange(1, 200)
+    Phi = low_rank_features(gram_of(RBF(0.5), X, rows), rows, 50)[rows]
+    assert Phi @ Phi.T == pytest.approx(RBF(0.5)(X[rows], X[rows]), abs=1e-13)
+    assert low_rank_features(gram_of(RBF(1e4), X, rows), rows, 50) is None
+
+
+def test_nu_regression_on_noise_free_singular_data_is_handed_over_and_certified():
+    x = np.random.default_rng(0).normal(size=(700, 1))
+    problem = Problem(x * [1, 1], x[:, 0], C=100, kernel=RBF(0.25), model=NuRegression())
+    solution = solve(problem, tol=1e-6)
+    assert certify(solution).ok
+    assert len(solution.history) < 100
 
 
 def test_a_large_kernel_dual_is_run_on_request_alone():
