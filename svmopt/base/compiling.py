@@ -29,8 +29,13 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         function.__qualname__ += f"_{_digest()}"  # Numba names the cache's files after it
         try:
-            return njit(cache=True, **options)(function)
+            return njit(cache=True, no_cfunc_wrapper=True, **options)(function)
         except RuntimeError:  # there is no folder that Numba may write to
             return njit(**options)(function)
 
     return decorate
+
+
+def inner_njit(**options: Any) -> Any:
+    """Return ``njit`` for a function that compiled code alone calls, which compiles sooner."""
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)

@@ -149,7 +149,8 @@ def bounds(
 def _one_term(alpha: Vector, diagonal: Vector) -> float:
     """Return a typical ‖αᵢφᵢ‖², to stand in for ‖w‖² where the rows cancel; or infinity."""
     alpha = alpha * (alpha > PAIRWISE * alpha.max())  # the rest is left over from rounding
-    squares = alpha * alpha * abs(diagonal)
+    # A row at the centre has φ = 0 by the choice of origin alone.
+    squares = alpha * alpha * np.where(diagonal > 0, diagonal, lower_median(diagonal[diagonal > 0]))
     return lower_median(squares[squares > 0]) or math.inf
 
 

@@ -72,6 +72,10 @@ class LinearSVC(ClassifierMixin, _Linear):
         A limit on the solver's stages, or −1.
     verbose : int
         Show the closing gap.
+    time_limit : float, optional
+        Seconds for the whole fit, after which it keeps what it has, and warns.
+    warm_start : bool
+        Start from this object's last fit, if that was on the same labels.
     intercept_scaling, dual, random_state
         Accepted, with no effect.
 
@@ -99,6 +103,8 @@ class LinearSVC(ClassifierMixin, _Linear):
         random_state: Any = None,
         max_iter: int = 1000,
         n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 
@@ -174,6 +180,10 @@ class LinearSVR(RegressorMixin, _Linear):
         A limit on the solver's stages, or −1.
     verbose : int
         Show the closing gap.
+    time_limit : float, optional
+        Seconds for the whole fit, after which it keeps what it has, and warns.
+    warm_start : bool
+        Start from this object's last fit, if that was on the same labels.
     intercept_scaling, dual, random_state
         Accepted, with no effect.
 
@@ -198,6 +208,8 @@ class LinearSVR(RegressorMixin, _Linear):
         verbose: int = 0,
         random_state: Any = None,
         max_iter: int = 1000,
+        time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         keep_arguments(self, locals())
 

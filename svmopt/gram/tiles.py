@@ -7,10 +7,9 @@ cache while the other rows pass by it one by one.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
-from svmopt.base.compiling import cached_njit
+from svmopt.base.compiling import cached_njit, inner_njit
 from svmopt.gram.lanes import WIDEST, Lanes, exp, load, store, width_of
 
 SPARE = WIDEST  # columns past the last row that `product` may write
@@ -41,7 +40,7 @@ class Formula(NamedTuple):
     floor: float  # times `rounding`: what gamma·x·z can lose to underflow
 
 
-@njit
+@inner_njit()
 def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
     """Return a panel of zeros that starts a cache line, and a map of features to its lines."""
     width = width_of(X.values)
@@ -50,7 +49,7 @@ def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
     return memory[skip:], np.zeros(0 if f.dense else f.features, np.int64)
 
 
-@njit(_nrt=False)
+@inner_njit(_nrt=False)
 def _transpose(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
     """Fill a panel. Line 0 holds the rows' norms, line 1 zeros, and line[k] + 1 feature k."""
     values, columns, starts, norms, _ = X
@@ -69,7 +68,7 @@ def _transpose(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -
             at += width
 
 
-@njit(_nrt=False)
+@inner_njit(_nrt=False)
 def _erase(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> None:
     """Undo `_transpose` for sparse rows, in less time than clearing everything."""
     _, columns, starts, _, _ = X
@@ -82,7 +81,7 @@ def _erase(f: Formula, X: Points, rows: Index, panel: Vector, line: Index) -> No
                 line[k] = 0
 
 
-@njit(forceinline=True, _nrt=False)
+@inner_njit(forceinline=True, _nrt=False)
 def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[Lanes, Lanes]:
     """Return k(x, zⱼ) for each row x of the panel, and an allowance for its rounding."""
     width = width_of(panel)

@@ -222,3 +222,8 @@ def test_a_multiplier_left_by_rounding_does_not_set_the_scale(X, y):
     certificate = certify(solve(Problem(X, y)))  # w = 0, and the equal rows lose 2 together
     assert certificate.ok
     assert certificate.primal == pytest.approx(2)
+
+
+def test_rows_at_the_centre_count_towards_the_scale():
+    problem = Problem([[0], [0], [1]], [-1, 1, 1], sample_weight=[1, 2, 1], C=0.01)
+    assert certify(solve(problem, "soft-primal")).primal == pytest.approx(0.02)

@@ -11,7 +11,7 @@ from sklearn import svm
 from sklearn.datasets import make_blobs
 
 from svmopt import audit
-from svmopt.estimators import SVC, SVR, NuSVC, OneClassSVM
+from svmopt.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 from svmopt.estimators.fitting import NotCertifiedWarning
 
 X, Y = make_blobs([3, 40, 9, 10, 70, 2], 3, cluster_std=4, random_state=0)
@@ -52,11 +52,11 @@ def test_many_classes_take_little_memory():
     assert (labels == np.tile(theirs.predict(X), 3)).mean() > 0.99
 
 
-@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM])
+@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM, LinearSVC, LinearSVR])
 def test_a_fit_that_runs_out_of_time_warns(kind):
     with pytest.warns(NotCertifiedWarning):
-        assert kind(time_limit=1e-9).fit(X, Y).fit_status_ == 1
-    assert kind(time_limit=100).fit(X, Y).fit_status_ == 0
+        assert not all(kind(time_limit=1e-9).fit(X, Y).certificates_)
+    assert all(kind(time_limit=100).fit(X, Y).certificates_)
 
 
 @pytest.mark.parametrize("kind", [partial(NuSVC, max_iter=99), SVR, OneClassSVM])

@@ -4,17 +4,16 @@ Pairs are chosen by second-order information, as in Fan, Chen and Lin (JMLR 6, 2
 """
 
 import numpy as np
-from numba import njit
 
 from svmopt.base.arrays import EPSILON, Index, Matrix, Vector
-from svmopt.base.compiling import cached_njit
+from svmopt.base.compiling import cached_njit, inner_njit
 
 _INDEX = 2**16 - 1  # the low bits of a key, so a block has at most 65,536 rows
 _NONE = np.iinfo(np.int64).min
 _FLAT = 1e-300  # stands in for a curvature of 0, which sends the step to a bound
 
 
-@njit(forceinline=True)
+@inner_njit(forceinline=True)
 def _key(value: float, index: int) -> int:
     """Pack a value and its index into an integer that sorts as the value does.
 
@@ -24,7 +23,7 @@ def _key(value: float, index: int) -> int:
     return (bits ^ ((bits >> 63) & ~_NONE)) & ~_INDEX | index  # type: ignore[return-value]
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _extremes(gradient: Vector, up: Vector, down: Vector, first: int, last: int) -> tuple[int, int]:
     """Return the greatest gradient among the rows that can rise, and the least that can fall."""
     top = bottom = _NONE
@@ -34,7 +33,7 @@ def _extremes(gradient: Vector, up: Vector, down: Vector, first: int, last: int)
     return top & _INDEX, bottom & _INDEX
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _partner(
     i: int, row: Vector, diagonal: Vector, gradient: Vector, down: Vector, first: int, last: int
 ) -> int:
@@ -47,7 +46,7 @@ def _partner(
     return best & _INDEX
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _single_steps(
     K: Matrix,
     gradient: Vector,
@@ -93,6 +92,21 @@ def pair_steps(
     """
     if len(edges) == 1:
         return _single_steps(K, gradient, beta, lower, upper, target, most_steps)
+    return grouped_steps(K, gradient, beta, lower, upper, edges, target, most_steps)
+
+
+@inner_njit(error_model="numpy")
+def grouped_steps(
+    K: Matrix,
+    gradient: Vector,
+    beta: Vector,
+    lower: Vector,
+    upper: Vector,
+    edges: Index,
+    target: float,
+    most_steps: int,
+) -> int:
+    """Do `pair_steps` where there is a group."""
     n = len(beta)
     diagonal, up, down = np.empty(n), np.empty(n), np.empty(n)  # 0 where a move is open, else −∞
     for k in range(n):

@@ -1,12 +1,11 @@
 """Solve a stack of small problems in one compiled loop: SMO, with Newton steps on the free rows."""
 
 import numpy as np
-from numba import njit
 
 from svmopt.base.arrays import SMALLEST, Index, Matrix, Vector
-from svmopt.base.compiling import cached_njit
+from svmopt.base.compiling import cached_njit, inner_njit
 from svmopt.gram.stacked import StackedGram
-from svmopt.solvers.smo.pairs import pair_steps
+from svmopt.solvers.smo.pairs import grouped_steps
 from svmopt.solvers.smo.state import first_rows
 from svmopt.standard.form import Form, Point
 
@@ -48,14 +47,14 @@ def _solve(
             for j in range(n if b[i] else 0):
                 g[j] -= b[i] * K[k, i, j]
         for count in range(1, _ROUNDS + 1):
-            steps = pair_steps(K[k], g, b, low, high, edges, target, _STEPS * n)
+            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n)
             if steps < _STEPS * n and target == _FINE:
                 rounds[k] = count
                 break
             target = max(target * _FALL, _FINE) if steps < _STEPS * n else target
             budget += _STEP_WORK * steps * n
             while steps:
-                f = split = 0
+                f = split = np.intp(0)  # Numba would compile a second time for a plain 0
                 for i in range(n):
                     free[f] = i
                     f += low[i] < b[i] < high[i]
@@ -69,7 +68,7 @@ def _solve(
                     break
 
 
-@njit(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
+@inner_njit(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
 def _dot(a: Vector, b: Vector, n: int) -> float:
     total = 0.0
     for i in range(n):
@@ -77,14 +76,14 @@ def _dot(a: Vector, b: Vector, n: int) -> float:
     return total
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _project(a: Vector, normal: Vector, n: int) -> None:
     share = _dot(a, normal, n) / max(_dot(normal, normal, n), SMALLEST)
     for i in range(n):
         a[i] -= share * normal[i]
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _direction(K: Matrix, gradient: Vector, free: Index, split: int, L: Matrix) -> None:
     """Put into L[f] the d with Kd = gradient − b; each side of `split` has its b, and Σd = 0."""
     f, shift = len(free), 0.0
@@ -113,7 +112,7 @@ def _direction(K: Matrix, gradient: Vector, free: Index, split: int, L: Matrix) 
         _project(d, L[f + 1], f)
 
 
-@njit(error_model="numpy", _nrt=False)
+@inner_njit(error_model="numpy", _nrt=False)
 def _step(
     K: Matrix, gradient: Vector, beta: Vector, lower: Vector, upper: Vector, free: Index, d: Vector
 ) -> bool:
