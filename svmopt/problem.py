@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from svmopt.base.arrays import Rows, Vector
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows, as_weights
+from svmopt.gram.monomials import has_monomials
 from svmopt.kernels import Kernel, Linear, check_kernel_fits
 from svmopt.models import Classification
 from svmopt.models.model import Data, Model
@@ -125,20 +126,26 @@ def is_linear(problem: Problem) -> bool:
     return type(problem.kernel) is Linear
 
 
+def is_expandable(problem: Problem) -> bool:
+    """Say whether an answer may keep a w on the monomials of a polynomial kernel."""
+    fit = problem.model._finds != "radius" and math.isfinite(problem.C)
+    return fit and has_monomials(problem.kernel, problem.X)
+
+
 def is_textbook(problem: Problem) -> bool:
     """Say whether the model is the default: two classes, the hinge and a free intercept."""
     return problem.model == _TEXTBOOK
 
 
-def data_of(problem: Problem) -> Data:
+def data_of(problem: Problem, *, expanded: bool = False) -> Data:
     """Return what the problem's model works on."""
     signs = 1.0 if problem.classes is None else problem.y
-    return Data(problem.X, problem.y, costs(problem), problem.kernel, signs)
+    return Data(problem.X, problem.y, costs(problem), problem.kernel, signs, expanded)
 
 
-def standard_form(problem: Problem) -> Form:
+def standard_form(problem: Problem, *, expanded: bool = False) -> Form:
     """Return the model's form.
 
     It is built anew each time: X is a view, and a check must see what the caller's array holds now.
     """
-    return problem.model._form(data_of(problem))
+    return problem.model._form(data_of(problem, expanded=expanded))

@@ -10,8 +10,9 @@ from svmopt.base.arrays import Index, Rows, Vector, decided, lower_median, read_
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_rows, as_vector
 from svmopt.base.lazy import cached_property
-from svmopt.models.model import Numbers
-from svmopt.problem import Problem, data_of, is_linear, standard_form
+from svmopt.gram.monomials import monomial_count
+from svmopt.models.model import Data, Numbers
+from svmopt.problem import Problem, data_of, is_expandable, is_linear
 from svmopt.standard.form import Form, Point
 
 _NEGLIGIBLE = 1e-3  # a multiplier above this share of the largest never stands for 0
@@ -38,7 +39,8 @@ class Solution:
     b : float, optional
         The intercept; by default the middle of the best interval.
     w : array of shape (d,), optional
-        The weights, for the linear kernel; by default those that `alpha` gives.
+        The weights, for the linear kernel; by default those that `alpha` gives. A polynomial
+        kernel with few monomials may have a weight for each, and then predicts by them.
     rho, epsilon, radius : float, optional
         The one that the model finds, if any; by default the best.
 
@@ -82,7 +84,9 @@ class Solution:
         (n, d), model = problem.X.shape, problem.model
         given: dict[str, Any] = {"alpha": as_vector("alpha", alpha, n), "w": None}
         if w is not None:
-            if not is_linear(problem):
+            if is_expandable(problem):
+                d = monomial_count(problem.kernel, d)  # type: ignore[arg-type]
+            elif not is_linear(problem):
                 raise InputError("w belongs to the linear kernel; give alpha and b alone")
             given["w"] = as_vector("w", w, d, "feature")
         for name, x in {"b": b, "rho": rho, "epsilon": epsilon, "radius": radius}.items():
@@ -92,7 +96,8 @@ class Solution:
         for name in ("epsilon", "radius", *["b"] * (model._finds == "radius")):
             if given[name] is not None and given[name] < 0:
                 raise InputError(f"{name} must not be negative, not {given[name]:g}")
-        form, data = standard_form(problem), data_of(problem)
+        data = _data(problem, w)
+        form = model._form(data)
         best = model._numbers(form, data, model._point(form, data, Numbers(**given)))
         _keep(self, problem, best._replace(**{k: x for k, x in given.items() if x is not None}))
 
@@ -107,7 +112,7 @@ class Solution:
         share = abs(self.alpha[rows]) / abs(self.alpha[rows]).max(initial=0)
         if not (small := share < _NEGLIGIBLE).any():
             return read_only(rows)
-        form = standard_form(self.problem)
+        form = form_of(self)
         point = point_of(self, form)
         scores = form.scores(point.alpha, point.w, rows[small])
         slack = (form.margins(scores, form.centred(point)) + form.p).reshape(-1, form.gram.n)
@@ -127,7 +132,7 @@ class Solution:
     @cached_property
     def objective(self) -> float:
         """The model's objective at these numbers; for a hard margin, the penalty alone."""
-        form = standard_form(self.problem)
+        form = form_of(self)
         with np.errstate(all="ignore"):
             return form.objective(point_of(self, form))
 
@@ -172,7 +177,7 @@ class Solution:
         return np.where(f >= 0, 1, -1) if self.problem.model._encloses else f
 
     def _decide(self, X: Rows) -> Vector:
-        return self.problem.model._decision(data_of(self.problem), numbers_of(self), X)
+        return self.problem.model._decision(_data(self.problem, self.w), numbers_of(self), X)
 
     def __repr__(self) -> str:
         names = ["b", *filter(None, [self.problem.model._finds])]
@@ -191,7 +196,7 @@ def _keep(solution: Solution, problem: Problem, numbers: Numbers) -> None:
 def solution_at(problem: Problem, form: Form, point: Point, **record: Any) -> Solution:
     """Return a solver's point as a Solution, with the `record` of its status and history."""
     solution = Solution.__new__(Solution)
-    _keep(solution, problem, problem.model._numbers(form, data_of(problem), point))
+    _keep(solution, problem, problem.model._numbers(form, _data(problem, point.w), point))
     vars(solution).update(record)
     if not form.gram.in_memory:
         _ = solution.support  # cached while X is there, as the solution may outlive the cluster
@@ -203,6 +208,16 @@ def numbers_of(solution: Solution) -> Numbers:
     return Numbers(*(getattr(solution, name) for name in Numbers._fields))
 
 
+def _data(problem: Problem, w: Vector | None) -> Data:
+    return data_of(problem, expanded=w is not None and not is_linear(problem))
+
+
+def form_of(solution: Solution) -> Form:
+    """Return the standard form of a solution's problem, on the features that its w is for."""
+    return solution.problem.model._form(_data(solution.problem, solution.w))
+
+
 def point_of(solution: Solution, form: Form) -> Point:
     """Return a solution's numbers as a point of its problem's standard form."""
-    return solution.problem.model._point(form, data_of(solution.problem), numbers_of(solution))
+    problem = solution.problem
+    return problem.model._point(form, _data(problem, solution.w), numbers_of(solution))

@@ -1,3 +1,5 @@
+import signal
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +8,7 @@ from typer.testing import CliRunner
 from svmopt.cli import app
 
 matplotlib.use("Agg")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 settings.register_profile(
     "seeded",
     derandomize=True,

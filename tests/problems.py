@@ -1,5 +1,6 @@
 """Problems for the tests, and the objectives in exact arithmetic."""
 
+import itertools
 import math
 import warnings
 from fractions import Fraction
@@ -51,6 +52,21 @@ def exact_gram(problem):
     return X @ X.T if isinstance(kernel, Linear) else exactly(kernel(problem.X, problem.X))
 
 
+def exact_features(problem):
+    """The rows, or a polynomial kernel's monomials with their roots taken to 200 bits."""
+    X, kernel = exactly(problem.X), problem.kernel
+    if isinstance(kernel, Linear):
+        return X
+    terms = [(Fraction(kernel.coef0), X[:, 0] ** 0)] * bool(kernel.coef0)
+    terms += [(Fraction(kernel.gamma), column) for column in X.T]
+    columns = []
+    for chosen in itertools.combinations_with_replacement(range(len(terms)), kernel.degree):
+        square = len(set(itertools.permutations(chosen))) * math.prod(terms[j][0] for j in chosen)
+        root = Fraction(math.isqrt(int(square * 4**200)), 2**200)
+        columns.append(root * math.prod(terms[j][1] for j in chosen))
+    return np.array(columns).T
+
+
 def exact_primal(solution):
     """P at the solution's own w and b; for a hard margin, divided by the least margin."""
     problem, y = solution.problem, exactly(solution.problem.y)
@@ -60,7 +76,7 @@ def exact_primal(solution):
         half = coef @ scores / 2
     else:
         w = exactly(solution.w)
-        scores, half = exactly(problem.X) @ w, w @ w / 2
+        scores, half = exact_features(problem) @ w, w @ w / 2
     margins = y * (scores + Fraction(solution.b))
     if math.isinf(problem.C):
         least = min(margins[problem.sample_weight > 0])

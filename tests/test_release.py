@@ -107,3 +107,11 @@ def test_a_released_command_takes_its_released_flags(name):
     assert set(FLAGS[name]) <= {option for each in parameters for option in each.opts}
     arguments = [option for option in FLAGS[name] if option[0] != "-"]
     assert [each.name for each in parameters if each.required] == arguments
+
+
+def test_stored_certificates_of_a_stack_open():
+    path = SAMPLES.with_name("stacked-certificates.pickle")  # x = 0, 2, 4 in three classes, C = 10
+    certificates = pickle.loads(path.read_bytes()).listed()
+    assert all(certificates)
+    assert [each.primal for each in certificates] == pytest.approx([1 / 2, 1 / 8, 1 / 2])
+    assert [each.b_interval[0] for each in certificates] == pytest.approx([1, 1, 3])

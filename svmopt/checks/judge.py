@@ -24,8 +24,7 @@ from svmopt.checks.duality import STRETCH, Bounds, bounds, equality_allowance, r
 from svmopt.checks.evaluation import Evaluation, evaluate
 from svmopt.checks.failures import Failure, kkt_sentence, sentence
 from svmopt.checks.kkt import CONDITIONS, KKT, measure
-from svmopt.problem import standard_form
-from svmopt.solution import Solution, point_of
+from svmopt.solution import Solution, form_of, point_of
 from svmopt.standard.form import Form, Point
 
 _VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
@@ -36,7 +35,7 @@ _NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the round
 def certify_solution(solution: Solution, tol: float, *, strict: bool = False) -> Certificate:
     """Test the kernel, then the solution's numbers."""
     as_rows(solution.problem.X)  # a view, which the caller may have changed since
-    form = standard_form(solution.problem)
+    form = form_of(solution)
     point = point_of(solution, form)
     used = np.flatnonzero(form.present[: form.gram.n] | (solution.alpha != 0))
     return voided(judge(form, point, tol, strict=strict)[0], kernel_defect(form.gram, used))

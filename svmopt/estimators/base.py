@@ -73,7 +73,7 @@ class CertifiedEstimator(BaseEstimator):
         for name in _CERTIFICATES:
             self.__dict__.pop(name, None)
         self._deadline = time.monotonic() + as_seconds(self.time_limit)
-        self._memo, self._starts = Memo(), vars(self).get("_starts", Memo())
+        self._memo, self._starts = Memo(), Memo(vars(self).get("_memo", {}).get("solutions", {}))
 
 
 class KernelEstimator(CertifiedEstimator):

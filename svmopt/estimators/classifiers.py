@@ -1,10 +1,12 @@
 """Kernel classifiers: one problem for each pair of classes."""
 
 import math
+import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -21,7 +23,7 @@ from svmopt.estimators.arguments import (
     training_data,
 )
 from svmopt.estimators.base import KernelEstimator, documented
-from svmopt.estimators.fitting import Fit, each, run_for, warn_of
+from svmopt.estimators.fitting import Fit, complaint, each, run_for
 from svmopt.estimators.pairs import Pairs, all_pairs
 from svmopt.gram import Gram, subset
 from svmopt.kernels import Linear
@@ -57,22 +59,18 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         pairs = Pairs(codes, run.tol, features if type(self._kernel) is Linear else None)
         if np.isinf(run.most_steps) and not self.verbose:
             self._fit_at_once(pairs, X, weights, run)
-        left = {
-            k: (pairs.first[k], pairs.second[k]) for k in np.flatnonzero(pairs.stages == 0).tolist()
-        }
-        fits = self._fit_each(partial(self._fit_pair, X, codes, weights), [*left.values()], codes)
-        for k, fit in zip(left, fits, strict=True):
-            pairs.keep(k, fit)
+        self._fit_in_turn(pairs, partial(self._fit_pair, X, codes, weights), run)
 
         support = np.flatnonzero(pairs.coef.any(axis=0))
         support = support[np.argsort(codes[support], kind="stable")]
         self._keep(X, support, pairs.coef[:, support], pairs.b, pairs.w)
         self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
-        uncertified = [
-            (self._name(left[k]), x) for k, x in pairs.certificates.whole.items() if not x.ok
-        ]
+        whole = pairs.certificates.whole
+        uncertified = [k for k, certificate in whole.items() if not certificate.ok]
         self.n_iter_, self.fit_status_ = pairs.stages, int(bool(uncertified))
-        warn_of(uncertified)
+        for k in uncertified[:1]:
+            name = self._name((pairs.first[k], pairs.second[k]))
+            warnings.warn(complaint(name, whole[k], len(uncertified)), stacklevel=2)
         self._certificates = pairs.certificates
         return self
 
@@ -80,20 +78,38 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
     def certificates_(self) -> list[Certificate]:
         """One for each pair of classes."""
         check_is_fitted(self)
-        if "certificates_" in vars(self):  # from an older pickle
+        if "certificates_" in vars(self):  # set by hand, or from an older pickle
             return vars(self)["certificates_"]
         if "certificates" not in self._memo:
             self._memo["certificates"] = self._certificates.listed()
         return self._memo["certificates"]
 
+    @certificates_.setter
+    def certificates_(self, certificates: list[Certificate]) -> None:
+        self.__dict__["certificates_"] = certificates
+
     def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
         raise NotImplementedError
 
-    def _fit_each(self, fit_pair: Any, pairs: list[Any], codes: Index) -> list[Fit]:
-        small = len(pairs) > 2 and np.bincount(codes + 1)[1:].max() <= _SMALL_CLASS
-        if small and self.n_jobs is None and not self.verbose and not callable(self.kernel):
-            return side_by_side(fit_pair, pairs)
-        return each(fit_pair, pairs, self.n_jobs) if pairs else []
+    def _fit_in_turn(self, pairs: Pairs, fit_pair: Any, run: Run) -> None:
+        """Fit the pairs that are left, one by one, until the time is over."""
+        left = np.flatnonzero(pairs.stages == 0).tolist()
+        small = len(left) > 2 and pairs.sizes.max() <= _SMALL_CLASS
+        threaded = small and self.n_jobs is None and not self.verbose and not callable(self.kernel)
+        if self.n_jobs is not None:
+            effective_n_jobs(self.n_jobs)  # refuses a wrong one, also if no pair is left
+
+        def fit(pair: tuple[int, int]) -> Fit | None:
+            return fit_pair(pair) if run.remaining() > 0 else None
+
+        if left and run.remaining() > 0:
+            tasks = [(pairs.first[k], pairs.second[k]) for k in left]
+            fits = side_by_side(fit, tasks) if threaded else each(fit, tasks, self.n_jobs)
+            for k, found in zip(left, fits, strict=True):
+                if found:
+                    pairs.keep(k, found)
+        if not pairs.stages.all():
+            pairs.give_up()
 
     def _name(self, pair: tuple[int, int]) -> str:
         return "class {!r} against {!r}".format(*self.classes_[list(pair)].tolist())

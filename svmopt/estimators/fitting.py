@@ -12,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.base.inputs import as_positive, as_tolerance
-from svmopt.checks.certificate import Certificate
-from svmopt.checks.judge import certify_solution
+from svmopt.checks.certificate import Certificate, cause
+from svmopt.checks.judge import certify_solution, failed
 from svmopt.estimators.arguments import most_steps
 from svmopt.problem import Problem, data_of
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Run
@@ -21,6 +21,7 @@ from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # A fit aims this far inside its tolerance, as a gap fixes only half as many digits of w; but not
 # past the gap that `solve` aims for, unless asked.
@@ -48,6 +49,11 @@ class Fit(NamedTuple):
         return self._replace(coef=factor * self.coef, b=factor * self.b, w=w)
 
 
+def aim_for(tol: float) -> float:
+    """Return the gap that a fit works towards."""
+    return max(_INSIDE * tol, min(tol, _DEEPEST))
+
+
 def run_for(estimator: Any) -> Run:
     """Return the estimator's settings."""
     cache_size = as_positive("cache_size", getattr(estimator, "cache_size", DEFAULT_CACHE_SIZE))
@@ -61,23 +67,25 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
     For a warm start, the `key` tells apart problems with the same labels.
     """
     run = run_for(estimator)
-    tol, aim = run.tol, max(_INSIDE * run.tol, min(run.tol, _DEEPEST))
+    tol, aim = run.tol, aim_for(run.tol)
     key = estimator.warm_start and (key, problem.X.shape, hash(problem.y.tobytes()))
     with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
         run.tol, run.report = aim, report
         solution, certificate = attempt(problem, "auto", run, estimator._starts.get(key))
     if key:
-        estimator._starts[key] = solution
+        estimator._memo.setdefault("solutions", {})[key] = solution
     if certificate:
         certificate = replace(certificate, tol=tol)
     else:
+        why = certificate is not None and cause(certificate, "cancellation")
         certificate = certify_solution(solution, tol, strict=True)
+        certificate = failed(certificate, why) if why and not certificate else certificate
     rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
     stages = max(len(solution.history) - 1, 1)  # the history begins with the start
     return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)
 
 
-def each(fit: Callable[[T], Fit], tasks: Sequence[T], n_jobs: int | None) -> list[Fit]:
+def each(fit: Callable[[T], R], tasks: Sequence[T], n_jobs: int | None) -> list[R]:
     """Fit several problems, in `n_jobs` processes."""
     return Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1)(delayed(fit)(task) for task in tasks)
 
@@ -85,13 +93,14 @@ def each(fit: Callable[[T], Fit], tasks: Sequence[T], n_jobs: int | None) -> lis
 def certificates_of(fits: Sequence[Fit], names: Iterable[str] = ("the fit",)) -> list[Certificate]:
     """Return the certificates, with one warning if any fails."""
     certificates = [fit.certificate for fit in fits]
-    warn_of([(name, each) for name, each in zip(names, certificates, strict=True) if not each.ok])
+    uncertified = [pair for pair in zip(names, certificates, strict=True) if not pair[1].ok]
+    if uncertified:
+        warnings.warn(complaint(*uncertified[0], len(uncertified)), stacklevel=3)
     return certificates
 
 
-def warn_of(failed: Sequence[tuple[str, Certificate]]) -> None:
-    """Give one warning, if any problem is not certified."""
-    for name, certificate in failed[:1]:
-        others = f" ({len(failed) - 1} more fail; see certificates_)" * (len(failed) > 1)
-        message = f"{name} is not certified{others}: " + "; ".join(certificate.failures)
-        warnings.warn(message, NotCertifiedWarning, stacklevel=4)
+def complaint(name: str, certificate: Certificate, count: int) -> NotCertifiedWarning:
+    """Return one warning for `count` problems that are not certified, from the first of them."""
+    others = f" ({count - 1} more fail; see certificates_)" * (count > 1)
+    reasons = "; ".join(certificate.failures)
+    return NotCertifiedWarning(f"{name} is not certified{others}: {reasons}")

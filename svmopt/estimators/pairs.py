@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector, dense, exact_sum
+from svmopt.base.arrays import SMALLEST, Index, Mask, Matrix, Rows, Vector, dense, exact_sum
 from svmopt.base.errors import among
 from svmopt.checks.certificate import Certificate
+from svmopt.checks.kkt import CONDITIONS, KKT
 from svmopt.checks.stack import LINE, certificate_of, judge_stack
-from svmopt.estimators.fitting import Fit
+from svmopt.estimators.fitting import Fit, aim_for
 from svmopt.gram import tiled_gram
 from svmopt.gram.stacked import StackedGram
 from svmopt.kernels import Kernel
@@ -79,6 +80,15 @@ class Pairs:
         if self.w is not None:
             self.w[k] = fit.w
 
+    def give_up(self) -> None:
+        """Leave the pairs that have no fit yet with f = 0, and a certificate that says why."""
+        kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
+        why = "the time_limit was over before this problem was solved"
+        late = Certificate(math.inf, -math.inf, None, math.inf, kkt, self.certificates.tol, (why,))
+        left = np.flatnonzero(self.stages == 0)
+        self.b[left] = 0
+        self.certificates.whole |= dict.fromkeys(left.tolist(), late)
+
     @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
     def solve_small(self, X: Rows, cost: Vector, kernel: Kernel, run: Run, nu: float = 0) -> None:
         """Fit small pairs in stacks, with C or with ν, and record those that are certified."""
@@ -89,8 +99,9 @@ class Pairs:
             return
         order = np.argsort(self.codes, kind="stable")[np.count_nonzero(self.codes < 0) :]
         with among(order):
-            if not (whole := tiled_gram(kernel, X[order])):
-                return
+            whole = tiled_gram(kernel, X[order])
+        if not whole or whole.diagonal.max() < SMALLEST**0.5:  # an explicit w would not underflow
+            return
         for pairs in _stacks(self.sizes[sides]):
             if run.expired():
                 return
@@ -98,8 +109,8 @@ class Pairs:
             gram, rows = StackedGram(whole, places), order[places]
             y, u = self.signs(pairs[:, None], rows).T, (cost[rows] * present).T
             form = _form(gram, y, u, second, nu)
-            point, rounds = solve_stack(form, gram)
-            ok, self.certificates.lines[pairs] = judge_stack(form, point, run.tol, rows)
+            point, rounds = solve_stack(form, gram, run)
+            ok, self.certificates.lines[pairs] = judge_stack(form, point, aim_for(run.tol), rows)
             # As in scikit-learn, ν's margin ρ becomes 1. A class y has the intercept b − yρ.
             rho = y[0] * (point.b[1] - point.b[0]) / 2 if nu else 1.0
             ok &= (rounds > 0) & (rho > 0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from svmopt.base.arrays import Rows, Vector
 from svmopt.base.errors import InputError
 from svmopt.gram import Gram, gram_of
+from svmopt.gram.monomials import MonomialGram, monomial_scores
 from svmopt.kernels import Kernel
 from svmopt.standard.form import Form, Point
 
@@ -24,9 +25,12 @@ class Data(NamedTuple):
     cost: Vector  # Cᵢ: C times the weight
     kernel: Kernel
     signs: Vector | float  # what turns `alpha` into each row's coefficient in w
+    expanded: bool = False  # whether a polynomial kernel is written out, so that there is a w
 
     def gram(self, *, centred: bool = True) -> Gram:
         """Return the rows' Gram matrix."""
+        if self.expanded:
+            return MonomialGram(self.kernel, self.X, np.flatnonzero(self.cost), centred=centred)
         return gram_of(self.kernel, self.X, np.flatnonzero(self.cost), centred=centred)
 
 
@@ -123,6 +127,8 @@ def tilted_point(form: Form, data: Data, numbers: Numbers, half: Any, tilt: Vect
 
 def scores_of(data: Data, numbers: Numbers, X: Rows) -> Vector:
     """Return w·φ(x) for each row of X."""
+    if numbers.w is not None and data.expanded:
+        return monomial_scores(data.kernel, X, numbers.w)
     if numbers.w is not None:
         return np.asarray(X @ numbers.w)
     used = np.flatnonzero(numbers.alpha)

@@ -11,7 +11,7 @@ from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.plot.style import RED, axes, classifier, legend, literal, problem_of, scatter_classes
-from svmopt.problem import Problem, costs
+from svmopt.problem import Problem, costs, is_linear
 from svmopt.solution import Solution
 
 _GRID = 300  # points along each axis, for smooth contours
@@ -133,7 +133,7 @@ def slack(solution: Solution, ax: Axes | None = None) -> Axes:
     Axes
     """
     problem, w = problem_of(solution), solution.w
-    if w is None or not w.any():
+    if w is None or not is_linear(problem) or not w.any():
         raise InputError("slack is a distance only for the linear kernel, with w other than 0")
     ax, X = boundary(solution, ax), planar(problem)
     xi = (1 - problem.y * solution.decision_function(X)) * (problem.sample_weight > 0)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
 from svmopt.plot.style import axes, legend, literal, problem_of, scatter_classes
+from svmopt.problem import is_linear
 from svmopt.solution import Solution
 
 
@@ -34,7 +35,7 @@ def lift(
     Axes
     """
     problem, w = problem_of(solution), solution.w
-    if w is None or len(w) != 3:
+    if w is None or not is_linear(problem) or len(w) != 3:
         raise InputError("lift needs a linear problem with three features; add the third to X")
     if ax is not None and ax.name != "3d":
         raise InputError('lift needs Axes made with projection="3d"')

@@ -14,7 +14,7 @@ from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.failures import Failure, sentence
 from svmopt.checks.judge import voided
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
-from svmopt.problem import Problem, as_problem, costs, standard_form
+from svmopt.problem import Problem, as_problem, costs, is_expandable, is_linear, standard_form
 from svmopt.solution import Solution, Step, solution_at
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run, enclosing
 from svmopt.solving.methods import IN_CVXPY, Method, method_for, method_named
@@ -81,7 +81,7 @@ def solve(
     tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
     with shown(str(method), tol, enabled=progress) as report:
         run = Run(tol, time.monotonic() + seconds, cache_size, report, solver=solver)
-        solution, certificate = attempt(problem, method, run, start)
+        solution, certificate = attempt(problem, method, run, start, expand=True)
     if solution.status != "converged":
         warnings.warn(_complaint(solution.status, certificate), NotConvergedWarning, stacklevel=2)
     return solution
@@ -98,9 +98,13 @@ def _complaint(status: str, certificate: Certificate | None) -> str:
 
 @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
 def attempt(
-    problem: Problem, name: str, run: Run, start: Solution | None = None
+    problem: Problem, name: str, run: Run, start: Solution | None = None, *, expand: bool = False
 ) -> tuple[Solution, Certificate | None]:
-    """Return a method's solution and, unless time ran out, its certificate at the run's tol."""
+    """Return a method's solution and, unless time ran out, its certificate at the run's tol.
+
+    With `expand`, the caller undertakes to predict by the solution's w wherever it has one, and
+    "auto" may then answer a polynomial kernel with a w on its monomials.
+    """
     method, form = method_for(as_problem(problem), name), standard_form(problem)
     early = form.hard or method.convex  # the others spend their time on solving, and test later
     defect = _defect(form, method) if early else None
@@ -113,6 +117,8 @@ def attempt(
     answer = method.run(
         problem, form, run, None if start is None else warm_start(problem, form, start)
     )
+    if expand and name == "auto" and not answer.ok:
+        form, answer = _on_monomials(problem, form, run, answer)
     if form.hard and answer.shortfall >= 1:
         _seek_witness(form, run)
     if problem.model._encloses:
@@ -126,12 +132,25 @@ def attempt(
     return solution, voided(answer.certificate, defect) if finished else None  # type: ignore[arg-type]
 
 
+def _on_monomials(problem: Problem, form: Form, run: Run, old: Answer) -> tuple[Form, Answer]:
+    """Return the better answer and its form. A w keeps the digits that cancel in Σ αᵢyᵢk(xᵢ, x)."""
+    from svmopt.solvers.automatic import SOLVERS, with_safe_margins
+    from svmopt.solvers.handover import few_monomials
+
+    if run.expired() or not few_monomials(form) or not is_expandable(problem):
+        return form, old
+    expanded = standard_form(problem, expanded=True)
+    new = with_safe_margins(SOLVERS["interior-point"], expanded, run, None)
+    return (expanded, new) if new.shortfall < old.shortfall else (form, old)
+
+
 def _solution(problem: Problem, form: Form, answer: Answer, run: Run, status: str) -> Solution:
     history = tuple(
         Step(form.unit * primal + form.constant, form.unit * dual + form.constant, pair)
         for primal, dual, pair in run.history
     )
-    scores = answer.at and answer.at.scores[: form.gram.n]
+    own = is_linear(problem) or not form.gram.linear  # the monomials' are about another centre
+    scores = answer.at.scores[: form.gram.n] if answer.at and own else None
     return solution_at(problem, form, answer.point, status=status, history=history, _scores=scores)
 
 

@@ -26,6 +26,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import svmopt
 from svmopt import RBF, Problem, SvmoptError, certify, solve
 from svmopt.base import forking, interrupting, threads
+from svmopt.base.compiling import SHARED_SOURCES
 from svmopt.base.interrupting import interruptibly
 from svmopt.base.lazy import cached_property
 from svmopt.base.threads import blas_for, checkpoint, in_parts, side_by_side, thread_count
@@ -295,11 +296,11 @@ for width in (1, 2, 3):
 
 
 def test_the_cache_follows_shared_sources_and_needs_no_folder(tmp_path):
-    (tmp_path / "svmopt/gram").mkdir(parents=True)
-    (tmp_path / "svmopt/base").mkdir()
+    (tmp_path / "svmopt/base").mkdir(parents=True)
     for name in ("base/compiling.py", "base/forking.py"):
         shutil.copy(Path(svmopt.__file__).parent / name, tmp_path / "svmopt/base")
-    for name in ("__init__.py", "base/arrays.py"):
+    for name in ("__init__.py", *SHARED_SOURCES):
+        (tmp_path / "svmopt" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "svmopt" / name).touch()
     (tmp_path / "user.py").write_text(
         "from svmopt.base.compiling import cached_njit\n"

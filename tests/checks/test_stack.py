@@ -11,6 +11,7 @@ from svmopt.checks.stack import certificate_of, judge_stack
 from svmopt.gram import tiled_gram
 from svmopt.gram.stacked import StackedGram
 from svmopt.problem import standard_form
+from svmopt.solvers.run import Run
 from svmopt.solvers.smo.stack import solve_stack
 from svmopt.standard.form import Form, Point
 
@@ -35,7 +36,7 @@ def stack(seed, kernel):
 @given(st.integers(0, 10**6), st.sampled_from([RBF(0.7), Polynomial(1), Polynomial(2, 0.5, 1)]))
 def test_spoiled_points_fail_alone_and_leave_the_others_certified(seed, kernel):
     form, table, alone = stack(seed, kernel)
-    point, rounds = solve_stack(form, form.gram)
+    point, rounds = solve_stack(form, form.gram, Run(1e-9))
     alpha, b = point.alpha.copy(), point.b.copy()
     alpha[:, 0] *= 0.99
     alpha[0, 1] += 0.05

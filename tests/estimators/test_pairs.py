@@ -59,12 +59,21 @@ def test_a_fit_that_runs_out_of_time_warns(kind):
     assert all(kind(time_limit=100).fit(X, Y).certificates_)
 
 
+def test_no_pair_is_begun_once_the_time_is_over(monkeypatch):
+    monkeypatch.setattr(SVC, "_fit_pair", lambda *_: pytest.fail("a pair was begun"))
+    with pytest.warns(NotCertifiedWarning, match="14 more fail.*time_limit") as caught:
+        model = SVC(time_limit=1e-9).fit(X, Y)
+    assert caught[0].filename == __file__
+    assert not any(model.certificates_)
+    assert len(model.predict(X)) == len(X)
+
+
 @pytest.mark.parametrize("kind", [partial(NuSVC, max_iter=99), SVR, OneClassSVM])
 def test_a_warm_start_needs_no_more_stages_and_survives_other_data(kind):
     y = np.arange(len(X)) % 2
     model = kind(warm_start=True).fit(X, y)
-    assert len(model._starts) == 1
     assert np.max(model.fit(X, y).n_iter_) == 1
     cold = kind().fit(X[::-1], y)
     assert model.fit(X[::-1], y).intercept_ == pytest.approx(cold.intercept_, abs=1e-5)
+    assert len(model.fit(X, 1 - y).fit(X, y)._starts) == 1  # of the last fit alone
     assert all(pickle.loads(pickle.dumps(model)).fit(X[:50], y[:50]).certificates_)

@@ -1,6 +1,7 @@
 import itertools
 import re
 import time
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -8,14 +9,17 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import cosine_similarity
 
-from svmopt import NotConvergedWarning, Problem, certify, compare, solve
+from svmopt import NotConvergedWarning, Problem, Solution, certify, compare, solve
 from svmopt.formulations import kernel_dual
 from svmopt.gram import gram_of
 from svmopt.gram.factor import low_rank_features
-from svmopt.gram.monomials import monomial_count, monomials
+from svmopt.gram.monomials import MonomialGram, monomial_count, monomials
+from svmopt.io.solutions import read_solution, write_solution
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.models import NuRegression
+from svmopt.solvers.run import Run
 from svmopt.solvers.stall import Stall
+from svmopt.solving.pipeline import attempt
 from tests.problems import blobs
 
 QUICK = 1000  # steps, of a millisecond or two each
@@ -46,15 +50,47 @@ def test_the_inner_products_of_the_monomials_are_the_kernel(kernel, layout):
     assert Phi @ Phi.T == pytest.approx(kernel(X, X))
 
 
-def test_multipliers_that_cancel_are_not_certified_on_the_word_of_the_monomials():
+def raw_quartic():
     x = np.arange(60.0, 160, 5)[:, None]
     y = x[:, 0] >= 110
     y[[7, 12]] ^= True
-    with pytest.warns(NotConvergedWarning, match=r"linear kernel on .* monomials \(1 here\)"):
-        solution = solve(Problem(x, y, C=100, kernel=Polynomial(4)))
+    return Problem(x, y, C=100, kernel=Polynomial(4))
+
+
+def test_multipliers_that_cancel_are_not_certified_on_the_word_of_the_monomials():
+    solution, certificate = attempt(raw_quartic(), "auto", Run(1e-9))
+    assert solution.w is None
+    assert "monomials (1 here)" in certificate.failures[0]
     assert not certify(solution).ok
     assert len(solution.history) < QUICK
-    assert solve(Problem(x**4, y, C=100)).objective == pytest.approx(629.29399, abs=1e-5)
+
+
+def test_a_raw_polynomial_is_certified_and_predicts_and_is_saved_by_its_w(tmp_path):
+    problem, options = raw_quartic(), {"model": {"name": "classification", "loss": "hinge"}}
+    write_solution(tmp_path / "s.json", solution := solve(problem), options)
+    for each in (solution, read_solution(tmp_path / "s.json", problem, options)[0]):
+        assert certify(each, 1e-9).ok
+        loss = np.maximum(1 - problem.y * each.decision_function(problem.X), 0).sum()
+        assert each.w @ each.w / 2 + 100 * loss == pytest.approx(629.29399, abs=1e-5)
+    alpha, b, w = solution.alpha, solution.b, solution.w
+    for spoiled in [
+        (alpha, b, 1.001 * w),
+        (alpha, b + 1e-3, w),
+        (alpha / 2, b, w),
+        (alpha, b, None),
+    ]:
+        numbers = dict(zip(["alpha", "b", "w"], spoiled, strict=True))
+        assert not certify(Solution(problem, **numbers)).ok
+
+
+def test_the_allowances_cover_the_rounding_of_the_monomials():
+    x = 1e6 + np.random.default_rng(0).random((20, 1))  # centring leaves little but that rounding
+    gram = MonomialGram(Polynomial(4, 3), x, np.arange(20), centred=True)
+    exact = [9 * Fraction(value) ** 4 - Fraction(gram.centre[0]) for value in x[:, 0]]
+    wrong = [abs(Fraction(s) - e) for s, e in zip(gram.scores(np.ones(1)), exact, strict=True)]
+    assert (np.array(wrong) <= gram.score_errors(np.ones(1))).all()
+    v, error = gram.combine_and_error(np.arange(20), np.ones(20))
+    assert abs(Fraction(v[0]) - sum(exact)) <= error[0]
 
 
 def test_a_rounded_kernel_matrix_ends_quickly_with_a_ridge_that_mends_it():

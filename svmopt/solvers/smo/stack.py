@@ -5,17 +5,19 @@ import numpy as np
 from svmopt.base.arrays import SMALLEST, Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit, inner_njit
 from svmopt.gram.stacked import StackedGram
+from svmopt.solvers.run import Run
 from svmopt.solvers.smo.pairs import grouped_steps
 from svmopt.solvers.smo.state import first_rows
 from svmopt.standard.form import Form, Point
 
 _COARSE, _FALL, _FINE = 1e-2, 1e-2, 1e-12  # the violation aimed at, from round to round
 _STEPS, _ROUNDS = 8, 16  # for each row in a round, and rounds; past them, a problem is left
+_MOST_STUCK = 2e6  # rounds times rows², past which a crawl is cheaper to solve alone
 _STEP_WORK = 30  # Cholesky's multiplications, for each row, that an SMO step so far may buy
 _RIDGE = 1e-13  # times a typical Kᵢᵢ, so that a singular block can be factored
 
 
-def solve_stack(form: Form, gram: StackedGram) -> tuple[Point, Index]:
+def solve_stack(form: Form, gram: StackedGram, run: Run) -> tuple[Point, Index]:
     """Return the points, and each problem's rounds of work; 0 if it was left unsolved.
 
     The rows of the first group must come first.
@@ -25,7 +27,12 @@ def solve_stack(form: Form, gram: StackedGram) -> tuple[Point, Index]:
     lower, upper, gradient, beta = (np.array(x.T, order="C") for x in columns)
     rounds, edges = np.zeros(len(lower), np.intp), np.cumsum([0, *map(len, form.members)])
     arrays = gradient, beta, lower, upper, rounds
-    gram.in_parts(lambda part: _solve(gram.blocks(part), edges, *(x[part] for x in arrays)))
+
+    def task(part: slice) -> None:
+        if not run.expired():
+            _solve(gram.blocks(part), edges, *(x[part] for x in arrays))
+
+    gram.in_parts(task)
     return form.completed(abs(beta.T), None, goal - gradient.T), rounds
 
 
@@ -50,6 +57,8 @@ def _solve(
             steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n)
             if steps < _STEPS * n and target == _FINE:
                 rounds[k] = count
+                break
+            if steps == _STEPS * n and count * n * n > _MOST_STUCK:
                 break
             target = max(target * _FALL, _FINE) if steps < _STEPS * n else target
             budget += _STEP_WORK * steps * n
