@@ -52,9 +52,9 @@ def exact_sum(values: Vector, plus: Each = 0.0) -> Each:
     safe = np.isfinite(abs(values).sum(axis=0) + abs(plus))
     if values.ndim == 1:
         return math.fsum([plus, *values[values != 0].tolist()]) if safe else math.nan
-    columns = np.vstack([np.where(safe, values, np.nan), np.full(len(safe), plus)]).T
-    entries, ends = columns[columns != 0].tolist(), np.cumsum((columns != 0).sum(axis=1)).tolist()
-    return np.array([math.fsum(entries[i:j]) for i, j in zip([0, *ends], ends, strict=False)])
+    columns = np.where(safe, values, np.nan).T.tolist()
+    extras = (plus + np.zeros(len(columns))).tolist()
+    return np.array([math.fsum([x, *column]) for x, column in zip(extras, columns, strict=True)])
 
 
 def problems_where(holds: Each) -> list[Any]:

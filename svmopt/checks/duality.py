@@ -55,7 +55,7 @@ def relative_gap(primal: float, dual: float) -> float:
 
 def repair(form: Form, alpha: Vector) -> Vector:
     """Clip α to its box, then move it within the box until each group's equality holds."""
-    alpha = np.clip(alpha, 0, form.u)
+    alpha = alpha.clip(0, form.u)
     for members, delta in zip(form.members, form.delta, strict=True):
         a, y, u = alpha[members], form.y[members], form.u[members]
         excess = np.subtract(exact_sum(y * a), delta)

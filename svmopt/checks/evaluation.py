@@ -103,6 +103,9 @@ def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vect
     w_squared = _inner(coef, scores[rows], errors[rows])
 
     rows, coef = without_zeros(form.net(feasible) - form.net(alpha))
+    if not len(rows):
+        half = Rounded(*w_squared / 2)
+        return scores, errors, (feasible, half, half, np.zeros_like(half.value)[()], 0)
     w_dot_s = _inner(coef, scores[rows], errors[rows])
     s_squared = np.multiply.outer([0, 1], total(abs(coef) * lengths(form)[rows])) ** 2
     if (s_squared[1] > _COARSE * w_squared[1]).any():

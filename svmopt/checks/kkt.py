@@ -59,7 +59,7 @@ def measure(
     best = 0 * z if form.hard else form.best_multipliers(z)
     costs = np.maximum((best - at.feasible) * (z - form.ridge * (best + at.feasible) / 2), 0)
     shortfall = np.maximum(z, 0) if form.hard else z[:0]
-    outside, moved = abs(alpha - np.clip(alpha, 0, form.u)), abs(alpha - at.feasible)
+    outside, moved = abs(alpha - alpha.clip(0, form.u)), abs(alpha - at.feasible)
     sizes = [
         ratio(at.stationarity, found.scale),
         shortfall.max(axis=0, initial=0),
@@ -71,6 +71,8 @@ def measure(
 
 
 def _largest(values: Vector) -> Index:
+    if not values.any():
+        return np.empty((0, *values.shape[1:]), np.intp)
     rows, values = without_zeros(np.fmax(values, 0))
     order = np.argsort(-values, axis=0, kind="stable")[:WORST]
-    return np.where(values[order, *np.indices(values.shape[1:])] > 0, rows[order], -1)
+    return np.where(values[order, *map(np.arange, values.shape[1:])] > 0, rows[order], -1)

@@ -26,7 +26,7 @@ def judge_stack(form: Form, point: Point, tol: float, table: Index) -> tuple[Mas
     lines, ends = np.empty(len(table), LINE), np.full((2, len(table)), np.nan)
     if len(form.delta) == 1:
         ends = form.intercepts(at.scores)[0]
-    small = np.transpose([found.relative_gap, w_error(at, found), *sizes])
+    small = np.array([found.relative_gap, w_error(at, found), *sizes]).T
     lines["bounds"], lines["worst"] = np.transpose([found.primal, found.dual, *ends]), -1
     lines["sizes"] = np.nextafter(small.astype(np.float32), np.float32(np.inf)) * (small != 0)
     for k, rows in enumerate(worst[2:]):

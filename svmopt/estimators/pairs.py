@@ -144,8 +144,9 @@ def _form(gram: Any, y: Matrix, u: Matrix, side: Index, nu: float) -> Form:
 def _stacks(sizes: Index) -> Iterator[Index]:
     """Yield the small pairs, in groups of about the same two sizes."""
     small = np.flatnonzero(sizes.sum(axis=0) <= _SMALL)
-    first, second = np.log(1 + sizes[:, small] / _ALIKE) // math.log(_PADDED)
-    for kind in np.unique(kinds := first * _SMALL + second):
+    first, second = np.log1p(sizes[:, small] / _ALIKE) // math.log(_PADDED)
+    kinds = first * _SMALL + second
+    for kind in set(kinds.tolist()):
         pairs = small[kinds == kind]
         count = _ENTRIES // sizes[:, pairs].max(axis=1).sum()
         yield from (pairs[k : k + count] for k in range(0, len(pairs), count))

@@ -14,7 +14,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
 WIDEST = 64  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
 _AVX512 = "+avx512f" in codegen.get_host_cpu_features()
@@ -53,11 +60,12 @@ def _binary(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
 
         return emit(builder, *map(spread, args, signature.args))
 
-    lanewise = intrinsic(lambda _, a, b: ((a if isinstance(a, _LanesType) else b)(a, b), generate))
+    @type_callable(function)
+    def result(_: Any) -> Any:
+        return lambda a, b: next((x for x in (a, b) if isinstance(x, _LanesType)), None)
 
-    @overload(function)
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
-        return (lambda a, b: lanewise(a, b)) if _LanesType in (type(a), type(b)) else None
+    for pair in [(_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)]:
+        lower_builtin(function, *pair)(generate)
 
 
 _FUSE = ("contract",)  # a·b + c may round once; sums are never reordered
@@ -65,6 +73,11 @@ _binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
 _binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+def lanes_for(array: Any) -> int:
+    """Return `width_of`, outside compiled code."""
+    return _WIDTHS[8 * array.itemsize]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -161,7 +161,15 @@ class TiledGram:
     ) -> None:
         in_parts(
             lambda part: _tiles().block(
-                self._formula, X, columns[None], Z, rows[None, part], out[None, part], errors, False
+                self._formula,
+                X,
+                columns[None],
+                Z,
+                rows[None, part],
+                out[None, part],
+                errors,
+                False,
+                *_tiles().scratch(self._formula, X),
             ),
             len(rows),
             self.work * len(columns),
@@ -228,7 +236,17 @@ class TiledGram:
     def blocks(self, rows: Index) -> Matrix:
         """Return K[r, r] for each line r of rows."""
         K, points = np.empty((*rows.shape, rows.shape[1])), self._points
-        _tiles().block(self._formula, points, rows, points, rows, K, False, True)
+        _tiles().block(
+            self._formula,
+            points,
+            rows,
+            points,
+            rows,
+            K,
+            False,
+            True,
+            *_tiles().scratch(self._formula, points),
+        )
         return K
 
     def products(self, rows: Index, columns: Index, coef: Matrix) -> Matrix:
@@ -239,7 +257,9 @@ class TiledGram:
 
     def _sums(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Matrix) -> Matrix:
         out = np.empty((len(rows), 2, rows.shape[1] + _tiles().SPARE), X.values.dtype)
-        _tiles().product(self._formula, X, rows, Z, columns, coef, out)
+        _tiles().product(
+            self._formula, X, rows, Z, columns, coef, out, *_tiles().scratch(self._formula, X)
+        )
         return out[..., : rows.shape[1]]
 
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:

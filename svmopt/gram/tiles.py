@@ -10,7 +10,7 @@ import numpy as np
 
 from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit, inner_njit
-from svmopt.gram.lanes import WIDEST, Lanes, exp, load, store, width_of
+from svmopt.gram.lanes import WIDEST, Lanes, exp, lanes_for, load, store, width_of
 
 SPARE = WIDEST  # columns past the last row that `product` may write
 RUN = 32  # features summed before their total is added, so that rounding grows slowly
@@ -40,12 +40,11 @@ class Formula(NamedTuple):
     floor: float  # times `rounding`: what gamma·x·z can lose to underflow
 
 
-@inner_njit()
-def _scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
+def scratch(f: Formula, X: Points) -> tuple[Vector, Index]:
     """Return a panel of zeros that starts a cache line, and a map of features to its lines."""
-    width = width_of(X.values)
-    memory = np.zeros((min(f.features, width * X.longest) + 3) * width, X.values.dtype)
-    skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
+    width = lanes_for(X.values)
+    memory = np.zeros((min(f.features, width * X.longest) + 4) * width, X.values.dtype)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip:], np.zeros(0 if f.dense else f.features, np.int64)
 
 
@@ -121,7 +120,7 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
     return power, allowance
 
 
-@cached_njit(nogil=True)
+@cached_njit(nogil=True, _nrt=False)
 def block(
     f: Formula,
     X: Points,
@@ -131,13 +130,15 @@ def block(
     out: Matrix,
     errors: bool,
     symmetric: bool,
+    panel: Vector,
+    line: Index,
 ) -> None:
     """Set out[k, j, i] to the kernel at X[rows[k, i]] and Z[columns[k, j]], or to its allowance.
 
     `out` must be C-contiguous, and of the points' precision. If `symmetric`, half is copied.
     """
     width, (count, n), m = width_of(X.values), rows.shape, columns.shape[1]
-    (panel, line), spare = _scratch(f, X), np.empty(width, X.values.dtype)
+    spare = len(panel) - width  # the last line is no feature's
     for k in range(count):
         for start in range(0, n, width):
             these = rows[k][start : start + width]
@@ -148,25 +149,33 @@ def block(
                 if len(these) == width:
                     store(out, (k * m + j) * n + start, values)
                 else:
-                    store(spare, 0, values)
+                    store(panel, spare, values)
                     for lane in range(len(these)):
-                        out[k, j, start + lane] = spare[lane]
+                        out[k, j, start + lane] = panel[spare + lane]
             _erase(f, X, these, panel, line)
             for j in range(np.uint64(start + width), np.uint64(m * symmetric)):
                 for i in range(np.uint64(start), np.uint64(start + width)):
                     out[k, i, j] = out[k, j, i]
 
 
-@cached_njit(nogil=True)
+@cached_njit(nogil=True, _nrt=False)
 def product(
-    f: Formula, X: Points, rows: Index, Z: Points, columns: Index, coef: Matrix, out: Matrix
+    f: Formula,
+    X: Points,
+    rows: Index,
+    Z: Points,
+    columns: Index,
+    coef: Matrix,
+    out: Matrix,
+    panel: Vector,
+    line: Index,
 ) -> None:
     """Write Σⱼ coef[k, j]·k(X[i], Z[columns[k, j]]) for each i in rows[k], and its allowance.
 
     They go into the two lines of out[k], which have SPARE more columns. Were an array returned,
     Numba would turn Ctrl-C into SystemError.
     """
-    width, (panel, line) = width_of(X.values), _scratch(f, X)
+    width = width_of(X.values)
     for k in range(len(rows)):
         for start in range(0, rows.shape[1], width):
             these = rows[k][start : start + width]

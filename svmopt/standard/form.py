@@ -7,11 +7,11 @@ where hᵢ(z) is the most that αz − ½rᵢα² can be for 0 ≤ α ≤ uᵢ. 
 hinge, and both a hard margin. Each group g has an intercept; there may be none.
 
 A *stack* is many small problems in one form, with a column of each array for each problem, padded
-with absent rows. They share their groups. The checker's formulas broadcast over it.
+with absent rows. They share their groups, in order. The checker's formulas broadcast over it.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,10 +95,12 @@ class Form:
         return np.flatnonzero(self.present[: self.gram.n])
 
     @cached_property
-    def members(self) -> list[Index]:
+    def members(self) -> list[Any]:
         """The present multipliers of each group; in a stack, the padding too."""
-        present = self.present if self.y.ndim == 1 else True
-        return [np.flatnonzero(present & (self.group == g)) for g in range(len(self.delta))]
+        if self.y.ndim > 1:
+            ends = np.bincount(self.group).cumsum().tolist()
+            return list(map(slice, [0, *ends], ends))
+        return [np.flatnonzero(self.present & (self.group == g)) for g in range(len(self.delta))]
 
     @cached_property
     def hard(self) -> bool:

@@ -19,7 +19,7 @@ def best_intercepts(
     kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float
 ) -> tuple[float, float]:
     """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(kinkᵢ − b)) + bΔ."""
-    if not np.any(delta) and (y == y[0]).all():  # a loss that rises to one side alone
+    if y.ndim == 1 and not delta and (y == y[0]).all():  # a loss that rises to one side alone
         return (kinks.max(), math.inf) if y[0] > 0 else (-math.inf, kinks.min())
     if r.any():
         low, flat = _least_root(kinks, y, u, r, delta)
@@ -34,7 +34,7 @@ def _hard(kinks: Vector, y: Vector) -> tuple[float, float]:
 
 
 def _hinges(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[Each, Each]:
-    each = np.indices(kinks.shape[1:])
+    each = tuple(map(np.arange, kinks.shape[1:]))
     order, unit = (np.argsort(kinks, axis=0), *each), u.max(axis=0)
     kinks, u, positive = kinks[order], u[order] / unit, y[order] > 0  # equal costs now add exactly
     # Just right of each kink, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.

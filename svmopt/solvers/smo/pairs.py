@@ -92,10 +92,11 @@ def pair_steps(
     """
     if len(edges) == 1:
         return _single_steps(K, gradient, beta, lower, upper, target, most_steps)
-    return grouped_steps(K, gradient, beta, lower, upper, edges, target, most_steps)
+    work = np.empty((3, len(beta)))
+    return grouped_steps(K, gradient, beta, lower, upper, edges, target, most_steps, work)
 
 
-@inner_njit(error_model="numpy")
+@inner_njit(error_model="numpy", _nrt=False)
 def grouped_steps(
     K: Matrix,
     gradient: Vector,
@@ -105,16 +106,17 @@ def grouped_steps(
     edges: Index,
     target: float,
     most_steps: int,
+    work: Matrix,
 ) -> int:
-    """Do `pair_steps` where there is a group."""
+    """Do `pair_steps` where there is a group, with three lines of memory to work in."""
     n = len(beta)
-    diagonal, up, down = np.empty(n), np.empty(n), np.empty(n)  # 0 where a move is open, else −∞
+    diagonal, up, down = work[0], work[1], work[2]  # 0 where a move is open, else −∞
     for k in range(n):
         diagonal[k] = K[k, k]
         up[k] = 0 if beta[k] < upper[k] else -np.inf
         down[k] = 0 if beta[k] > lower[k] else -np.inf
     for steps in range(most_steps):
-        i, group, worst = -1, 0, 2 * target
+        i, group, worst = np.intp(-1), 0, 2 * target  # a plain −1 would compile `_partner` twice
         for g in range(len(edges) - 1):
             if edges[g] < edges[g + 1]:
                 top, bottom = _extremes(gradient, up, down, edges[g], edges[g + 1])

@@ -18,25 +18,23 @@ _RIDGE = 1e-13  # times a typical Kᵢᵢ, so that a singular block can be facto
 
 
 def solve_stack(form: Form, gram: StackedGram, run: Run) -> tuple[Point, Index]:
-    """Return the points, and each problem's rounds of work; 0 if it was left unsolved.
-
-    The rows of the first group must come first.
-    """
+    """Return the points, and each problem's rounds of work; 0 if it was left unsolved."""
     goal, start = -form.y * form.p, form.y * first_rows(form)
     columns = (*form.signed_bounds(), goal, start)
     lower, upper, gradient, beta = (np.array(x.T, order="C") for x in columns)
-    rounds, edges = np.zeros(len(lower), np.intp), np.cumsum([0, *map(len, form.members)])
+    rounds, edges = np.zeros(len(lower), np.intp), np.array([0, *(i.stop for i in form.members)])
     arrays = gradient, beta, lower, upper, rounds
 
     def task(part: slice) -> None:
         if not run.expired():
-            _solve(gram.blocks(part), edges, *(x[part] for x in arrays))
+            work = np.empty(gram.n, np.intp), np.empty((gram.n + 3, gram.n))
+            _solve(gram.blocks(part), edges, *(x[part] for x in arrays), *work)
 
     gram.in_parts(task)
     return form.completed(abs(beta.T), None, goal - gradient.T), rounds
 
 
-@cached_njit(nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy", _nrt=False)
 def _solve(
     K: Matrix,
     edges: Index,
@@ -45,16 +43,17 @@ def _solve(
     lower: Matrix,
     upper: Matrix,
     rounds: Index,
+    free: Index,
+    L: Matrix,
 ) -> None:
     n = K.shape[1]
-    free, L = np.empty(n, np.intp), np.empty((n + 3, n))
     for k in range(len(K)):
         g, b, low, high, target, budget = gradient[k], beta[k], lower[k], upper[k], _COARSE, 0
         for i in range(n):
             for j in range(n if b[i] else 0):
                 g[j] -= b[i] * K[k, i, j]
         for count in range(1, _ROUNDS + 1):
-            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n)
+            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n, L)
             if steps < _STEPS * n and target == _FINE:
                 rounds[k] = count
                 break
