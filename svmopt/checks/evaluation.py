@@ -10,6 +10,7 @@ from svmopt.base.arrays import (
     ROUNDING,
     SMALLEST,
     UNDERFLOW,
+    Each,
     Vector,
     addition_error,
     total,
@@ -65,7 +66,7 @@ def lengths(form: Form) -> Vector:
     return np.sqrt(abs(form.gram.diagonal) + SMALLEST)
 
 
-_Terms = tuple[Vector, Rounded, Rounded, float, float]
+_Terms = tuple[Vector, Rounded, Rounded, Each, float]
 
 
 def _explicit_scores(gram: LinearGram, w: Vector) -> tuple[Vector, Vector]:

@@ -131,7 +131,7 @@ def grouped_steps(
         step = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
         beta[i] = upper[i] if step == room_i else min(beta[i] + step, upper[i])
         beta[j] = lower[j] if step == room_j else max(beta[j] - step, lower[j])
-        for k in (i, j):
+        for k in (i, j):  # type: ignore[assignment]
             up[k] = 0 if beta[k] < upper[k] else -np.inf
             down[k] = 0 if beta[k] > lower[k] else -np.inf
         for k in range(n):
