@@ -7,6 +7,7 @@ from _notation import Expr
 from sympy.printing.pretty.pretty_symbology import greek_unicode, sub
 
 from svmopt.claims import check_identity
+from svmopt.symbolic.printing import flattened
 
 
 def written(expr: Expr, *, latex: bool = False) -> str:
@@ -32,7 +33,7 @@ def written(expr: Expr, *, latex: bool = False) -> str:
         )
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
-        coefficient, matrices = _flattened(expr)
+        coefficient, matrices = flattened(expr)
         negative = coefficient.could_extract_minus_sign()
         size = -coefficient if negative else coefficient
         loose = (sp.Add,) if latex or sp.denom(size) == 1 or size == sp.S.Half else (sp.Expr,)
@@ -57,21 +58,6 @@ def written(expr: Expr, *, latex: bool = False) -> str:
     if isinstance(expr, sp.ZeroMatrix):
         return "0"
     return sp.latex(sp.Symbol(expr.name)) if latex else _name(expr.name)
-
-
-def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
-    """Return a product's scalar and its matrices, without nesting or factors of 1."""
-    coefficient = sp.S.One
-    matrices: list[Expr] = []
-    for part in product.args:
-        if isinstance(part, sp.MatMul):
-            inner, parts = _flattened(part)
-            coefficient, matrices = coefficient * inner, matrices + parts
-        elif not part.is_Matrix:
-            coefficient *= part
-        elif part not in (sp.Identity(1), sp.OneMatrix(1, 1)):
-            matrices.append(part)
-    return coefficient, matrices
 
 
 def _is_squared_length(factors: list[Expr]) -> bool:

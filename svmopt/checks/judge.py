@@ -79,8 +79,7 @@ def judge(
     A `strict` check forgives no margin that rounding may have left short.
     """
     if failure := _not_finite(point._replace(b=point.b + point.tilt)):
-        kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
-        return voided(Certificate(0, 0, None, math.inf, kkt, tol, ()), failure), None
+        return void(tol, sentence(failure), failure), None
     alpha, at, found, sizes, worst = findings = examine(form, point, strict=strict)
     where = [tuple(rows.tolist()) for rows in worst]
     measured = list(map(Failure, CONDITIONS, map(float, sizes), where))
@@ -125,6 +124,12 @@ def voided(certificate: Certificate, cause: Failure | None) -> Certificate:
     w_error = None if certificate.w_error is None else math.inf
     unbounded = replace(certificate, primal=math.inf, dual=-math.inf, w_error=w_error)
     return failed(replace(unbounded, _relative_gap=math.inf), cause)
+
+
+def void(tol: float, why: str, *causes: Failure) -> Certificate:
+    """Return the certificate of a problem that has no point to judge."""
+    kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
+    return Certificate(math.inf, -math.inf, None, math.inf, kkt, tol, (why,), causes, math.inf)
 
 
 def _not_finite(point: Point) -> Failure | None:

@@ -49,10 +49,20 @@ def new_data(estimator: Any, X: Any) -> Rows:
 
 
 def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> Any:
+    if _is_plain(X, *y):  # converting nothing would take a seventh of a small fit
+        return validate_data(estimator, X, *y, skip_check_array=True, **checks)
     try:
         return validate_data(estimator, X, *y, accept_sparse="csr", dtype=np.float64, **checks)
     except np.exceptions.DTypePromotionError:  # dates beside numbers
         return validate_data(estimator, as_rows(X), *y, accept_sparse="csr", **checks)
+
+
+def _is_plain(X: Any, y: Any = None) -> bool:
+    """Say whether scikit-learn's checks would pass X and y as they are."""
+    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.size:
+        return False
+    labels = type(y) is np.ndarray and y.shape == (len(X),) and y.dtype.kind in "biuf"
+    return bool((y is None or (labels and np.isfinite(y).all())) and np.isfinite(X).all())
 
 
 def row_weights(sample_weight: Any, n: int) -> Vector:

@@ -16,7 +16,8 @@ from svmopt.base.lazy import Memo
 from svmopt.estimators.arguments import gamma_for, kernel_for, like, new_data
 from svmopt.estimators.fitting import Fit, fit_problem
 from svmopt.gram import Gram, gram_of
-from svmopt.kernels import KERNELS, Precomputed, check_kernel_fits, parameters_of
+from svmopt.gram.monomials import monomial_scores
+from svmopt.kernels import KERNELS, Linear, Precomputed, check_kernel_fits, parameters_of
 from svmopt.models.model import Model
 from svmopt.problem import Problem
 
@@ -103,16 +104,18 @@ class KernelEstimator(CertifiedEstimator):
         return fit_problem(self, problem, key)
 
     def _keep_one(self, X: Rows, fit: Fit) -> None:
-        self._keep(
-            X, fit.rows, fit.coef[None], np.array([fit.b]), None if fit.w is None else fit.w[None]
-        )
+        w = None if fit.w is None else fit.w[None]
+        self._keep(X, fit.rows, fit.coef[None], np.array([fit.b]), w)
         self.n_iter_: Any = fit.stages
         self.fit_status_ = int(not fit.certificate.ok)
 
     def _keep(
         self, X: Rows, support: Index, dual_coef: Matrix, b: Vector, w: Matrix | None
     ) -> None:
-        """Set the fitted attributes, and keep what prediction needs of X."""
+        """Set the fitted attributes, and keep what prediction needs of X.
+
+        A polynomial kernel's w is on its monomials, and NaN for a problem certified without one.
+        """
         precomputed = isinstance(self._kernel, Precomputed)
         self._vectors = None if precomputed else X[support]
         self._w = w
@@ -127,7 +130,7 @@ class KernelEstimator(CertifiedEstimator):
     def coef_(self) -> Rows:
         """The weights of each problem, for the linear kernel."""
         check_is_fitted(self)
-        if self._w is None:
+        if self._w is None or type(self._kernel) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         return like(self.dual_coef_, self._w.copy())
 
@@ -147,16 +150,23 @@ class KernelEstimator(CertifiedEstimator):
 
     @np.errstate(all="ignore")
     def _values(self, X: Rows) -> Matrix:
-        if self._w is not None:
+        if self._w is not None and type(self._kernel) is Linear:
             return X @ self._w.T + self.intercept_
+        scores = self._scores(X)
+        if self._w is not None:
+            own = ~np.isnan(self._w[:, 0])
+            scores[:, own] = monomial_scores(self._kernel, X, self._w[own].T)
+        return decided(scores + self.intercept_)
+
+    def _scores(self, X: Rows) -> Matrix:
         if not len(self.support_):
-            return np.tile(self.intercept_, (X.shape[0], 1))
+            return np.zeros((X.shape[0], len(self.intercept_)))
         if self._vectors is None:
             gram = gram_of(self._kernel, X, columns := self.support_.astype(np.intp))
         else:
             columns, memo = np.arange(len(self.support_)), vars(self).get("_memo", {})
             gram = memo["gram"] = memo.get("gram") or gram_of(self._kernel, self._vectors, columns)
-        return decided(self._sums(gram, X, columns, dense(self.dual_coef_)) + self.intercept_)
+        return self._sums(gram, X, columns, dense(self.dual_coef_))
 
     def _sums(self, gram: Gram, X: Rows, columns: Index, dual_coef: Matrix) -> Matrix:
         return gram.predict(X, columns, dual_coef[0].copy())[:, None]

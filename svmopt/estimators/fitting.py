@@ -12,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.base.inputs import as_positive, as_tolerance
-from svmopt.checks.certificate import Certificate, cause
-from svmopt.checks.judge import certify_solution, failed
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.judge import certify_solution
 from svmopt.estimators.arguments import most_steps
 from svmopt.problem import Problem, data_of
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Run
@@ -33,7 +33,7 @@ class NotCertifiedWarning(NotConvergedWarning, ConvergenceWarning):
 
 
 class Fit(NamedTuple):
-    """One solved problem: f(x) = Σ coef[j]·k(x, X[rows[j]]) + b, or if linear w·x + b."""
+    """One solved problem: f(x) = Σ coef[j]·k(x, X[rows[j]]) + b, or if there is a w, w·φ(x) + b."""
 
     rows: Index
     coef: Vector
@@ -71,15 +71,14 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
     key = estimator.warm_start and (key, problem.X.shape, hash(problem.y.tobytes()))
     with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
         run.tol, run.report = aim, report
-        solution, certificate = attempt(problem, "auto", run, estimator._starts.get(key))
+        start = estimator._starts.get(key)
+        solution, certificate = attempt(problem, "auto", run, start, expand_above=tol)
     if key:
         estimator._memo.setdefault("solutions", {})[key] = solution
     if certificate:
         certificate = replace(certificate, tol=tol)
     else:
-        why = certificate is not None and cause(certificate, "cancellation")
         certificate = certify_solution(solution, tol, strict=True)
-        certificate = failed(certificate, why) if why and not certificate else certificate
     rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
     stages = max(len(solution.history) - 1, 1)  # the history begins with the start
     return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)

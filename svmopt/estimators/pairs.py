@@ -12,7 +12,7 @@ from scipy import sparse
 from svmopt.base.arrays import SMALLEST, Index, Mask, Matrix, Rows, Vector, dense, exact_sum
 from svmopt.base.errors import among
 from svmopt.checks.certificate import Certificate
-from svmopt.checks.kkt import CONDITIONS, KKT
+from svmopt.checks.judge import void
 from svmopt.checks.stack import LINE, certificate_of, judge_stack
 from svmopt.estimators.fitting import Fit, aim_for
 from svmopt.gram import tiled_gram
@@ -77,14 +77,14 @@ class Pairs:
         """Record one pair's fit."""
         self._put(k, fit.rows, fit.coef)
         self.b[k], self.stages[k], self.certificates.whole[k] = fit.b, fit.stages, fit.certificate
-        if self.w is not None:
+        if fit.w is not None:
+            if self.w is None:  # the first pair that needs a polynomial's monomials
+                self.w = np.full((len(self.b), len(fit.w)), np.nan)
             self.w[k] = fit.w
 
     def give_up(self) -> None:
         """Leave the pairs that have no fit yet with f = 0, and a certificate that says why."""
-        kkt = KKT(math.inf, math.inf, math.inf, math.inf, dict.fromkeys(CONDITIONS, ()))
-        why = "the time_limit was over before this problem was solved"
-        late = Certificate(math.inf, -math.inf, None, math.inf, kkt, self.certificates.tol, (why,))
+        late = void(self.certificates.tol, "the time_limit was over before this problem was solved")
         left = np.flatnonzero(self.stages == 0)
         self.b[left] = 0
         self.certificates.whole |= dict.fromkeys(left.tolist(), late)

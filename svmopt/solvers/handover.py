@@ -20,6 +20,8 @@ from svmopt.solvers.smo.driver import CRAWL, smo
 from svmopt.standard.form import Form
 
 _LEAST_PATIENCE = 10  # stages; most problems end within so many
+_LEAST_STAGES = 2  # within which an easy problem ends
+_CALL_WORK = 2e7  # multiplications that take as long as the Python of a stage or an iteration
 _ITERATIONS = 30  # that the interior point usually takes
 _STAGE_WORK = 400  # multiplications that take as long as a hard stage does for each pair of rows
 _MOST_ENTRIES = 20_000_000  # of the features of all rows: 160 MB
@@ -27,10 +29,10 @@ _MOST_RANK = 500  # up to which a factor that is sought in vain costs little bes
 
 
 def smo_or_interior(form: Form, run: Run, start: Start | None) -> Answer:
-    """Let SMO go without headway for as long as the interior point would take in all."""
+    """Let SMO run for as long as the interior point would take, which at worst doubles the time."""
     gram = form.gram
     if gram.linear and (price := _price(gram.n, gram.linear.d)) <= CRAWL:
-        answer = smo(form, run, start, patience=max(_LEAST_PATIENCE, int(price)))
+        answer = _smo_for(max(_LEAST_STAGES, price), form, run, start)
         if is_final(answer) or run.expired():
             return answer
         return finished(form, run, better(interior_point(form, run), answer))
@@ -39,6 +41,11 @@ def smo_or_interior(form: Form, run: Run, start: Start | None) -> Answer:
         return smo(form, run, start)
     answer = smo(form, run, start, patience=_LEAST_PATIENCE)
     return answer if is_final(answer) or run.expired() else _on_features(form, run, answer)
+
+
+def _smo_for(stages: float, form: Form, run: Run, start: Start | None) -> Answer:
+    most = min(run.most_steps, len(run.history) + stages)
+    return smo(form, replace(run, most_steps=most), start)  # the two runs share their history
 
 
 def is_final(answer: Answer) -> bool:
@@ -57,7 +64,8 @@ def finished(form: Form, run: Run, answer: Answer) -> Answer:
 
 def _price(n: int, d: int) -> float:
     """Return the stages of SMO that take as long as the interior point."""
-    return _ITERATIONS * d * d * (n + d / 3) / (_STAGE_WORK * n * min(n, WHOLE))
+    iteration, stage = d * d * (n + d / 3), _STAGE_WORK * n * min(n, WHOLE)
+    return _ITERATIONS * (iteration + _CALL_WORK) / (stage + _CALL_WORK)
 
 
 def few_monomials(form: Form) -> Polynomial | None:

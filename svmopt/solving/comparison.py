@@ -150,7 +150,8 @@ def compare_showing(
         began = time.perf_counter()
         try:
             with shown(name, aim, enabled=progress, keep=False) as report:
-                solutions[name], _ = attempt(problem, name, Run(aim, report=report), expand=True)
+                run = Run(aim, report=report)
+                solutions[name], _ = attempt(problem, name, run, expand_above=aim)
             seconds[name] = time.perf_counter() - began
         except NotConvexError as error:
             skipped[name] = str(error)

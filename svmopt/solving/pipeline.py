@@ -81,7 +81,7 @@ def solve(
     tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
     with shown(str(method), tol, enabled=progress) as report:
         run = Run(tol, time.monotonic() + seconds, cache_size, report, solver=solver)
-        solution, certificate = attempt(problem, method, run, start, expand=True)
+        solution, certificate = attempt(problem, method, run, start, expand_above=tol)
     if solution.status != "converged":
         warnings.warn(_complaint(solution.status, certificate), NotConvergedWarning, stacklevel=2)
     return solution
@@ -98,12 +98,17 @@ def _complaint(status: str, certificate: Certificate | None) -> str:
 
 @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
 def attempt(
-    problem: Problem, name: str, run: Run, start: Solution | None = None, *, expand: bool = False
+    problem: Problem,
+    name: str,
+    run: Run,
+    start: Solution | None = None,
+    *,
+    expand_above: float = np.inf,
 ) -> tuple[Solution, Certificate | None]:
     """Return a method's solution and, unless time ran out, its certificate at the run's tol.
 
-    With `expand`, the caller undertakes to predict by the solution's w wherever it has one, and
-    "auto" may then answer a polynomial kernel with a w on its monomials.
+    If multipliers alone miss the tolerance `expand_above`, "auto" may answer a polynomial kernel
+    with a w on its monomials, by which the caller must then predict.
     """
     method, form = method_for(as_problem(problem), name), standard_form(problem)
     early = form.hard or method.convex  # the others spend their time on solving, and test later
@@ -117,7 +122,7 @@ def attempt(
     answer = method.run(
         problem, form, run, None if start is None else warm_start(problem, form, start)
     )
-    if expand and name == "auto" and not answer.ok:
+    if name == "auto" and np.fmin(answer.shortfall, np.inf) > expand_above:  # NaN misses it
         form, answer = _on_monomials(problem, form, run, answer)
     if form.hard and answer.shortfall >= 1:
         _seek_witness(form, run)

@@ -39,7 +39,7 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         terms = sorted(map(text, expr.args), key=lambda term: term[0] in "-−")
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
-        return _product(*_flattened(expr), latex)
+        return _product(*flattened(expr), latex)
     if isinstance(expr, sp.Transpose):
         return _base(expr.arg, latex) + (r"^\top" if latex else "ᵀ")
     if isinstance(expr, sp.MatPow):
@@ -134,7 +134,7 @@ def _call(atom: Call, latex: bool) -> str:
         )
     elif atom.name in ("inner", "quad_form", "definite_form", "form_over_lin"):
         factors = [of(x).T.expr if len(of(x).terms) == 1 else sp.Transpose(x), others[0]]
-        form = _product(*_flattened(sp.MatMul(*factors, *[x] * (atom.name != "inner"))), latex)
+        form = _product(*flattened(sp.MatMul(*factors, *[x] * (atom.name != "inner"))), latex)
         trace = (r"\operatorname{tr}" if latex else "tr") + _bracketed(form, latex)
         fields["inner"] = fields["form"] = form if x.cols == 1 else trace
     entry = ATOMS[atom.name]
@@ -149,7 +149,7 @@ def _plainer(atom: Call, latex: bool) -> str | None:
         return None
     left, right = atom.operands
     if atom.shape == (1, 1):
-        return _product(*_flattened(sp.MatMul(left, right)), latex)
+        return _product(*flattened(sp.MatMul(left, right)), latex)
     if isinstance(right, sp.MatMul) and right.args[-1] == sp.OneMatrix(1, atom.cols):
         return _product(sp.S.One, [sp.DiagMatrix(sp.MatMul(*right.args[:-1])), left], latex)
     return None
@@ -164,13 +164,13 @@ def _norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
     return {"": "", "1": "₁", "∞": "∞", "*": "*"}.get(mark, f"_{mark}")
 
 
-def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
+def flattened(product: Expr) -> tuple[Expr, list[Expr]]:
     """Return a product's scalar and its matrices, without nesting or factors of 1."""
     coefficient = sp.S.One
     matrices: list[Expr] = []
     for part in product.args:
         if isinstance(part, sp.MatMul):
-            inner, parts = _flattened(part)
+            inner, parts = flattened(part)
             coefficient, matrices = coefficient * inner, matrices + parts
         elif not part.is_Matrix:
             coefficient *= part

@@ -6,6 +6,7 @@ For a long hunt, set WILD_EXAMPLES to the number of problems for each model.
 import math
 import os
 import warnings
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +81,20 @@ def kernel_matrix(model, X):
     return gram(X, X, getattr(model, "kernel", "linear"), getattr(model, "gamma", 0))
 
 
+def root(x):
+    """Return √x to 100 digits."""
+    return fmpq(math.isqrt(int(x.p * x.q) * 10**200), x.q * 10**100)
+
+
+def features(model, X):
+    """Return what the model's w multiplies: X, or the monomials of (1 + gamma·x·z)²."""
+    if getattr(model, "kernel", "linear") == "linear":
+        return exact(X)
+    columns = [exact(np.ones(len(X))), *(root(exact(model.gamma)) * exact(X).T)]
+    pairs = combinations_with_replacement(columns, 2)
+    return np.array([a * b * (ONE if a is b else root(2 * ONE)) for a, b in pairs]).T
+
+
 def costs(case):
     C = getattr(case.model, "C", 1)
     return None if math.isinf(C) else exact(C * case.weights)
@@ -107,9 +122,9 @@ def true_objective(case, t):
     """Return P at the model's own numbers times t, and the part of P that it has a say in."""
     model, X, y, _ = case
     K, u, y = kernel_matrix(model, X), costs(case), exact(y)
-    if getattr(model, "kernel", "linear") == "linear":
-        w = t * exact(np.ravel(model.coef_))
-        scores, penalty = exact(X) @ w, w @ w / 2
+    if (w := model._w if hasattr(model, "kernel") else model.coef_) is not None:
+        w = t * exact(np.ravel(w))
+        scores, penalty = features(model, X) @ w, w @ w / 2
         penalty = abs(w).sum() if getattr(model, "penalty", "") == "l1" else penalty
     else:
         coef = t * exact(np.bincount(model.support_, model.dual_coef_[0], len(y)))

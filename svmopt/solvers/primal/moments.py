@@ -15,7 +15,8 @@ def hessian(gram: LinearGram, curvature: Vector) -> Matrix:
     """Return the Hessian in (w, b), where b comes last."""
     rows, H = np.flatnonzero(curvature), np.zeros((gram.d + 1, gram.d + 1))
     entries = gram.features().nnz / gram.n if gram.is_sparse else gram.d
-    for part in np.array_split(rows, len(rows) * entries // _BLOCK + 1):
+    size = int(_BLOCK / max(entries, 1)) + 1
+    for part in (rows[k : k + size] for k in range(0, len(rows), size)):
         checkpoint()
         phi, c = gram.features(part), curvature[part]
         H[:-1, :-1] += second_moments(phi, c)

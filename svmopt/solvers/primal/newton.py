@@ -11,7 +11,8 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError
+from scipy.linalg.lapack import dposv
 from scipy.optimize import brentq
 
 from svmopt.base.arrays import EPSILON, SMALLEST, Vector, ratio
@@ -167,8 +168,8 @@ def _ridge_step(
     """Return Newton's step for ½‖w‖². Where no loss is curved, b has the curvature of one row."""
     H, penalised = hessian(gram, curvature), np.arange(len(x)) < gram.d
     H[-1, -1] = H[-1, -1] or one_row
-    factor = cho_factor(H[: len(x), : len(x)] + np.diag(penalised), check_finite=False)
-    return cho_solve(factor, -slope - penalised * x, check_finite=False)
+    _, step, singular = dposv(H[: len(x), : len(x)] + np.diag(penalised), -slope - penalised * x)
+    return 0 * x if singular else step
 
 
 def _length(form: Form, w: Vector, step: Vector, z: Vector, fall: Vector, bend: Vector) -> float:
