@@ -23,10 +23,10 @@ from numba.extending import (
     type_callable,
 )
 
-WIDEST = 64  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
+WIDEST = 128  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
 _AVX512 = "+avx512f" in codegen.get_host_cpu_features()
 # Lanes by the float's bits. Without AVX-512, 64 of them spill to memory, at up to 4 times the cost.
-_WIDTHS = {32: WIDEST, 64: WIDEST} if _AVX512 else {32: 32, 64: 16}
+_WIDTHS = {32: WIDEST, 64: 64} if _AVX512 else {32: 32, 64: 16}
 
 Lanes = Any  # in annotations
 
@@ -95,6 +95,16 @@ def width_of(_: Any, array: Any) -> Any:
         return context.get_constant(types.intp, _WIDTHS[array.dtype.bitwidth])
 
     return types.intp(array), generate
+
+
+@intrinsic
+def is_double(_: Any, array: Any) -> Any:
+    """Say whether the array holds float64, as a constant of the compiled code."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        return context.get_constant(types.boolean, array.dtype.bitwidth == 64)
+
+    return types.boolean(array), generate
 
 
 @intrinsic

@@ -87,6 +87,7 @@ class TiledGram:
             float(coef0),
             int(degree),
             self._dense,
+            gaussian and self._dense,
             cancels and not self._dense,
             d,
             rounding,
@@ -161,7 +162,7 @@ class TiledGram:
     ) -> None:
         in_parts(
             lambda part: _tiles().block(
-                self._formula,
+                self._formula_for(X),
                 X,
                 columns[None],
                 Z,
@@ -178,7 +179,7 @@ class TiledGram:
     @cached_property
     def roughness(self) -> float:
         """About how wrong a kernel value is in float32; infinite if that cannot hold the data."""
-        f, longest = self._formula, self._single.norms.max()
+        f, longest = self._rough_formula, self._single.norms.max()
         if not all(
             1 / SINGLE_RANGE < abs(x) < SINGLE_RANGE
             for x in (f.gamma, longest, abs(self.diagonal).max(), 1 + abs(f.coef0))
@@ -187,7 +188,16 @@ class TiledGram:
         if not f.gaussian:
             return float(SINGLE_EPSILON * f.degree * abs(self.diagonal).max())
         spread = f.gamma * self._single.norms.mean()  # differences feel its root, x·z all of it
-        return float(SINGLE_EPSILON * (1 + (math.sqrt(spread) if f.dense else spread)))
+        return float(SINGLE_EPSILON * (1 + (math.sqrt(spread) if f.differences else spread)))
+
+    @cached_property
+    def _rough_formula(self) -> Any:
+        f = self._formula
+        far = f.gamma * self._single.norms.max() > _CANCELS_ABOVE
+        return f._replace(differences=f.differences and bool(far))
+
+    def _formula_for(self, X: Any) -> Any:
+        return self._rough_formula if X.values.dtype == np.float32 else self._formula
 
     @cached_property
     def _single(self) -> Any:
@@ -257,9 +267,8 @@ class TiledGram:
 
     def _sums(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Matrix) -> Matrix:
         out = np.empty((len(rows), 2, rows.shape[1] + _tiles().SPARE), X.values.dtype)
-        _tiles().product(
-            self._formula, X, rows, Z, columns, coef, out, *_tiles().scratch(self._formula, X)
-        )
+        f = self._formula_for(X)
+        _tiles().product(f, X, rows, Z, columns, coef, out, *_tiles().scratch(f, X))
         return out[..., : rows.shape[1]]
 
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:

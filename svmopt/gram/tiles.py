@@ -10,7 +10,7 @@ import numpy as np
 
 from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit, inner_njit
-from svmopt.gram.lanes import WIDEST, Lanes, exp, lanes_for, load, store, width_of
+from svmopt.gram.lanes import WIDEST, Lanes, exp, is_double, lanes_for, load, store, width_of
 
 SPARE = WIDEST  # columns past the last row that `product` may write
 RUN = 32  # features summed before their total is added, so that rounding grows slowly
@@ -34,6 +34,7 @@ class Formula(NamedTuple):
     coef0: float
     degree: int
     dense: bool
+    differences: bool  # whether a Gaussian sums (xₖ − zₖ)², at twice the cost of x·z
     cancels: bool  # a Gaussian's ‖x‖² + ‖z‖² − 2x·z may lose many digits
     features: int
     rounding: float  # of a sum over one row's features
@@ -92,7 +93,7 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
             for entry in entries:
                 x = load(panel, (line[np.uint64(Z.columns[entry])] + 1) * width)
                 part = part + x * Z.values[entry]
-        elif f.gaussian:  # differences, unlike ‖x‖² + ‖z‖² − 2x·z, lose nothing to cancellation
+        elif f.differences:  # unlike ‖x‖² + ‖z‖² − 2x·z, they lose nothing to cancellation
             for entry in entries:
                 difference = load(panel, at) - Z.values[entry]
                 part, at = part + difference * difference, at + width
@@ -103,7 +104,7 @@ def _kernel(f: Formula, panel: Vector, line: Index, Z: Points, j: int) -> tuple[
 
     if f.gaussian:
         size = total
-        if not f.dense:
+        if not f.differences:
             size = load(panel, 0) + Z.norms[j]
             total = max(size - 2.0 * total, 0.0)
         value = most = exp(total * -f.gamma)
@@ -188,7 +189,8 @@ def product(
                 term = value * coef[k, j] - lost  # Kahan's sum: its error does not grow with j
                 grown = total + term
                 total, lost = grown, (grown - total) - term
-                error = error + allowance * abs(coef[k, j])
+                if is_double(panel):  # nothing is certified in float32
+                    error = error + allowance * abs(coef[k, j])
             store(out, 2 * k * out.shape[2] + start, total)
             store(out, (2 * k + 1) * out.shape[2] + start, error)
             _erase(f, X, these, panel, line)

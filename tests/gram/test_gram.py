@@ -87,7 +87,7 @@ OTHER_PROCESSOR = """
 import sys, numpy as np
 from svmopt import RBF
 from svmopt.gram import gram_of, lanes
-lanes._WIDTHS.update({32: 32, 64: 16} if lanes._AVX512 else {32: 64, 64: 64})
+lanes._WIDTHS.update({32: 32, 64: 16} if lanes._AVX512 else {32: 128, 64: 64})
 given, rows = np.load(sys.argv[1]), np.arange(150)
 grams = [gram_of(RBF(0.3), X, rows) for X in given["X"]]
 np.savez(

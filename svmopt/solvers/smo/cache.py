@@ -3,13 +3,15 @@
 Rows are kept in float32, and over the active multipliers alone.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.base.arrays import Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.base.threads import in_parts
-from svmopt.solvers.smo.state import State
+from svmopt.solvers.smo.state import ERROR_SHARE, State
 
 _WRITE_WORK = 600  # the same for writing one to fresh memory
 _READ_WORK = 8  # multiplications that take as long as reading one cached value
@@ -25,18 +27,21 @@ class RowCache:
 
     def __init__(self, state: State, active: Index, memory: NDArray[np.float32]) -> None:
         self.state, self.active, self.work = state, active, 0.0
+        self.rough, self.error = False, 0.0  # whether float32 did for the last step; its errors
         n = len(active)
         self._rows, self._used = memory[: len(memory) // n * n].reshape(-1, n), 0
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
         # Most rows move a few times and stop. One is kept once recomputing has cost as much.
-        self._patience = 1 + _WRITE_WORK / max(state.form.gram.product_work(1, 1), _LEAST_WORK)
+        self.patience = 1 + _WRITE_WORK / max(state.form.gram.product_work(1, 1), _LEAST_WORK)
 
     def effect(self, moved: Index, step: Vector, accuracy: float) -> Vector:
         """Return K[active, active[moved]] @ step, to within `accuracy`."""
-        rough = self.state.is_rough_enough(step, accuracy)
+        error = self.state.rough_error(step)
+        rough = self.rough = error < ERROR_SHARE * accuracy
         self._moves[moved] += 1
         if rough:
-            self._fill(moved[(self._moves[moved] >= self._patience) & (self._slot[moved] < 0)])
+            self.error = math.hypot(self.error, error)
+            self._fill(moved[(self._moves[moved] >= self.patience) & (self._slot[moved] < 0)])
         kept = rough & (self._slot[moved] >= 0)
         slots, steps, n = self._slot[moved[kept]], step[kept], len(self.active)
         effect = self.state.effect(self.active[moved[~kept]], step[~kept], self.active, rough=rough)

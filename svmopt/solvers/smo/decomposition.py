@@ -13,6 +13,7 @@ from svmopt.solvers.smo.state import State
 
 _WORKING_SET = 512  # rows whose block, 2 MB, stays near the processor
 WHOLE = 1280  # up to this many active rows are one working set
+_OVERSHOOT = 1.4  # a working set's step is stretched, as in successive over-relaxation
 _INNER = 0.2  # of the worst violation: how far a working set is optimised
 # The least of the worst violation that a sweep leaves: at first, once settled, and on one block.
 _SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
@@ -57,15 +58,16 @@ class Decomposition:
         deep = settled or len(cache.active) <= WHOLE
         reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * violation.max()
-        state.sharpen(target)
-        cache.work = 0
+        state.sharpen(cache.active, target)
+        if settled:
+            cache.patience = 1  # the rows that move now will go on moving
+        cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
+        state.error[cache.active] += cache.error
         if not self.run.expired() or state.w is not None:  # w must follow, and costs little
-            moved, left_out = (
-                np.flatnonzero(state.beta != before),
-                np.delete(everyone, cache.active),
-            )
-            state.spread(moved, (state.beta - before)[moved], left_out, target)
+            moved = np.flatnonzero(state.beta != before)
+            step, left_out = (state.beta - before)[moved], np.delete(everyone, cache.active)
+            state.spread(moved, step, np.sum(step * gradient[moved]), left_out, target)
         return Sweep(stuck, cache.work / -math.log(reduction))
 
     def _shrink(self, violation: Vector) -> RowCache:
@@ -108,10 +110,14 @@ class Decomposition:
             _STEPS_PER_ROW * len(these),
         )
         bounds = state.lower[these], state.upper[these]
-        steps = pair_steps(state.block(these), gradient, beta, *bounds, edges, target, budget)
+        whole = len(chosen) == len(cache.active)
+        K = state.block(these, rough=cache.rough and not whole)
+        stretch = 1 if whole else _OVERSHOOT
+        gradient = stretch * gradient
+        steps = pair_steps(K, gradient, beta, *bounds, edges, stretch * target, budget)
         step = beta - state.beta[these]
         state.beta[these] = beta
-        if len(chosen) == len(cache.active):
+        if whole:
             state.residual[these] = gradient + form.ridge[these] * beta
         else:
             state.residual[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)

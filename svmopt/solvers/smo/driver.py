@@ -55,11 +55,12 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         run.record(step.primal, step.dual)
         gap = abs(step.relative_gap)
         if gap <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
-            answer = better(checked(form, point, run.tol), answer)
-            if answer.ok:
+            latest = checked(form, point, run.tol)
+            if (answer := better(latest, answer)).ok:
                 return answer
             if state.w is None:
-                state.recompute()
+                scores = latest.at.scores if latest.at and state.form is form else None
+                state.recompute(Start(latest.point.alpha, scores))
         if form.hard and run.convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
         least_gap = records[-1][0] if records else math.inf

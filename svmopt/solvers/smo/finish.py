@@ -35,7 +35,7 @@ def finish(state: State, run: Run) -> None:
     if len(free) <= len(groups):
         return
     A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
-    state.sharpen()
+    state.sharpen(free)
     gradient = state.gradient(free)
     gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding
     K = state.block(free)
@@ -53,7 +53,7 @@ def finish(state: State, run: Run) -> None:
         state.beta[free] = np.select(
             [step == lower - beta, step == upper - beta], [lower, upper], inside
         )
-        state.spread(free, step, np.arange(len(state.beta)))
+        state.spread(free, step, float(step @ gradient), np.arange(len(state.beta)))
 
 
 def _factor(K: Matrix, A: Matrix) -> Matrix | None:

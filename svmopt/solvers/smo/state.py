@@ -2,47 +2,61 @@
 
 In them the dual is: maximise −½βᵀKβ − Σ yᵢpᵢβᵢ with lower ≤ β ≤ upper and Σ_g βᵢ = Δ_g. Its
 gradient, the *residual* −yᵢpᵢ − w·φᵢ, is the intercept that would put row i on its margin.
+
+A residual need not be known better than its row is far from that margin. So each has an estimate
+of its error, and most are kept up in float32 or not at all. The checker computes its own.
 """
 
 import math
 
 import numpy as np
 
-from svmopt.base.arrays import ROUNDING, Index, Matrix, Vector
+from svmopt.base.arrays import ROUNDING, Index, Matrix, Rows, Vector
 from svmopt.solvers.run import Start
+from svmopt.solvers.smo.copies import copies_in
 from svmopt.standard.form import Form
 
 _EXACT_UP_TO = 1280  # rows, for which float32 would save less than compiling it costs
-_ERROR_SHARE = 0.5  # the share of a target that float32 may use up; the checker catches any excess
+ERROR_SHARE = 0.5  # the share of a target that errors may use up; the checker catches any excess
 
 
 class State:
     """Feasible multipliers with their residuals, and for the linear kernel w."""
 
     def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
-        self.form, self.beta = form, form.y * alpha
-        self.lower, self.upper = form.signed_bounds()
+        self.form, self.large = form, form.gram.n > _EXACT_UP_TO
+        self._copies = copies_in(form) if self.large else None
+        self.beta = self._merged(form.y * alpha)
+        self.lower, self.upper = map(self._merged, form.signed_bounds())
         self.w = np.zeros(form.gram.linear.d) if form.gram.linear else None
+        self.lengths = np.sqrt(abs(form.gram.diagonal))[form.row]  # ‖φᵢ‖
         self.recompute(known if self.w is None else None)
+
+    def _merged(self, values: Vector) -> Vector:
+        return self._copies.merged(values) if self._copies else values
 
     def recompute(self, known: Start | None = None) -> None:
         """Compute the residuals anew, or from the scores at other multipliers."""
         self.residual, step = -self.form.y * self.form.goal, self.beta
         if known is not None and known.scores is not None:
-            self.residual, step = self.residual - known.scores, step - self.form.y * known.alpha
-        self._rounding_error = 0.0  # what float32 has left in the residuals since `_sharp`
+            self.residual, step = (
+                self.residual - known.scores,
+                step - self._merged(self.form.y * known.alpha),
+            )
+        self.error = np.zeros(len(step))  # about how wrong each residual may be
         moved = np.flatnonzero(abs(step) > ROUNDING * abs(self.beta))
-        self.spread(moved, step[moved], np.arange(len(step)))
+        self._update(moved, step[moved], np.arange(len(step)))
 
     @property
     def alpha(self) -> Vector:
         """The multipliers."""
-        return abs(self.beta)
+        return self._copies.shared(abs(self.beta), self.form.u) if self._copies else abs(self.beta)
 
     @property
     def scores(self) -> Vector:
         """w·φᵢ for each multiplier."""
-        return -self.form.y * self.form.goal - self.residual
+        scores = -self.form.y * self.form.goal - self.residual
+        return scores[self._copies.first] if self._copies else scores
 
     @property
     def dual(self) -> float:
@@ -58,10 +72,14 @@ class State:
         """The multipliers strictly between their bounds."""
         return np.flatnonzero((self.lower < self.beta) & (self.beta < self.upper))
 
-    def block(self, indices: Index) -> Matrix:
+    def block(self, indices: Index, *, rough: bool = False) -> Matrix:
         """Return the dual's curvature among some multipliers."""
         rows = self.form.row[indices]
-        K = self.form.gram.block(rows, rows)
+        if rough:
+            K: Rows = np.empty((len(rows), len(rows)), np.float32)
+            self.form.gram.fill_roughly(rows, rows, K)
+        else:
+            K = self.form.gram.block(rows, rows)
         if self.form.curved:
             K[np.diag_indices_from(K)] += self.form.ridge[indices]
         return K
@@ -75,15 +93,11 @@ class State:
             else residual
         )
 
-    def is_rough_enough(self, step: Vector, accuracy: float) -> bool:
-        """Say whether float32 gives a step's effect to within `accuracy`; if so, note its error."""
-        gram = self.form.gram
-        if not accuracy or gram.n <= _EXACT_UP_TO:
-            return False
-        error = gram.roughness * math.sqrt(np.sum(step * step))
-        if rough := error < _ERROR_SHARE * accuracy:
-            self._rounding_error = math.hypot(self._rounding_error, error)
-        return rough
+    def rough_error(self, step: Vector) -> float:
+        """Return about how wrong float32 would get a step's effect; ∞ if it is not to be used."""
+        if not self.large or math.isinf(self.form.gram.roughness):
+            return math.inf
+        return self.form.gram.roughness * math.sqrt(np.sum(step * step))
 
     def effect(self, moved: Index, step: Vector, on: Index, *, rough: bool) -> Vector:
         """Return how much a step of some multipliers lowers the residuals of others."""
@@ -100,8 +114,8 @@ class State:
         rows, places = np.unique(self.form.row[moved], return_inverse=True)
         return rows, np.bincount(places, step, len(rows)).astype(float)
 
-    def spread(self, moved: Index, step: Vector, stale: Index, accuracy: float = 0) -> None:
-        """Bring w, and the residuals that have not seen it yet, up to date with a step of β.
+    def _update(self, moved: Index, step: Vector, stale: Index) -> None:
+        """Bring w, or else the stale residuals, up to date with a step of β.
 
         w is stepped rather than rebuilt from β. It can then be refined past the last digit of β,
         which on unscaled data is what the margins need.
@@ -110,19 +124,42 @@ class State:
         if (features := form.gram.linear) and self.w is not None:
             self.w = self.w + features.combine(*self._by_row(moved, step))
             self.residual = -form.y * form.goal - features.scores(self.w)[form.row]
+            self.error[:] = 0
         else:
-            self.residual[stale] -= self.effect(
-                moved, step, stale, rough=self.is_rough_enough(step, accuracy)
-            )
-        if not self._rounding_error:
-            self._sharp = self.beta.copy(), self.residual.copy()
+            self.residual[stale] -= self.effect(moved, step, stale, rough=False)
 
-    def sharpen(self, accuracy: float = 0) -> None:
-        """Redo in float64 what was done in float32, unless the residuals are within `accuracy`."""
-        if self._rounding_error > _ERROR_SHARE * accuracy:
-            (before, self.residual), self._rounding_error = self._sharp, 0.0
-            moved = np.flatnonzero(self.beta != before)
-            self.spread(moved, (self.beta - before)[moved], np.arange(len(before)))
+    def spread(
+        self, moved: Index, step: Vector, slope: float, stale: Index, accuracy: float = 0
+    ) -> None:
+        """Follow a step of β in the stale residuals, each as closely as it needs.
+
+        `slope` is step·gradient before the step. As D rose, ‖Δw‖² ≤ 2·slope.
+        """
+        if self.w is not None or not self.large:
+            return self._update(moved, step, stale)
+        inside = -np.maximum(*self.violations(np.arange(len(self.beta))))
+        allowed = ERROR_SHARE * np.maximum(inside, accuracy)
+        drift = math.sqrt(2 * abs(slope)) * self.lengths[stale]  # by Cauchy–Schwarz
+        idle = (self.beta[stale] == 0) & (self.error[stale] + drift < allowed[stale])
+        self.error[stale[idle]] += drift[idle]  # such a row has no part in P or D
+        stale, error = stale[~idle], self.rough_error(step)
+        old, new = self.error[stale], np.hypot(self.error[stale], error)
+        rough = stale[new < allowed[stale]]
+        exact = stale[(old <= allowed[stale]) & (allowed[stale] <= new)]
+        self.residual[rough] -= self.effect(moved, step, rough, rough=True)
+        self.error[rough] = np.hypot(self.error[rough], error)
+        self._update(moved, step, exact)
+        self._renew(stale[self.error[stale] > allowed[stale]])
+
+    def sharpen(self, indices: Index, accuracy: float = 0) -> None:
+        """Make sure that some residuals are within `accuracy`."""
+        self._renew(indices[self.error[indices] > ERROR_SHARE * accuracy])
+
+    def _renew(self, indices: Index) -> None:
+        form, support = self.form, np.flatnonzero(self.beta)
+        scores = self.effect(support, self.beta[support], indices, rough=False)
+        self.residual[indices] = -(form.y * form.goal)[indices] - scores
+        self.error[indices] = 0
 
     def violations(self, indices: Index) -> tuple[Vector, Vector]:
         """Return how strongly each multiplier is drawn up, and down, against its group's intercept.
