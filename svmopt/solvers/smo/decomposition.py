@@ -20,6 +20,7 @@ _SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
 _STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the finish cures
 _VISITS = 20  # times that a sweep may go through its active rows
 _MARGIN = 0.3  # times the worst violation: a row this far inside its bound is left out
+_BUSY = 0.75  # with this share of the active rows free, each will move many times
 _RESERVE = 200  # further rows kept active, since a sweep pushes some across their margins
 _SPARE = 1.3  # a cache is kept while it covers no more than this many times the active rows
 _PAUSE_WORK = 1e11  # a few seconds, after which a sweep stops to have the gap measured
@@ -59,8 +60,8 @@ class Decomposition:
         reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * violation.max()
         state.sharpen(cache.active, target)
-        if settled:
-            cache.patience = 1  # the rows that move now will go on moving
+        if settled or len(state.free) > _BUSY * len(cache.active):
+            cache.patience = 1
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
         state.error[cache.active] += cache.error
