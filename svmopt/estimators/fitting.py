@@ -79,6 +79,10 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
         certificate = replace(certificate, tol=tol)
     else:
         certificate = certify_solution(solution, tol, strict=True)
+    if not certificate.ok and run.expired():
+        limit = "time_limit" if run.remaining() <= 0 else "max_iter"
+        why = f"the solver stopped at {limit}={getattr(estimator, limit)}, so raise that"
+        certificate = replace(certificate, failures=(why, *certificate.failures))
     rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
     stages = max(len(solution.history) - 1, 1)  # the history begins with the start
     return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)

@@ -217,7 +217,7 @@ def test_a_degenerate_one_class_model_decides_nothing():
     [
         (OneClassSVM(kernel="linear"), "degenerate"),
         (SVC(kernel="sigmoid"), "not convex"),
-        (SVC(max_iter=0), "gap"),
+        (SVC(max_iter=0), "stopped at max_iter=0.*gap"),
     ],
 )
 def test_a_fit_that_is_not_certified_warns(model, words):

@@ -53,8 +53,8 @@ def test_many_classes_take_little_memory():
 
 
 @pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM, LinearSVC, LinearSVR])
-def test_a_fit_that_runs_out_of_time_warns(kind):
-    with pytest.warns(NotCertifiedWarning):
+def test_a_fit_that_runs_out_of_time_names_the_limit(kind):
+    with pytest.warns(NotCertifiedWarning, match="time_limit"):
         assert not all(kind(time_limit=1e-9).fit(X, Y).certificates_)
     assert all(kind(time_limit=100).fit(X, Y).certificates_)
 
