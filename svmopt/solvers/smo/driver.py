@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON
+from svmopt.base.arrays import EPSILON, ratio
 from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
@@ -53,7 +53,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
         run.record(step.primal, step.dual)
-        gap = abs(step.relative_gap)
+        gap = abs(step.relative_gap) + ratio(_enclosing_cost(form, state, point), step.scale)
         if gap <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
             latest = checked(form, point, run.tol)
             if (answer := better(latest, answer)).ok:
@@ -112,3 +112,12 @@ def _estimate(form: Form, state: State) -> tuple[Point, Bounds]:
     scale = margin_scale(state) if state.form is not form else 1.0
     w = None if state.w is None else scale * state.w
     return estimate(form, scale * state.alpha, w, scale * state.scores)
+
+
+def _enclosing_cost(form: Form, state: State, point: Point) -> float:
+    """Return what `enclosing` will add to P, where the rows are of one class and bound a region."""
+    if not (form.y > 0).all() or not form.delta.any():
+        return 0.0
+    z = -form.p - form.margins(state.scores, form.centred(point))
+    rise = z[point.alpha < form.u].max(initial=0)
+    return max(0.0, float(form.loss(z - rise) - form.loss(z) + rise * form.delta.sum()))
