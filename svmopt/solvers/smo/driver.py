@@ -46,15 +46,16 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
 
     def wanted() -> float:
         """Return the factor by which the gap, and roughly the worst violation, has yet to fall."""
-        return _AIM * run.tol / max(gap, run.tol)
+        return _AIM * run.tol / max(final, run.tol)
 
     for _ in _stages(state, run, wanted, warm=start is not None):
         point, step = _estimate(form, state)
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
         run.record(step.primal, step.dual)
-        gap = abs(step.relative_gap) + ratio(_enclosing_cost(form, state, point), step.scale)
-        if gap <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
+        gap = abs(step.relative_gap)
+        final = gap + ratio(_enclosing_cost(form, state, point), step.scale)
+        if final <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
             latest = checked(form, point, run.tol)
             if (answer := better(latest, answer)).ok:
                 return answer
