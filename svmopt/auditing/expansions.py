@@ -14,7 +14,7 @@ from svmopt.checks.certificate import renumbered
 from svmopt.gram import subset
 from svmopt.kernels import Kernel
 from svmopt.models import MODELS
-from svmopt.problem import Problem, costs
+from svmopt.problem import Problem, is_linear, costs
 from svmopt.solution import Solution
 
 KINDS = {  # LIBSVM's names for the models
@@ -108,6 +108,8 @@ def _pair(
     alpha = y * coefficients_by_row(of_rows, of_vectors, coef, y * weights)
     problem = _posed(model, subset(model.kernel, data.X, rows), y, weights)
     b, w = model.intercepts[k], None if model.w is None else model.w[k]
+    if w is not None and np.isnan(w[0]) and not is_linear(problem):  # it needed no monomials
+        w = None
     if model.kind == "c_svc":
         return Solution(problem, alpha=alpha, b=b, w=w)
     # LIBSVM divided everything by ρ, and the multipliers had summed to νW.

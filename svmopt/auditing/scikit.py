@@ -121,7 +121,8 @@ def _expansion(model: Any, kind: str) -> tuple[Expansion, Index]:
     """Return the model in LIBSVM's shape, and the order that puts its vectors class by class."""
     classes = model.classes_.tolist() if hasattr(model, "classes_") else []
     sign = -1 if len(classes) == 2 else 1  # of two classes, scikit-learn makes the second +1
-    dual_coef = dense(model.dual_coef_) if len(model.support_) else np.zeros((1, 0))
+    none = np.zeros((max(len(classes) - 1, 1), 0))
+    dual_coef = dense(model.dual_coef_) if len(model.support_) else none
     # Of two classes, Intel's extension leaves the vectors in the order of the data.
     order = np.argsort((dual_coef[0] > 0) & (len(classes) == 2), kind="stable")
     return Expansion(

@@ -44,6 +44,7 @@ def test_each_pair_predicts_as_it_does_alone_with_a_w_or_without():
     model = SVC(**options).fit(X, y)
     assert all(model.certificates_)
     assert len(set(np.isnan(model._w[:, 0]))) == 2
+    assert audit(model, X, y).ok
     pairs = combinations(model.classes_, 2)
     for values, pair in zip(model.decision_function(X).T, pairs, strict=True):
         rows = np.isin(y, pair)
@@ -57,3 +58,11 @@ def test_arbitrary_labels_on_raw_columns_are_handed_over_soon():
     model = SVC(kernel="linear").fit(X, y)
     assert all(model.certificates_)
     assert model.n_iter_[0] < 30  # the interior point takes about 17; SMO alone, hundreds
+
+
+@pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")
+def test_a_model_that_had_no_time_for_a_support_vector_fails_its_audit():
+    X, y = load_wine(return_X_y=True)
+    model = SVC(time_limit=1e-9).fit(X, y)
+    assert not len(model.support_)
+    assert not audit(model, X, y).ok
