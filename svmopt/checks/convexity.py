@@ -13,6 +13,7 @@ _EIGENVALUE_ROWS = 2_000  # up to here, the least eigenvalue is cheap enough to 
 _ENTRY_ROUNDING = 16 * EPSILON
 _ASYMMETRY = 1e-12  # k(x, z) and k(z, x) may be computed in different orders
 _SLIGHT = 1e-7  # a share of the greatest eigenvalue that float32, or cancellation, can lose
+_FEW = 48  # rows that cost next to nothing, and expose most kernels that are not valid
 _STRIP = 256  # rows compared with their columns, or factored, between checkpoints
 
 
@@ -30,12 +31,24 @@ def _is_definite(K: Matrix) -> bool:
     return True
 
 
+def _is_refuted_by_a_few(gram: Gram, rows: Index) -> bool:
+    """Say whether a small block is plainly indefinite; the whole matrix then is so too."""
+    few = rows[:: len(rows) // _FEW + 1]
+    K = gram.block(few, few)
+    if not abs(K - K.T).max() <= _ASYMMETRY * abs(K).max() < np.inf:
+        return False
+    eigenvalues = eigvalsh(K)
+    return bool(-eigenvalues[0] > _SLIGHT * len(rows) * abs(eigenvalues[-1]))
+
+
 def kernel_defect(gram: Gram, rows: Index) -> Failure | None:
     """Return why the kernel cannot be trusted on these rows, or None if it can."""
     if gram.valid:
         return None
     if (n := len(rows)) > MAX_TESTED_ROWS:
         return Failure("untested", n)
+    if n > 2 * _FEW and _is_refuted_by_a_few(gram, rows):
+        return Failure("indefinite")
     K = gram.block(rows, rows)
     lengths = np.sqrt(abs(K.diagonal()))
     zero = lengths == 0

@@ -11,6 +11,7 @@ from svmopt.base.errors import row_number
 from svmopt.standard.form import Form
 
 _NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
+_SLOPE = "the slope of its loss"
 _ADVICE = "at this point; centre and scale the data, lower any C, or raise tol"
 _SENTENCES = {
     "alpha": "alpha is NaN or infinite on row {rows}",
@@ -42,6 +43,7 @@ _SENTENCES = {
 MAX_TESTED_ROWS = 10_000  # the test of a kernel factors its whole matrix: 800 MB and a few seconds
 _RIDGE = 2  # times the least eigenvalue, so that it is still enough when rounded to one digit
 _EXPLAINED = 3  # rows
+_ALL_DIGITS = 17  # tell any two floats apart
 
 
 class Failure(NamedTuple):
@@ -87,10 +89,13 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
         elif failure.condition == "complementarity" and z < 0:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
         elif failure.condition == "complementarity" and z < form.ridge[i] * form.u[i]:
-            due = f"{z / form.ridge[i]:.6g}, the slope of its loss"
-            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is not {due}"
+            has, due = _told_apart(a, z / form.ridge[i])
+            if has != due:
+                yield f"{row} is {off} short of the margin, yet α = {has} is not {due}, {_SLOPE}"
         elif failure.condition == "complementarity":
-            yield f"{row} is {off} short of the margin, yet α = {a:.6g} is below {bound}"
+            has, due = _told_apart(a, form.u[i])
+            if has != due:
+                yield f"{row} is {off} short of the margin, yet α = {has} is below C = {due}"
         elif a < 0:
             yield f"{row} has a negative α = {a:.6g}"
         elif a > form.u[i]:
@@ -100,4 +105,11 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
             total = np.sum((form.y * alpha)[form.group == g])
             if abs(total - delta) > PAIRWISE * np.sum(abs(alpha)):
                 side = f" over the side y = {2 * g - 1:+}" * (len(form.delta) == 2)
-                yield f"Σ αᵢyᵢ{side} is {total:.9g} and must be {delta:.9g}"
+                has, due = _told_apart(total, delta, 9)
+                yield f"Σ αᵢyᵢ{side} is {has} and must be {due}"
+
+
+def _told_apart(a: float, b: float, least: int = 6) -> tuple[str, str]:
+    """Write two numbers with as many digits as show that they differ, if they do."""
+    pairs = [(f"{a:.{digits}g}", f"{b:.{digits}g}") for digits in range(least, _ALL_DIGITS + 1)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])

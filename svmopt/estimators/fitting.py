@@ -12,10 +12,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.base.inputs import as_positive, as_tolerance
-from svmopt.checks.certificate import Certificate
-from svmopt.checks.judge import certify_solution
+from svmopt.checks.certificate import Certificate, cause
+from svmopt.checks.judge import certify_solution, failed
 from svmopt.estimators.arguments import most_steps
 from svmopt.problem import Problem, data_of
+from svmopt.solution import Solution
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Run
 from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
@@ -75,10 +76,7 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
         solution, certificate = attempt(problem, "auto", run, start, expand_above=tol)
     if key:
         estimator._memo.setdefault("solutions", {})[key] = solution
-    if certificate:
-        certificate = replace(certificate, tol=tol)
-    else:
-        certificate = certify_solution(solution, tol, strict=True)
+    certificate = _at_tol(solution, certificate, tol)
     if not certificate.ok and run.expired():
         limit = "time_limit" if run.remaining() <= 0 else "max_iter"
         why = f"the solver stopped at {limit}={getattr(estimator, limit)}, so raise that"
@@ -86,6 +84,15 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
     rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
     stages = max(len(solution.history) - 1, 1)  # the history begins with the start
     return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)
+
+
+def _at_tol(solution: Solution, aimed: Certificate | None, tol: float) -> Certificate:
+    """Return the certificate at tol, given any at the closer aim, with the solver's own reason."""
+    if aimed is not None and len(aimed.failures) == (solution.status == "not_convex"):
+        return replace(aimed, tol=tol)  # nothing fails that depends on tol
+    certificate = certify_solution(solution, tol, strict=True)
+    why = None if aimed is None else cause(aimed, "cancellation")
+    return failed(certificate, why) if why and not certificate.ok else certificate
 
 
 def each(fit: Callable[[T], R], tasks: Sequence[T], n_jobs: int | None) -> list[R]:

@@ -22,6 +22,7 @@ from svmopt.solvers.run import Run
 from svmopt.standard.form import Form
 
 _SMALL = 1000  # rows of a pair, up to which its whole matrix is cheap
+_ROUNDED = 30  # times the gap aimed at: about half way to tol, in digits
 _ENTRIES = 2**16  # rows in a stack, so that the checker's arrays stay in the cache
 _PADDED, _ALIKE = 1.5, 150  # a class is padded until its rows, plus the second, grow by the first
 
@@ -102,6 +103,8 @@ class Pairs:
             whole = tiled_gram(kernel, X[order])
         if not whole or whole.diagonal.max() < SMALLEST**0.5:  # an explicit w would not underflow
             return
+        # A stack is solved as far as float64 goes, so it is by rounding that it misses the aim.
+        enough = min(_ROUNDED * aim_for(run.tol), run.tol)
         for pairs in _stacks(self.sizes[sides]):
             if run.expired():
                 return
@@ -110,7 +113,7 @@ class Pairs:
             y, u = self.signs(pairs[:, None], rows).T, (cost[rows] * present).T
             form = _form(gram, y, u, second, nu)
             point, rounds = solve_stack(form, gram, run)
-            ok, self.certificates.lines[pairs] = judge_stack(form, point, aim_for(run.tol), rows)
+            ok, self.certificates.lines[pairs] = judge_stack(form, point, enough, rows)
             # As in scikit-learn, ν's margin ρ becomes 1. A class y has the intercept b − yρ.
             rho = y[0] * (point.b[1] - point.b[0]) / 2 if nu else 1.0
             ok &= (rounds > 0) & (rho > 0)

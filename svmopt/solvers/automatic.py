@@ -17,6 +17,7 @@ from svmopt.standard.form import Form
 
 _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
 _NARROW = 1000  # features, up to which few multipliers are free and SMO's finish is cheap
+_FEW = 200  # sparse rows, up to which their matrix costs less than the epochs of coordinate ascent
 _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than they do
 _NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
 _LARGE_C = 0.1  # with α below this share of C, a short margin costs far more than a long one
@@ -55,7 +56,13 @@ def _by_shape(form: Form, run: Run, start: Start | None) -> Answer:
         return _interior(form, run, start)
     if gram and gram.n > WHOLE and (answer := _flat(form, run) or _many_rows(form, gram, run)):
         return finished(form, run, answer)
+    if gram and start is None and not form.hard and _is_like_text(gram):
+        return finished(form, run, coordinate_ascent(form, run, run.tol, _TRIES))
     return smo_or_interior(form, run, start)
+
+
+def _is_like_text(gram: LinearGram) -> bool:
+    return gram.is_sparse and gram.d > _NARROW and gram.n > _FEW
 
 
 def _flat(form: Form, run: Run) -> Answer | None:

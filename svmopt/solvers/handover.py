@@ -5,7 +5,6 @@ SMO's pace depends on the scales of the columns and on C; the interior point's h
 
 from dataclasses import replace
 
-from svmopt.checks.certificate import cause
 from svmopt.checks.failures import Failure
 from svmopt.checks.judge import failed
 from svmopt.gram import gram_of
@@ -13,6 +12,7 @@ from svmopt.gram.factor import low_rank_features
 from svmopt.gram.monomials import monomial_count, monomials
 from svmopt.gram.tiled import TiledGram
 from svmopt.kernels import Linear, Polynomial
+from svmopt.solvers.final import is_final
 from svmopt.solvers.interior.driver import interior_point
 from svmopt.solvers.run import Answer, Run, Start, better, checked
 from svmopt.solvers.smo.decomposition import WHOLE
@@ -46,12 +46,6 @@ def smo_or_interior(form: Form, run: Run, start: Start | None) -> Answer:
 def _smo_for(stages: float, form: Form, run: Run, start: Start | None) -> Answer:
     most = min(run.most_steps, len(run.history) + stages)
     return smo(form, replace(run, most_steps=most), start)  # the two runs share their history
-
-
-def is_final(answer: Answer) -> bool:
-    """Say whether the answer is certified, or rounding is all that is wrong with it."""
-    rounding = None if answer.certificate is None else cause(answer.certificate, "rounding")
-    return answer.ok or (rounding is not None and answer.shortfall <= 2 * rounding.size < 1)
 
 
 def finished(form: Form, run: Run, answer: Answer) -> Answer:

@@ -10,6 +10,7 @@ from scipy import sparse
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.problem import Problem, is_linear, is_textbook
+from svmopt.solvers.final import is_settled
 from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better
 from svmopt.solvers.textbook import textbook_smo
 from svmopt.standard.form import Form
@@ -17,7 +18,6 @@ from svmopt.standard.form import Form
 MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
 MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
 MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
-_CLOSE = 1e-6  # the default tol of a fit; above it, even a gain within rounding is worth a try
 
 Need = Callable[[Problem], str | None]  # why a method does not apply, naming one that does
 
@@ -107,10 +107,8 @@ def _own(problem: Problem, form: Form, run: Run, start: Start | None, *, name: s
 
 def _auto(problem: Problem, form: Form, run: Run, start: Start | None) -> Answer:
     """Try Newton's method on the primal where it suits, and then one that takes any form."""
-    from svmopt.solvers.handover import is_final
-
     answer = _on_the_primal(form, run, start) if form.gram.linear and not form.hard else None
-    if answer and (answer.ok or run.expired() or (is_final(answer) and answer.shortfall < _CLOSE)):
+    if answer and (is_settled(answer) or run.expired()):
         return answer
     if not form.l1:
         return better(_own(problem, form, run, start, name="auto"), answer)

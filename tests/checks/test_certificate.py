@@ -24,7 +24,11 @@ from svmopt import (
     certify,
     solve,
 )
-from svmopt.checks.failures import MAX_TESTED_ROWS
+from svmopt.checks.convexity import kernel_defect
+from svmopt.checks.failures import MAX_TESTED_ROWS, Failure, kkt_sentence
+from svmopt.gram import gram_of
+from svmopt.models import Classification
+from svmopt.problem import standard_form
 from svmopt.testing.cases import case_problem
 from tests.problems import blobs, exact_dual, exact_primal, small_problems, solve_quietly
 
@@ -227,3 +231,29 @@ def test_a_multiplier_left_by_rounding_does_not_set_the_scale(X, y):
 def test_rows_at_the_centre_count_towards_the_scale():
     problem = Problem([[0], [0], [1]], [-1, 1, 1], sample_weight=[1, 2, 1], C=0.01)
     assert certify(solve(problem, "soft-primal")).primal == pytest.approx(0.02)
+
+
+def test_a_plainly_indefinite_kernel_is_refuted_from_a_few_rows():
+    X, sizes = np.random.default_rng(0).normal(size=(500, 3)), []
+
+    def kernel(A, B):
+        sizes.append(len(A) * len(B))
+        return np.tanh(A @ B.T)
+
+    rows = np.arange(500)
+    assert kernel_defect(gram_of(kernel, X, rows), rows).condition == "indefinite"
+    assert sum(sizes) < 100**2
+
+
+@pytest.mark.parametrize("entry", [0, 2])
+def test_rows_outside_the_few_still_decide_whether_a_kernel_is_valid(entry):
+    K, rows = np.eye(500), np.arange(500)
+    K[1, 2] = K[2, 1] = entry  # the least eigenvalue is 1 − entry
+    assert (kernel_defect(gram_of(Precomputed(), K, rows), rows) is None) == (entry == 0)
+
+
+def test_a_multiplier_and_its_due_are_written_with_digits_that_differ():
+    form = standard_form(Problem([[-1.0], [1]], [0, 1], model=Classification("squared_hinge")))
+    alpha = np.array([2 - 1e-9, 2])  # at margins of 0, the slope of the loss is 2C
+    words = kkt_sentence(Failure("complementarity", 1, (0, 1)), form, alpha, np.zeros(2), 0)
+    assert words.endswith("α = 1.999999999 is not 2, the slope of its loss")

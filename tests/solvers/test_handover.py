@@ -159,3 +159,11 @@ def test_the_factor_of_a_kernel_matrix_keeps_the_time_limit(monkeypatch):
     with pytest.warns(NotConvergedWarning, match="time"):
         solve(Problem(*blobs(60), kernel=RBF(1)), "dual", time_limit=5)
     assert clock == [5]
+
+
+def test_raw_monomials_that_span_many_decades_are_certified():
+    X, y = load_breast_cancer(return_X_y=True)
+    X, kernel = X[:, :10], Polynomial(3, 1, 1)
+    solution = solve(Problem(monomials(kernel, X), y), "interior-point", tol=1e-6)
+    assert certify(solution, 1e-6).ok
+    assert len(solution.history) < 100

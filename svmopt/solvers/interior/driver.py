@@ -18,6 +18,7 @@ from svmopt.checks.witness import refuse_overlap
 from svmopt.gram import LinearGram
 from svmopt.gram.blocks import Blocks
 from svmopt.gram.centre import sample, typical_radius
+from svmopt.solvers.final import is_settled
 from svmopt.solvers.interior import barrier
 from svmopt.solvers.run import Answer, Run, better, checked
 from svmopt.solvers.stall import Stall
@@ -38,6 +39,7 @@ _RIDGES = (0, 1e-14, 1e-11)  # of the diagonal
 _FLOOR = 1e-15  # times r²: a row's least curvature
 # Curvature limits a multiplier's step. At this share of margin/C, one step can cross the box.
 _LOW_FLOOR = 1e-2
+_UNEVEN = 1e8  # times the typical r²: a mean r² that takes half of the digits from the system
 _OVERLAP = 1e-13  # the distance of the class means, over r, at which they are offered as a witness
 
 
@@ -59,11 +61,23 @@ def interior_point(form: Form, run: Run) -> Answer:
     gram = form.gram.linear
     assert gram
     r2, margin = _squared_radius(form, gram), float(np.mean(abs(form.goal[form.present])))
-    answer = _follow_path(form, run, r2, margin, _FLOOR * r2)
-    low = _LOW_FLOOR * margin / form.u.max()
-    if answer.ok or run.expired() or not 0 < low < _FLOOR * r2:
+    first, second = _floors(form, r2, margin)
+    answer = _follow_path(form, run, r2, margin, first)
+    if is_settled(answer) or run.expired() or second is None:
         return answer
-    return better(_follow_path(form, run, r2, margin, low), answer)
+    return better(_follow_path(form, run, r2, margin, second), answer)
+
+
+def _floors(form: Form, r2: float, margin: float) -> tuple[float, float | None]:
+    """Return a row's least curvature, and another to try if that fails.
+
+    The system's rounding grows with the longest columns, to which a typical r² is deaf.
+    """
+    usual, low = _FLOOR * r2, _LOW_FLOOR * margin / form.u.max()
+    safe = min(low, _FLOOR * float(np.mean(form.gram.diagonal[form.rows])))
+    if safe > _UNEVEN * usual:
+        return safe, usual
+    return usual, low if 0 < low < usual else None
 
 
 def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -> Answer:

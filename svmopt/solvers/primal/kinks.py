@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from svmopt.base.threads import blas_for
-from svmopt.solvers.handover import is_final
+from svmopt.solvers.final import is_final
 from svmopt.solvers.primal.newton import descent, first_point, step_work
 from svmopt.solvers.run import Answer, Run, better, checked
 from svmopt.solvers.stall import Stall

@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 from svmopt.base.arrays import EPSILON, SMALLEST, Vector, ratio
 from svmopt.base.threads import blas_for
 from svmopt.gram import LinearGram
-from svmopt.solvers.handover import is_final
+from svmopt.solvers.final import is_final
 from svmopt.solvers.primal.lasso import lasso_step
 from svmopt.solvers.primal.moments import hessian
 from svmopt.solvers.run import Answer, Run, Start, better, checked
