@@ -30,6 +30,8 @@ _SENTENCES = {
     "cancellation": "the polynomial kernel's values on these columns are so large that rounding in "
     "float64 swamps the sum Σ αᵢyᵢk(xᵢ, x); standardise the columns, or use the linear kernel on "
     "the kernel's monomials ({size:,.0f} here), which keeps w",
+    "swamped": "the polynomial kernel's values on these columns are so large that rounding in "
+    "float64 swamps the solver; standardise the columns, or lower gamma or the degree",
     "overflow": "overflow or rounding in float64 has spoiled the bounds",
     "degenerate": "the model is degenerate: Σ αᵢyᵢφᵢ is 0 to rounding, so it decides nothing; "
     "raise nu, or scale the data if the kernel is much wider than it",

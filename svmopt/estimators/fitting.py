@@ -91,7 +91,7 @@ def _at_tol(solution: Solution, aimed: Certificate | None, tol: float) -> Certif
     if aimed is not None and len(aimed.failures) == (solution.status == "not_convex"):
         return replace(aimed, tol=tol)  # nothing fails that depends on tol
     certificate = certify_solution(solution, tol, strict=True)
-    why = None if aimed is None else cause(aimed, "cancellation")
+    why = None if aimed is None else cause(aimed, "cancellation") or cause(aimed, "swamped")
     return failed(certificate, why) if why and not certificate.ok else certificate
 
 

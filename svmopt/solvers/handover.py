@@ -5,6 +5,7 @@ SMO's pace depends on the scales of the columns and on C; the interior point's h
 
 from dataclasses import replace
 
+from svmopt.base.arrays import EPSILON
 from svmopt.checks.failures import Failure
 from svmopt.checks.judge import failed
 from svmopt.gram import gram_of
@@ -25,6 +26,7 @@ _CALL_WORK = 2e7  # multiplications that take as long as the Python of a stage o
 _ITERATIONS = 30  # that the interior point usually takes
 _STAGE_WORK = 400  # multiplications that take as long as a hard stage does for each pair of rows
 _MOST_ENTRIES = 20_000_000  # of the features of all rows: 160 MB
+_FAR = 0.5  # a gap at which a point says next to nothing
 _MOST_RANK = 500  # up to which a factor that is sought in vain costs little beside a crawl
 
 
@@ -80,7 +82,11 @@ def _on_features(form: Form, run: Run, old: Answer) -> Answer:
     if Phi is None:
         return better(smo(form, run, Start(old.point.alpha)), old)
     explicit = replace(form, gram=gram_of(Linear(), Phi, form.rows, centred=form.shiftable))
-    found = finished(explicit, run, interior_point(explicit, run))
+    found = interior_point(explicit, run)
+    swamped = kernel and EPSILON * form.gram.diagonal[form.rows].mean() * form.u.max() > 1
+    if swamped and not found.shortfall < _FAR and old.certificate is not None and not run.expired():
+        return old._replace(certificate=failed(old.certificate, "swamped"))  # SMO fares no better
+    found = finished(explicit, run, found)
     answer = better(checked(form, form.completed(found.point.alpha, None), run.tol), old)
     if found.shortfall < 1 and not is_final(answer) and not run.expired():
         answer = better(smo(form, run, Start(found.point.alpha), patience=_LEAST_PATIENCE), answer)

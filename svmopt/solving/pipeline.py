@@ -9,7 +9,7 @@ import numpy as np
 
 from svmopt.base.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
 from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
-from svmopt.checks.certificate import Certificate
+from svmopt.checks.certificate import Certificate, cause
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.failures import Failure, sentence
 from svmopt.checks.judge import voided
@@ -143,6 +143,8 @@ def _on_monomials(problem: Problem, form: Form, run: Run, old: Answer) -> tuple[
     from svmopt.solvers.handover import few_monomials
 
     if run.expired() or not few_monomials(form) or not is_expandable(problem):
+        return form, old
+    if old.certificate is not None and cause(old.certificate, "swamped"):  # they have been tried
         return form, old
     expanded = standard_form(problem, expanded=True)
     new = with_safe_margins(SOLVERS["interior-point"], expanded, run, None)

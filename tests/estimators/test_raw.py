@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 
-from svmopt import audit
+from svmopt import NotConvergedWarning, audit
 from svmopt.estimators import SVC, SVR, NuSVR
 
 X = np.arange(60.0, 160, 5)[:, None]
@@ -66,3 +66,9 @@ def test_a_model_that_had_no_time_for_a_support_vector_fails_its_audit():
     model = SVC(time_limit=1e-9).fit(X, y)
     assert not len(model.support_)
     assert not audit(model, X, y).ok
+
+
+def test_a_polynomial_beyond_float64_advises_scaling():
+    X, y = load_breast_cancer(return_X_y=True)
+    with pytest.warns(NotConvergedWarning, match="standardise the columns"):
+        SVC(kernel="poly", degree=8, gamma=1, coef0=1).fit(X[::8, 2:4], y[::8])

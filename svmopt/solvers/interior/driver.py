@@ -74,9 +74,9 @@ def _floors(form: Form, r2: float, margin: float) -> tuple[float, float | None]:
     The system's rounding grows with the longest columns, to which a typical r² is deaf.
     """
     usual, low = _FLOOR * r2, _LOW_FLOOR * margin / form.u.max()
-    safe = min(low, _FLOOR * float(np.mean(form.gram.diagonal[form.rows])))
-    if safe > _UNEVEN * usual:
-        return safe, usual
+    mean = float(np.mean(form.gram.diagonal[form.rows]))
+    if mean > _UNEVEN * r2 and low > usual:
+        return min(low, _FLOOR * mean), usual
     return usual, low if 0 < low < usual else None
 
 
