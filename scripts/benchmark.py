@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import certifying, everyday, family, kernel, linear, maros_meszaros, quantile
+from bench import certifying, everyday, family, kernel, linear, maros_meszaros, paths, quantile
 from bench.running import Settings
 
 from svmopt.base.threads import thread_count
@@ -18,6 +18,7 @@ PARTS = {
         kernel.small,
         kernel.prediction,
         kernel.sweep,
+        paths.paths,
         kernel.large,
         family.estimators,
         quantile.losses,
@@ -27,7 +28,7 @@ PARTS = {
         certifying.programs,
     ]
 }
-FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a"]
+FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a", "heart_scale", "svmguide1"]
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler
 
-from svmopt import RBF, InputError, Problem, Solution, certify, solve
+from svmopt import RBF, InputError, Problem, Solution, certify, solve, solve_path
+from svmopt import Path as SolutionPath
 from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.io.data import read_data
 from svmopt.io.dataset import two_classes
@@ -47,6 +48,11 @@ def counts(solution: Solution) -> tuple[int, int]:
     return int(np.count_nonzero(rest)), int(full.sum())
 
 
+def least_errors(path: SolutionPath) -> int:
+    """Return the fewest training errors at any breakpoint or end of a path."""
+    return min(int((path.at(C).margins <= 0).sum()) for C in [*path.C, *path.breakpoints])
+
+
 def results(folder: Path) -> Iterator[Result]:
     """Yield each published figure beside ours."""
     X, y = load(folder / "heart_scale")  # the LIBSVM FAQ
@@ -75,11 +81,17 @@ def results(folder: Path) -> Iterator[Result]:
     yield "a1a: free support vectors", "106", str(free)
     yield "a1a: bound support vectors", "585", str(bound)
 
+    X, y = load(folder / "mixture.csv")  # Hastie, Rosset, Tibshirani and Zhu, 2004
+    for gamma, errors in [(5, "1"), (1, "12"), (0.5, "21"), (0.1, "33")]:
+        path = solve_path(Problem(X, y, kernel=RBF(gamma)), C=(0.1, 10_000))
+        yield f"mixture, γ = {gamma}: path certified", "converged", path.status
+        yield f"mixture, γ = {gamma}: least training errors", errors, str(least_errors(path))
+
 
 def main() -> int:
     """Print the table, and return the exit status."""
     parser = argparse.ArgumentParser(description=__doc__)
-    needed = "the folder with heart_scale, svmguide1, svmguide1.t and a1a"
+    needed = "the folder with heart_scale, svmguide1, svmguide1.t, a1a and mixture.csv"
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help=needed)
     try:
         table = list(results(parser.parse_args().data))

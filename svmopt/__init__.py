@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from svmopt.proofs.prover import prove
     from svmopt.solution import Solution
     from svmopt.solving.comparison import Comparison, compare
+    from svmopt.solving.parametric.leave_out import leave_one_out
+    from svmopt.solving.parametric.path import Path, solve_path
     from svmopt.solving.pipeline import formulate, solve
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "NotConvexError",
     "NotOptimalError",
     "NotSeparableError",
+    "Path",
     "Polynomial",
     "Precomputed",
     "Problem",
@@ -48,8 +51,10 @@ __all__ = [
     "certify",
     "compare",
     "formulate",
+    "leave_one_out",
     "prove",
     "solve",
+    "solve_path",
     "verify",
 ]
 
@@ -65,6 +70,8 @@ _HOMES = {
     "proofs.proof": ["Proof", "verify"],
     "proofs.prover": ["prove"],
     "solution": ["Solution"],
+    "solving.parametric.leave_out": ["leave_one_out"],
+    "solving.parametric.path": ["Path", "solve_path"],
     "solving.pipeline": ["formulate", "solve"],
 }
 _SUBPACKAGES = ["claims", "estimators", "models", "plot", "symbolic", "testing"]

@@ -26,9 +26,12 @@ class Data(NamedTuple):
     kernel: Kernel
     signs: Vector | float  # what turns `alpha` into each row's coefficient in w
     expanded: bool = False  # whether a polynomial kernel is written out, so that there is a w
+    known: Gram | None = None  # from an earlier form of the same model, at another C
 
     def gram(self, *, centred: bool = True) -> Gram:
         """Return the rows' Gram matrix."""
+        if self.known:
+            return self.known
         if self.expanded:
             return MonomialGram(self.kernel, self.X, np.flatnonzero(self.cost), centred=centred)
         return gram_of(self.kernel, self.X, np.flatnonzero(self.cost), centred=centred)

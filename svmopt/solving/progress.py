@@ -1,4 +1,4 @@
-"""Show the gap closing on standard error."""
+"""Show a long job's progress on standard error."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,10 +8,8 @@ from svmopt.solution import Step
 
 
 @contextmanager
-def shown(
-    title: str, tol: float, *, enabled: bool, keep: bool = True
-) -> Iterator[Callable[[Step], None]]:
-    """Give a function that reports a step. With `keep`, the last report stays on the screen."""
+def showing(title: str, *, enabled: bool, keep: bool = True) -> Iterator[Callable[[str], None]]:
+    """Give a function that shows a line of text. With `keep`, the last stays on the screen."""
     if not enabled:
         yield lambda _: None
         return
@@ -23,10 +21,18 @@ def shown(
         *columns, console=Console(stderr=True), transient=not keep, redirect_stdout=False
     ) as progress:
         task = progress.add_task(f"{title}: starting", total=None)
+        yield lambda text: progress.update(task, description=f"{title}: {text}")
+
+
+@contextmanager
+def shown(
+    title: str, tol: float, *, enabled: bool, keep: bool = True
+) -> Iterator[Callable[[Step], None]]:
+    """Give a function that shows a step's gap."""
+    with showing(title, enabled=enabled, keep=keep) as show:
 
         def report(step: Step) -> None:
             gap = relative_gap(step.primal, step.dual)
-            text = f"{title}: dual {step.dual:.9g}, gap {max(gap, 0):.1e}, aiming for {tol:g}"
-            progress.update(task, description=text)
+            show(f"dual {step.dual:.9g}, gap {max(gap, 0):.1e}, aiming for {tol:g}")
 
-        yield report
+        yield report if enabled else lambda _: None

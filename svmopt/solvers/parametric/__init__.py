@@ -1,0 +1,3 @@
+"""Follow an optimum as the bounds on its multipliers move."""
+
+__all__: list[str] = []

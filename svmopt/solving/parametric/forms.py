@@ -1,0 +1,51 @@
+"""One problem at many values of C."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+
+from svmopt.base.arrays import Vector
+from svmopt.base.lazy import cached_property
+from svmopt.gram import tiled_gram
+from svmopt.gram.stacked import StackedGram
+from svmopt.gram.tiled import TiledGram
+from svmopt.problem import Problem, data_of
+from svmopt.standard.form import Form
+
+
+class Forms:
+    """Standard forms that share one Gram matrix."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._unit = problem.model._form(data_of(problem)._replace(cost=problem.sample_weight))
+
+    def __call__(self, C: float) -> Form:
+        """Return the form at C."""
+        problem = self.problem_at(C)
+        return problem.model._form(data_of(problem)._replace(known=self._unit.gram))
+
+    def problem_at(self, C: float) -> Problem:
+        """Return the problem with another C."""
+        problem = copy.copy(self.problem)
+        vars(problem)["C"] = C
+        return problem
+
+    @cached_property
+    def _tiled(self) -> TiledGram | None:
+        form, problem = self._unit, self.problem
+        plain = problem.classes is not None and len(form.delta) and form.present.all()
+        return tiled_gram(problem.kernel, problem.X) if plain and not form.gram.linear else None
+
+    def stacked(self, C: Vector) -> Form | None:
+        """Return the forms at several C as a stack, if the model and the kernel allow one."""
+        if self._tiled is None:
+            return None
+        form, ones = self._unit, np.ones(len(C))
+        gram = StackedGram(self._tiled, np.tile(np.arange(form.gram.n), (len(C), 1)))
+        same = {
+            name: np.outer(ones, getattr(form, name)).T
+            for name in ("y", "p", "ridge", "delta", "p_error")
+        }
+        return replace(form, gram=gram, u=np.outer(C, form.u).T, **same)  # type: ignore[arg-type]

@@ -1,0 +1,132 @@
+"""Certified points along the path, near enough that the straight lines between them are too."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from svmopt.base.arrays import Each, Vector
+from svmopt.base.errors import NotOptimalError
+from svmopt.checks.evaluation import Evaluation
+from svmopt.checks.judge import examine, judge
+from svmopt.solvers.parametric.homotopy import Homotopy, point_at
+from svmopt.solvers.run import Run, Start
+from svmopt.solving.methods import METHODS
+from svmopt.solving.parametric.forms import Forms
+from svmopt.standard.form import Form, Point
+
+_BATCH = 2**15  # multipliers that are checked at once, and stay in the processor's cache
+_STRIDE = 1e-6  # of C: the least by which a fresh solve tries to pass a place of doubt
+_SHORTEST = 1e-10  # of C: two optima this close must join, unless rounding is in the way
+_MOST_FAILURES = 8  # solves that are not certified, after which rounding is taken to have won
+
+
+class Knot(NamedTuple):
+    """A point at some C, and what the checker found."""
+
+    C: float
+    ok: bool
+    allowed: float  # the gap that the tolerance comes to
+    share: Vector  # α/u, which stays the same while a row stays off the margin
+    b: Vector
+    rooms: Vector  # α, and then u − α
+    slacks: Vector  # the most that each row may be beyond its margin, and then within it
+    w: Vector | None  # unless it is just v(α)
+
+
+def are_joined(one: Knot, other: Knot) -> bool:
+    """Say whether two knots, and the line between them, are certified.
+
+    Let Gᵢⱼ be the complementarity of knot i's multipliers and costs with knot j's margins. As the
+    hinge is convex, a share θ of the way the gap is at most
+    (1 − θ)²G₀₀ + θ(1 − θ)(G₀₁ + G₁₀) + θ²G₁₁.
+    """
+    crossed = one.rooms @ other.slacks + other.rooms @ one.slacks
+    return one.ok and other.ok and crossed <= 2 * one.allowed**0.5 * other.allowed**0.5
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """Follows the path, and wherever a step is in doubt solves afresh just beyond it."""
+
+    forms: Forms
+    tol: float
+    run: Run
+
+    def knots(self, low: float, high: float) -> Iterator[Knot]:
+        """Yield joined knots in order. Raise NotOptimalError if they end before `high`."""
+        (last, homotopy), stride, failures = self._solved(low, None), _STRIDE, 0
+        if not last.ok:
+            raise self._failure(last)
+        yield last
+        while high > last.C:
+            goal = restart = last.C
+            for knot in self._followed(homotopy, last.C, high):
+                if not are_joined(last, knot):
+                    goal = knot.C
+                    break
+                yield (last := knot)
+            if high == last.C:
+                break
+            stride = _STRIDE if restart * (1 + stride) < last.C else 2 * stride
+            knot, homotopy = self._solved(min(max(goal, last.C * (1 + stride)), high), last)
+            while not are_joined(last, knot):
+                failures += not knot.ok
+                near = knot.C / last.C < 1 + _SHORTEST
+                if near or failures > _MOST_FAILURES or self.run.expired():
+                    raise self._failure(knot)
+                knot, homotopy = self._solved(last.C**0.5 * knot.C**0.5, last)
+            stride = knot.C / last.C - 1
+            yield (last := knot)
+
+    def _followed(self, homotopy: Homotopy, low: float, high: float) -> Iterator[Knot]:
+        """Yield a knot at each event. They are checked in batches, which grow while they pass."""
+        events = homotopy.follow(homotopy.u / low, low, high, self.run)
+        points, size = ((C, homotopy.alpha, homotopy.u, homotopy.b) for C in events), 1
+        while batch := list(islice(points, size)):
+            C, alpha, u, b = (np.array(x).T for x in zip(*batch, strict=True))
+            share = _share(alpha, u)
+            if stack := self.forms.stacked(C):
+                yield from self.examined(C, stack, Point(share * stack.u, b[None], None))[0]
+            else:
+                yield from map(self._alone, C, share.T, b)
+            size = min(2 * size, _BATCH // len(u) + 1)
+
+    def _alone(self, C: float, share: Vector, b: float) -> Knot:
+        form = self.forms(C)
+        [knot], _ = self.examined(C, form, point_at(form, share * form.u, b))
+        return knot._replace(w=None)
+
+    def _solved(self, C: float, near: Knot | None) -> tuple[Knot, Homotopy]:
+        form, run = self.forms(C), replace(self.run, history=[])
+        start = near and Start(near.share * form.u)
+        answer = METHODS["auto"].run(self.forms.problem_at(C), form, run, start)
+        [knot], at = self.examined(C, form, answer.point)
+        if near and not knot.ok:  # multipliers that cancel each other may have grown with C
+            return self._solved(C, None)
+        return knot, Homotopy.at(form, at)
+
+    def examined(self, C: Each, form: Form, point: Point) -> tuple[list[Knot], Evaluation]:
+        """Check a point, or each of a stack."""
+        found = examine(form, point, strict=True)
+        at, share = found.at, _share(point.alpha, form.u)
+        slack, errors = at.margins + form.p, at.errors + form.p_error
+        rooms = np.concatenate([at.feasible, form.u - at.feasible])
+        slacks = np.concatenate([np.where(form.present, errors + x, 0) for x in (slack, -slack)])
+        vectors = (np.atleast_2d(x.T) for x in (share, point.b, rooms, slacks.clip(0)))
+        numbers = C, found.passes(self.tol), self.tol * found.found.scale
+        return list(
+            map(Knot, *(np.ravel(x).tolist() for x in numbers), *vectors, repeat(point.w))
+        ), at
+
+    def _failure(self, knot: Knot) -> NotOptimalError:
+        form = self.forms(knot.C)
+        point = Point(knot.share * form.u, knot.b, knot.w)
+        why = "; ".join(judge(form, point, self.tol, strict=True)[0].failures)
+        return NotOptimalError(f"at C = {knot.C:.6g}, {why or 'rounding hides the next step'}")
+
+
+def _share(alpha: Vector, u: Vector) -> Vector:
+    return np.divide(alpha, u, np.zeros_like(u), where=u > 0)

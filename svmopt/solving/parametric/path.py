@@ -1,0 +1,207 @@
+"""The solution at every C. For a piecewise linear loss it is piecewise linear in C."""
+
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmopt.base.arrays import Index, Vector, read_only
+from svmopt.base.errors import InputError, NotConvergedWarning, NotOptimalError
+from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
+from svmopt.models import Classification, Regression
+from svmopt.problem import Problem, as_cost, as_problem
+from svmopt.solution import Solution, solution_at
+from svmopt.solvers.run import Run
+from svmopt.solving.parametric.forms import Forms
+from svmopt.solving.parametric.knots import Knot, Tracer
+from svmopt.solving.parametric.needs import AIM, followable
+from svmopt.solving.progress import showing
+from svmopt.standard.form import Point
+
+_ROUNDED = 1e-11  # a multiplier this near a bound is on it, and values of C this near are one
+_RESERVE = 0.5  # of tol is for the knots; the rest, for the rounding of an interpolation
+_CHANGES = 8  # for each multiplier, after which all are stored again, so that `at` stays quick
+
+
+class _Stop(NamedTuple):
+    """A knot, as the shares α/u that differ from the last one's."""
+
+    since: int  # the last stop that holds all its shares
+    changed: Index
+    shares: Vector
+    b: Vector
+    w: Vector | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """The certified solutions of a problem over a range of C, from `solve_path`.
+
+    Attributes
+    ----------
+    problem : Problem
+        As given. Its own C plays no part.
+    breakpoints : ndarray
+        The values of C within the range, increasing, at which a row joins or leaves the margin.
+    C : tuple of float
+        The least and the greatest C that the path reached; empty if it reached none.
+    status : str
+        ``"converged"`` if that is the whole range; else ``"time_limit"`` or ``"stalled"``.
+    """
+
+    problem: Problem
+    breakpoints: Vector
+    C: tuple[float, ...]
+    status: str
+    _C: Vector  # of each stop; a value repeats where b jumps
+    _stops: tuple[_Stop, ...]
+
+    @np.errstate(all="ignore")
+    def at(self, C: float) -> Solution:
+        """Return the solution at any C within the range, by interpolation.
+
+        Parameters
+        ----------
+        C : float
+            The cost of a unit of loss.
+
+        Returns
+        -------
+        Solution
+            Of the problem with that C. Where a whole interval of b is best, b is its middle.
+
+        Raises
+        ------
+        InputError
+            If the path does not reach C.
+        """
+        C = as_positive("C", C)
+        if not self.C or not self.C[0] <= C <= self.C[1]:
+            reach = "covers C from {!r} to {!r}".format(*self.C) if self.C else "is empty"
+            raise InputError(f"the path {reach}, so it has no solution at C = {C!r}")
+        forms, k = Forms(self.problem), int(np.searchsorted(self._C, C, "right")) - 1
+        form, (share, b, w) = forms(C), self._point(k, forms)
+        if self._C[k] < C:
+            (low, high), following = self._C[k : k + 2], self._point(k + 1, forms)
+            part = (C - low) / (high - low)
+            share = share + part * high / C * (following[0] - share)  # α = share·u is linear
+            b, w = b + part * (following[1] - b), w if w is None else w + part * (following[2] - w)
+        alpha = share.clip(0, 1) * form.u
+        point = Point(alpha, b, w) if (_places(share) == 1).any() else form.completed(alpha, w)
+        return solution_at(forms.problem_at(C), form, point, status="converged")
+
+    def _point(self, k: int, forms: Forms) -> tuple[Vector, Vector, Any]:
+        """Return a stop's shares, b and w."""
+        form, stop = forms(self._C[k]), self._stops[k]
+        share = np.zeros(len(form.u))
+        for earlier in self._stops[stop.since : k + 1]:
+            share[earlier.changed] = earlier.shares
+        return share, stop.b, form.weights(share * form.u) if stop.w is None else stop.w
+
+    def __repr__(self) -> str:
+        reach = ", C from {:g} to {:g}".format(*self.C) if self.C else ""
+        return f"Path({self.status}, {len(self.breakpoints)} breakpoints{reach})"
+
+
+class _Record:
+    """Stops and breakpoints, gathered from knots."""
+
+    def __init__(self) -> None:
+        self.C: list[float] = []
+        self.stops: list[_Stop] = []
+        self.breakpoints: list[float] = []
+        self._share: Any = 0
+        self._places: Index | None = None
+        self._since = self._changes = 0
+
+    def add(self, knot: Knot) -> None:
+        share, last = knot.share, self._share
+        if self.C and self.C[-1] * (1 + _ROUNDED) < knot.C:
+            places = _places((share + last) / 2)
+            if self._places is not None and (places != self._places).any():
+                self.breakpoints.append(self.C[-1])
+            self._places = places
+        if self._changes > _CHANGES * len(share):
+            last, self._since, self._changes = 0, len(self.C), 0
+        changed = np.flatnonzero(share != last)
+        self.stops.append(_Stop(self._since, changed, share[changed], knot.b, knot.w))
+        self.C.append(knot.C)
+        self._share, self._changes = share, self._changes + len(changed)
+
+
+def _places(share: Vector) -> Index:
+    """Return 0 for a multiplier at 0, 1 for a free one, and 2 for one at its bound."""
+    return 1 * (share > _ROUNDED * share.max()) + (share > 1 - _ROUNDED)
+
+
+@np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
+def solve_path(
+    problem: Problem,
+    C: tuple[float, float],
+    *,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """Solve a problem for every C in a range, and certify the whole path.
+
+    Parameters
+    ----------
+    problem : Problem
+        A `Classification` or `Regression` with a piecewise linear loss and the L2 penalty, on up
+        to 20,000 rows.
+    C : tuple of two floats
+        The least and the greatest C.
+    tol : float
+        The tolerance at which `certify` is to pass everywhere on the path.
+    time_limit : float, optional
+        Seconds after which the path so far is returned.
+    progress : bool
+        Show the C reached on standard error.
+
+    Returns
+    -------
+    Path
+        If it ends early, with a `NotConvergedWarning` that says why.
+
+    Raises
+    ------
+    InputError
+        If the model has no such path, or the problem is too large.
+    NotConvexError
+        If the kernel is not positive semidefinite.
+    """
+    run = Run(AIM, time.monotonic() + as_seconds(time_limit))
+    low, high = _as_range(C, as_problem(problem))
+    forms, record, why = Forms(problem), _Record(), None
+    tracer = Tracer(forms, _RESERVE * as_tolerance(tol), run)
+    if followable("solve_path", problem, (Classification, Regression), forms(low)).curved:
+        raise InputError(
+            "solve_path needs a piecewise linear loss, as a curved one has no straight path; "
+            "solve at each C, with start="
+        )
+    with showing("path", enabled=progress) as show:
+        try:
+            for knot in tracer.knots(low, high):
+                record.add(knot)
+                show(f"C = {knot.C:.4g} of {high:g}, {len(record.breakpoints)} breakpoints")
+        except NotOptimalError as error:
+            why = "its time_limit was over" if run.expired() else str(error)
+    status = "converged" if why is None else "time_limit" if run.expired() else "stalled"
+    reach = tuple(map(float, record.C[:1] + record.C[-1:]))
+    if why:
+        where = f"ends at C = {reach[1]:.6g}" if reach else "is empty"
+        warnings.warn(f"the path {where}: {why}", NotConvergedWarning, stacklevel=3)
+    breakpoints = read_only(np.array(record.breakpoints))
+    return Path(problem, breakpoints, reach, status, np.array(record.C), tuple(record.stops))
+
+
+def _as_range(C: Any, problem: Problem) -> tuple[float, float]:
+    if np.shape(C) != (2,):
+        raise InputError(f"C must be a pair (low, high), such as (0.01, 100), not {C!r}")
+    low, high = (as_cost(as_positive("C", x), problem.sample_weight, problem.model) for x in C)
+    if low > high:
+        raise InputError(f"C must be (low, high) in that order, not ({low:g}, {high:g})")
+    return low, high
