@@ -27,7 +27,7 @@ def _path(settings: Settings, problem: Problem, ours: bool) -> tuple[Result, str
             path = solve_path(problem, _RANGE)
             return f"{len(path.breakpoints):,} breakpoints, {path.status}"
         for C in np.geomspace(*_RANGE, _GRID):
-            SVC(C=C, gamma=problem.kernel.gamma).fit(problem.X, problem.y)
+            SVC(C=C, gamma=vars(problem.kernel)["gamma"]).fit(problem.X, problem.y)
         return f"{_GRID} values"
 
     work()
@@ -38,7 +38,7 @@ def _left_out(settings: Settings, problem: Problem, ours: bool) -> tuple[Result,
     def work() -> str:
         if ours:
             return f"{len(leave_one_out(problem).errors)} errors"
-        model = SVC(C=problem.C, gamma=problem.kernel.gamma)
+        model = SVC(C=problem.C, gamma=vars(problem.kernel)["gamma"])
         predicted = cross_val_predict(model, problem.X, problem.y, cv=LeaveOneOut())
         return f"{np.sum(predicted != problem.y)} errors"
 
