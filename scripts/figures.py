@@ -22,9 +22,13 @@ from svmopt import (
     certify,
     plot,
     solve,
+    solve_path,
 )
 from svmopt.checks.kkt import residuals
-from svmopt.plot.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, legend
+from svmopt.estimators import SVC
+from svmopt.models import OneClass, Regression, Sphere
+from svmopt.plot.frame import finish
+from svmopt.plot.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY
 
 SIX = [[-1, -2], [-2, -1], [-3, -2], [1, 3], [2, 1], [3, 2]], [-1, -1, -1, 1, 1, 1]
 TIGHT = make_blobs(60, centers=2, random_state=0, cluster_std=0.4)
@@ -56,9 +60,11 @@ def line(ax: Any, w: Any, b: float, **style: Any) -> None:
 def six_points(ax: Any) -> Numbers:
     """The SVM beside logistic regression."""
     solution, numbers = optimum(SIX)
+    style = {"color": GREEN, "ls": "-."}
+    ax.plot([], [], label="logistic", **style)  # first, so that the legend has room for it
     plot.boundary(solution, ax)
     rival = LogisticRegression().fit(*SIX)
-    line(ax, rival.coef_[0], rival.intercept_[0], color=GREEN, ls="-.", label="logistic regression")
+    line(ax, rival.coef_[0], rival.intercept_[0], **style)
     return numbers
 
 
@@ -73,26 +79,29 @@ def two_lines(ax: Any, count: int = 2) -> Numbers:
     tight_blobs(ax)
     for slope, height, label, color, style in LINES[:count]:
         line(ax, [slope, -1], height, color=color, ls=style, label=label)
+    finish(ax, True, TIGHT[0])
     return {}
 
 
 def new_point(ax: Any) -> Numbers:
     """The two lines disagree on a new point."""
     two_lines(ax)
-    ax.scatter(3, 2.8, marker="X", s=110, color="black", label="new point (3, 2.8)")
+    ax.scatter(3, 2.8, marker="X", s=50, color="black", label="new point")
+    finish(ax, True, np.array([[3, 2.8]]))
     return {"sides": [np.sign(slope * 3 + height - 2.8) for slope, height, *_ in LINES]}
 
 
 def two_bands(ax: Any, count: int = 2) -> Numbers:
     """Their margins: the second is the wider."""
     two_lines(ax, count)
-    x, distances = np.array(ax.get_xlim()), []
+    x, distances = np.array([-10, 10]), []
     for (slope, height, _, color, _), name in zip(LINES[:count], ["first", "second"], strict=False):
         rise = abs(TIGHT[0] @ [slope, -1] + height).min()
         distances.append(rise / math.hypot(slope, 1))
         low, high = slope * x + height - rise, slope * x + height + rise
-        label = f"{name} band, ±{distances[-1]:.4f}"
+        label = f"{name}, ±{distances[-1]:.4f}"
         ax.fill_between(x, low, high, color=color, alpha=0.2, lw=0, label=label)
+    finish(ax, True, TIGHT[0])
     return {"distances": distances}
 
 
@@ -149,12 +158,12 @@ def circles_gaussian(ax: Any) -> Numbers:
 
 def many_lines(ax: Any) -> Numbers:
     """Many separating lines, and the one widest."""
+    ax.plot([], [], color=GREEN, lw=0.7, label="perceptrons")
     numbers, (X, y), scores = widest_band(ax), TIGHT, []
     for seed in range(12):
         run = Perceptron(random_state=seed, tol=None, max_iter=200).fit(X, y)
         scores.append(run.score(X, y))
-        label = None if seed else "perceptron, by row order"
-        line(ax, run.coef_[0], run.intercept_[0], color=GREEN, lw=0.7, label=label)
+        line(ax, run.coef_[0], run.intercept_[0], color=GREEN, lw=0.7)
     return numbers | {"accuracy": min(scores)}
 
 
@@ -165,9 +174,10 @@ def margin_scaling(ax: Any) -> Numbers:
     scales, (X, y) = np.linspace(0.25, 3, 12), (TIGHT[0], solution.problem.y)
     functional = np.array([min(y * (X @ (c * solution.w) + c * solution.b)) for c in scales])
     geometric = functional / (scales * np.linalg.norm(solution.w))
-    ax.plot(scales, functional, "o-", color=RED, label="functional, min y·f(x)")
-    ax.plot(scales, geometric, "s--", color=BLUE, label="geometric, that over ‖w‖")
+    ax.plot(scales, functional, "o-", ms=4, color=RED, label="functional, min y·f(x)")
+    ax.plot(scales, geometric, "s--", ms=4, color=BLUE, label="geometric, that over ‖w‖")
     ax.set(xlabel="factor c in (cw, cb)", ylabel="margin", ylim=(0, None))
+    finish(ax, True)
     return {"functional over c": functional / scales, "spread": np.ptp(geometric)}
 
 
@@ -179,13 +189,15 @@ def slack(ax: Any) -> Numbers:
 
 
 def losses(ax: Any) -> Numbers:
-    """Four losses."""
+    """Five losses."""
     m = np.linspace(-2, 3, 501)
-    ax.plot(m, np.maximum(1 - m, 0), color=RED, lw=2.5, label="hinge")
-    ax.plot(m, np.log2(1 + np.exp(-m)), "--", color=BLUE, label="logistic, in bits")
-    ax.plot(m, np.maximum(-m, 0), "-.", color=GREEN, label="perceptron")
+    ax.set_ylim(-0.15, 4)
+    plot.loss("hinge", ax)
+    plot.loss("squared_hinge", ax)
+    ax.plot(m, np.log2(1 + np.exp(-m)), "-.", color=GREEN, label="logistic, in bits")
+    ax.plot(m, np.maximum(-m, 0), lw=0.8, color=PURPLE, label="perceptron")
     ax.plot([-2, 0, 0, 3], [1, 1, 0, 0], ":", color="black", label="0–1")
-    ax.set(xlabel=r"margin  $y\,f(x)$", ylabel="loss")
+    finish(ax, True)
     return {}
 
 
@@ -197,7 +209,7 @@ def convergence(ax: Any) -> Numbers:
 
 
 def smo_step(ax: Any) -> Numbers:
-    """One SMO step: x = 0−, 1+, 3+ with C = 3, from α = (2, 1, 1)."""
+    """SMO at x = 0−, 1+, 3+, C = 3, from α = (2, 1, 1)."""
     x, y, alpha, move = np.array([[0, 1, 3], [-1, 1, 1], [2, 1, 1], [0, 1, -1]], float)
     t = (alpha * y) @ x * (x[2] - x[1]) / (x[1] - x[2]) ** 2
     unclipped, clipped = alpha + t * move, alpha + min(t, alpha[2]) * move
@@ -207,23 +219,22 @@ def smo_step(ax: Any) -> Numbers:
     levels = ax.contour(
         a2, a3, dual, [-40, -20, -4, 2, 4], colors="0.6", linewidths=0.6, linestyles="-"
     )
-    ax.clabel(levels, fmt="D = %g", fontsize=8, colors="0.3")
-    ax.fill([0, 3, 3, 0], [0, 0, 3, 3], fc=(SKY, 0.25), ec=BLUE, label="the box, 0 ≤ α ≤ C")
-    ax.axline(
-        alpha[1:], slope=-1, color="black", lw=1, label=r"the line $\Sigma\,\alpha_i y_i = 0$"
-    )
+    ax.clabel(levels, fmt="D = %g", fontsize=7, colors="0.3")
+    ax.fill([0, 3, 3, 0], [0, 0, 3, 3], fc=(SKY, 0.25), ec=BLUE, label="0 ≤ α ≤ C")
+    ax.axline(alpha[1:], slope=-1, color="black", lw=1, label=r"$\Sigma\,\alpha_i y_i = 0$")
     for point, marker, color, label in [
         (alpha, "o", BLUE, "start"),
         (unclipped, "X", RED, "best on the line"),
         (clipped, "D", GREEN, "clipped to the box"),
     ]:
-        ax.scatter(*point[1:], marker=marker, s=80, color=color, label=label, zorder=3)
-    ax.set(xlabel=r"$\alpha_2$", ylabel=r"$\alpha_3$", aspect="equal")
+        ax.scatter(*point[1:], marker=marker, s=35, color=color, label=label, zorder=3)
+    ax.set(xlabel=r"$\alpha_2$", ylabel=r"$\alpha_3$")
+    finish(ax, True, np.array([alpha[1:]]))
     return {"unclipped": unclipped, "clipped": clipped}
 
 
 def accuracy_over_C(ax: Any) -> Numbers:
-    """Each method's accuracy on the wide blobs."""
+    """Each method's accuracy; 0 is drawn at 1e-17."""
     costs, worst = np.logspace(-3, 6, 10), 0.0
     styles = {"soft-primal": (BLUE, "o"), "dual": (ORANGE, "^"), "smo": (GREEN, "s")}
     for method, (color, marker) in styles.items():
@@ -233,13 +244,12 @@ def accuracy_over_C(ax: Any) -> Numbers:
             certificate.require()
         gaps = [certificate.relative_gap for certificate in certificates]
         kkt = [max(1e-17, *residuals(certificate.kkt).values()) for certificate in certificates]
-        ax.loglog(costs, gaps, "-", color=color, marker=marker, label=f"{method}: relative gap")
-        ax.loglog(
-            costs, kkt, ":", color=color, marker=marker, mfc="none", label=f"{method}: worst KKT"
-        )
+        ax.loglog(costs, gaps, "-", color=color, marker=marker, ms=4, label=method)
+        ax.loglog(costs, kkt, ":", color=color, marker=marker, ms=4, mfc="none")
         worst = max(worst, *gaps, *kkt)
     ax.axhline(1e-6, color="black", lw=0.8, ls="--", label="tolerance")
-    ax.set(xlabel="C", ylabel="gap or residual (0 is drawn at 1e-17)")
+    ax.set(xlabel="C", ylabel="gap (solid), KKT (dotted)")
+    finish(ax, True, np.array([[1, 1e-6]]))
     return {"worst": worst}
 
 
@@ -254,31 +264,97 @@ def crossing_hulls(ax: Any) -> Numbers:
     plot.points(problem, ax)
     for label, color in enumerate([BLUE, ORANGE]):
         ax.fill(*X[y == label][ConvexHull(X[y == label]).vertices].T, fc=(color, 0.15), ec=color)
-    ax.scatter(*means[0], marker="*", s=200, color="black", label="witness", zorder=4)
+    ax.scatter(*means[0], marker="*", s=90, color="black", label="witness", zorder=4)
+    finish(ax, True, X)
     return {"apart": np.linalg.norm(means[0] - means[1])}
+
+
+def three_classes(ax: Any) -> Numbers:
+    """A fitted SVC with three classes."""
+    X, y = make_blobs(75, centers=[[0, 0], [4, 0.5], [2, 3]], random_state=1)
+    model = SVC(gamma=0.3).fit(X, y)
+    for certificate in model.certificates_:
+        certificate.require()
+    plot.boundary(model, ax, X=X, y=y)
+    return {}
+
+
+def one_class(ax: Any) -> Numbers:
+    """A one-class SVM, ν = 0.15."""
+    return drawn(ax, (TIGHT[0], None), kernel=RBF(0.5), model=OneClass(0.15))
+
+
+def sphere(ax: Any) -> Numbers:
+    """The least sphere, ν = 0.1."""
+    return drawn(ax, (WIDE[0], None), model=Sphere(0.1))
+
+
+def tube(ax: Any) -> Numbers:
+    """Regression in a tube, ε = 0.2."""
+    x = np.linspace(-3, 3, 50)
+    targets = np.sinc(x) + np.random.default_rng(0).normal(0, 0.15, len(x))
+    solution, numbers = optimum((x[:, None], targets), kernel=RBF(1), model=Regression(0.2))
+    plot.tube(solution, ax)
+    return numbers
+
+
+def followed(ax: Any, show: str, gamma: float = 1, **options: Any) -> Numbers:
+    """Follow the path on the wide blobs, and draw it."""
+    path = solve_path(Problem(*WIDE, kernel=RBF(gamma)), (0.01, 1000))
+    assert path.status == "converged"
+    plot.path(path, ax, show=show, **options)
+    return {}
+
+
+def path_multipliers(ax: Any) -> Numbers:
+    """Every multiplier at every C."""
+    return followed(ax, "multipliers", 0.1)
+
+
+def path_objective(ax: Any) -> Numbers:
+    """The optimal value at every C."""
+    return followed(ax, "objective", legend=False)
+
+
+def path_error(ax: Any) -> Numbers:
+    """The training error for two Gaussian kernels."""
+    followed(ax, "error", 1, label="γ = 1")
+    return followed(ax, "error", 0.1, label="γ = 0.1")
+
+
+def gap(ax: Any) -> Numbers:
+    """The gap of SMO, on a log scale."""
+    solution, numbers = optimum(WIDE, "textbook-smo", C=1)
+    plot.convergence(solution, ax, gap=True, legend=False)
+    return numbers
+
+
+def kkt(ax: Any) -> Numbers:
+    """Every row meets the KKT conditions."""
+    solution, numbers = optimum(WIDE, C=1, kernel=RBF(1))
+    plot.kkt(solution, ax)
+    return numbers
 
 
 FIGURES: list[Callable[[Any], Numbers]] = [
     six_points, tight_blobs, two_lines, new_point, two_bands, first_band, widest_band, wide_blobs,
     soft_margin, softer_margin, circles_linear, circles_lifted, circles_gaussian, many_lines,
     margin_scaling, slack, losses, convergence, smo_step, accuracy_over_C, crossing_hulls,
+    three_classes, one_class, sphere, tube, path_multipliers, path_objective, path_error, gap, kkt,
 ]  # fmt: skip
 
 
 def draw(folder: Path, formats: list[str], dpi: int) -> dict[str, Numbers]:
-    """Save every figure, titled by its docstring, and return each one's numbers by name."""
+    """Save every figure a column wide, titled by its docstring, and return their numbers."""
     folder.mkdir(parents=True, exist_ok=True)
     numbers = {}
     for make in FIGURES:
-        figure = Figure(figsize=(7.5, 4.6), layout="constrained")
+        figure = Figure(figsize=(3.3, 2.6), layout="constrained")
         ax = figure.add_subplot(projection="3d" if make is circles_lifted else None)
+        ax.set_title(str(make.__doc__).rstrip("."), fontsize=8)
         numbers[make.__name__] = make(ax)
-        ax.set_title(str(make.__doc__).rstrip("."))
-        legend(ax)
         for suffix in formats:
-            figure.savefig(
-                folder / f"{make.__name__}.{suffix}", dpi=dpi, bbox_inches="tight", pad_inches=0.25
-            )
+            figure.savefig(folder / f"{make.__name__}.{suffix}", dpi=dpi)
     return numbers
 
 

@@ -9,23 +9,16 @@ from matplotlib.collections import LineCollection
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
-from svmopt.kernels import Precomputed
-from svmopt.plot.style import RED, axes, classifier, legend, literal, problem_of, scatter_classes
-from svmopt.problem import Problem, costs, is_linear
+from svmopt.plot.frame import axes, finish, name_axes, view
+from svmopt.plot.scenes import Scene, problem_of, refuse_precomputed, rows_of, scene_of
+from svmopt.plot.style import RED, class_style, feature_labels, once, ring_support, scatter_rows
+from svmopt.problem import Problem, is_linear
 from svmopt.solution import Solution
 
 _GRID = 300  # points along each axis, for smooth contours
-_PAD = 0.12  # of the data's extent, on each side
-_EQUAL_UP_TO = 8  # past this ratio of the two extents, equal axes would leave a sliver
 _NO_SLACK = 1e-6  # less is a solver's noise
-_AT_BOUND = 1 - 1e-6  # an interior-point α stops just short of C
-
-
-def planar(problem: Problem) -> Matrix:
-    """Return the problem's points, if they lie in a plane."""
-    if problem.X.shape[1] != 2 or isinstance(problem.kernel, Precomputed):
-        raise InputError("this picture needs two features; plot.kkt draws any solution")
-    return dense(problem.X)
+_BOUNDARY: dict[str, Any] = {"linestyles": "-", "linewidths": 1.2, "colors": "black"}
+_MARGIN: dict[str, Any] = {"linestyles": "--", "linewidths": 0.7, "colors": "black"}
 
 
 def points(
@@ -34,126 +27,155 @@ def points(
     *,
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
+    legend: bool = True,
 ) -> Axes:
-    """Draw the two classes.
+    """Draw the rows, each class in its own marker.
 
     Parameters
     ----------
     problem : Problem
-        With two features. Rows of weight 0 are left out.
+        With two features, or a regression with one. Rows of weight 0 are left out.
     ax : Axes, optional
         Where to draw.
-    class_names, feature_names : sequence of two str, optional
+    class_names, feature_names : sequence of str, optional
         For the legend (−1, then +1) and the axes.
+    legend : bool
+        Whether to add a legend.
 
     Returns
     -------
     Axes
     """
-    problem = classifier(problem) if isinstance(problem, Problem) else problem_of(problem)
-    present = problem.sample_weight > 0
-    X, canvas = planar(problem)[present], axes(ax)
-    scatter_classes(canvas, X, problem.y[present], problem, class_names)
-    extent = np.ptp(X, axis=0)
-    extent[extent == 0] = extent.max() or 1
-    equal = extent.max() <= _EQUAL_UP_TO * extent.min()
-    pad = _PAD * (extent.max() if equal else extent)
-    xlim, ylim = np.transpose([X.min(axis=0) - pad, X.max(axis=0) + pad])
-    names = problem._columns if feature_names is None else feature_names
-    xlabel, ylabel = ("$x_1$", "$x_2$") if names is None else map(literal, names)
-    canvas.set(
-        xlim=xlim, ylim=ylim, xlabel=xlabel, ylabel=ylabel, aspect="equal" if equal else "auto"
-    )
-    legend(canvas)
+    problem = problem if isinstance(problem, Problem) else problem_of(problem)
+    refuse_precomputed(problem)
+    scene = rows_of(problem)
+    if curve := scene.regression and scene.X.shape[1] == 1:
+        X = np.column_stack([dense(scene.X), scene.y])
+    else:
+        X = _planar(scene)
+    labels, canvas = feature_labels(scene, feature_names), axes(ax)
+    scatter_rows(canvas, X, scene, class_names)
+    name_axes(canvas, *labels, *["target"] * curve)
+    finish(canvas, legend, X, equal=not curve)
     return canvas
 
 
 def boundary(
-    solution: Solution,
+    solution: Any,
     ax: Axes | None = None,
     *,
+    X: Any = None,
+    y: Any = None,
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
+    legend: bool = True,
 ) -> Axes:
-    """Draw the classes, the boundary f = 0, the margin f = ±1 and the support vectors by kind.
+    """Draw the rows, the boundary f = 0, the margin and the support vectors.
 
     Parameters
     ----------
-    solution : Solution
-        Of a problem with two features.
+    solution : Solution or fitted estimator
+        A classifier, one-class model or sphere, on two features. With more than two classes, the
+        regions that it predicts are drawn.
     ax : Axes, optional
         Where to draw.
-    class_names, feature_names : sequence of two str, optional
-        For the legend (−1, then +1) and the axes.
+    X, y : arrays, optional
+        For an estimator, rows and their labels to show beside its support vectors.
+    class_names, feature_names : sequence of str, optional
+        For the legend, in the order of the labels, and the axes.
+    legend : bool
+        Whether to add a legend.
 
     Returns
     -------
     Axes
     """
-    problem, support = problem_of(solution), solution.support
-    ax = points(problem, ax, class_names=class_names, feature_names=feature_names)
-    _contours(ax, solution)
-    X, bound = planar(problem)[support], (solution.alpha >= _AT_BOUND * costs(problem))[support]
-    ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "zorder": 4}
-    if not bound.all():
-        ax.scatter(
-            X[~bound, 0],
-            X[~bound, 1],
-            s=130,
-            linewidths=1.3,
-            label="support vector, 0 < α < C",
-            **ring,
-        )
-    if bound.any():
-        ax.scatter(
-            X[bound, 0],
-            X[bound, 1],
-            s=80,
-            linewidths=0.7,
-            marker="s",
-            label="support vector, α = C",
-            **ring,
-        )
-    legend(ax)
-    return ax
+    scene = _classifier(solution, X, y)
+    rows, labels, canvas = _planar(scene), feature_labels(scene, feature_names), axes(ax)
+    _draw_rows(canvas, rows, scene, class_names, labels)
+    finish(canvas, legend, rows if len(rows) else _about_boundary(solution), equal=True)
+    _contours(canvas, scene)
+    return canvas
 
 
-def slack(solution: Solution, ax: Axes | None = None) -> Axes:
+def slack(solution: Solution, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """Draw `boundary`, and a segment of length ξᵢ/‖w‖ from each row with slack to its margin.
 
     Parameters
     ----------
     solution : Solution
-        Of a linear problem with two features.
+        Of a linear classifier with two features.
     ax : Axes, optional
         Where to draw.
+    legend : bool
+        Whether to add a legend.
 
     Returns
     -------
     Axes
     """
-    problem, w = problem_of(solution), solution.w
-    if w is None or not is_linear(problem) or not w.any():
-        raise InputError("slack is a distance only for the linear kernel, with w other than 0")
-    ax, X = boundary(solution, ax), planar(problem)
-    xi = (1 - problem.y * solution.decision_function(X)) * (problem.sample_weight > 0)
-    ends = X + np.outer(xi * problem.y, w / (w @ w))
-    segments = np.stack([X, ends], axis=1)[xi > _NO_SLACK]
-    ax.add_collection(
-        LineCollection(list(segments), colors=RED, label="slack, ξ/‖w‖"), autolim=False
-    )
-    legend(ax)
-    return ax
+    problem, w, scene = problem_of(solution), solution.w, _classifier(solution)
+    if w is None or not is_linear(problem) or not w.any() or not scene.edges:
+        raise InputError("slack is a distance only for a linear classifier with a margin and w ≠ 0")
+    X, y, canvas = _planar(scene), 2 * scene.y - 1, axes(ax)
+    xi = scene.edges[1] - y * scene.f(X)
+    segments = np.stack([X, X + np.outer(xi * y, w / (w @ w))], axis=1)
+    segments = segments[xi > _NO_SLACK * scene.edges[1]]
+    _draw_rows(canvas, X, scene, None, feature_labels(scene, None))
+    canvas.plot([], [], color=RED, label=once(canvas, "slack, ξ/‖w‖"))
+    finish(canvas, legend, X, equal=True)
+    _contours(canvas, scene)
+    canvas.add_collection(LineCollection(list(segments), colors=RED), autolim=False)
+    return canvas
 
 
-def _contours(ax: Axes, solution: Solution) -> None:
-    x1, x2 = np.meshgrid(np.linspace(*ax.get_xlim(), _GRID), np.linspace(*ax.get_ylim(), _GRID))
-    f = solution.decision_function(np.column_stack([x1.ravel(), x2.ravel()])).reshape(x1.shape)
-    ax.contourf(x1, x2, f, levels=[-1, 1], colors="0.92")
-    for levels, style, label in [([0], "-", "boundary, f = 0"), ([-1, 1], "--", "margin, f = ±1")]:
-        if crossed := [level for level in levels if f.min() < level < f.max()]:
-            width = 1.5 if style == "-" else 0.9
-            ax.contour(
-                x1, x2, f, levels=crossed, colors="black", linestyles=style, linewidths=width
-            )
-            ax.plot([], [], style, color="black", linewidth=width, label=label)
+def _classifier(subject: Any, X: Any = None, y: Any = None) -> Scene:
+    refuse_precomputed(subject)
+    scene = scene_of(subject, X, y)
+    if scene.regression:
+        raise InputError("a regression has no boundary; plot.tube draws it")
+    return scene
+
+
+def _planar(scene: Scene) -> Matrix:
+    if (d := scene.X.shape[1]) != 2:
+        raise InputError(f"this picture needs two features, not {d}; plot.kkt draws any solution")
+    return dense(scene.X)
+
+
+def _about_boundary(estimator: Any) -> Matrix:
+    """Return corners about the margins of a linear estimator, which keeps no rows."""
+    if not hasattr(estimator, "coef_"):
+        raise InputError(f"this {type(estimator).__name__} keeps no rows; give X= and y=")
+    w = dense(estimator.coef_)
+    centre = np.linalg.lstsq(w, -estimator.intercept_ * np.ones(len(w)), rcond=None)[0]
+    return centre + np.array([[-3], [3]]) / (np.linalg.norm(w, axis=1).max() or 1)
+
+
+def _draw_rows(ax: Axes, X: Matrix, scene: Scene, class_names: Any, labels: list[str]) -> None:
+    """Draw all but the contours, which must wait for the limits, and so for the legend."""
+    scatter_rows(ax, X, scene, class_names)
+    for label, style in [("boundary", _BOUNDARY), ("margin", _MARGIN)][: 1 + bool(scene.edges)]:
+        ax.plot([], [], label=once(ax, label), **{key[:-1]: x for key, x in style.items()})
+    ring_support(ax, X, scene)
+    name_axes(ax, *labels)
+
+
+def _contours(ax: Axes, scene: Scene) -> None:
+    x1, x2 = np.meshgrid(*(np.linspace(start, end, _GRID) for start, end in view(ax)))
+    f = scene.f(np.column_stack([x1.ravel(), x2.ravel()])).reshape(x1.shape)
+
+    def lines(values: Matrix, levels: Sequence[float], style: dict[str, Any]) -> None:
+        if crossed := [level for level in levels if values.min() < level < values.max()]:
+            ax.contour(x1, x2, values, levels=crossed, **style)
+
+    if scene.classes is not None and len(scene.classes) > 2:
+        for k in np.unique(f).tolist():
+            region, tint = 1.0 * (f == k), class_style(k)["color"]
+            ax.contourf(x1, x2, region, levels=[0.5, 2], colors=[tint], alpha=0.15, zorder=0)
+            lines(region, [0.5], _BOUNDARY | {"linewidths": 0.8})
+        return
+    if shaded := (0, np.inf) if scene.classes is None else scene.edges:
+        ax.contourf(x1, x2, f, levels=shaded, colors="0.92", zorder=0)
+    lines(f, [0], _BOUNDARY)
+    lines(f, scene.edges, _MARGIN)

@@ -7,9 +7,13 @@ from matplotlib.axes import Axes
 
 from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
-from svmopt.plot.style import axes, legend, literal, problem_of, scatter_classes
+from svmopt.plot.frame import axes, finish, name_axes
+from svmopt.plot.scenes import problem_of, rows_of
+from svmopt.plot.style import feature_labels, once, scatter_rows
 from svmopt.problem import is_linear
 from svmopt.solution import Solution
+
+_UNTURNED = (30, -60)  # Matplotlib's own view; any other is the user's
 
 
 def lift(
@@ -18,6 +22,7 @@ def lift(
     *,
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
+    legend: bool = True,
 ) -> Axes:
     """Draw points lifted to three dimensions, and the plane that separates them.
 
@@ -29,30 +34,32 @@ def lift(
         Made with ``projection="3d"``.
     class_names, feature_names : sequence of str, optional
         For the legend (−1, then +1) and the three axes.
+    legend : bool
+        Whether to add a legend.
 
     Returns
     -------
     Axes
     """
     problem, w = problem_of(solution), solution.w
-    if w is None or not is_linear(problem) or len(w) != 3:
-        raise InputError("lift needs a linear problem with three features; add the third to X")
+    if w is None or not is_linear(problem) or len(w) != 3 or problem.classes is None:
+        raise InputError("lift needs a linear classifier with three features; add the third to X")
     if ax is not None and ax.name != "3d":
         raise InputError('lift needs Axes made with projection="3d"')
-    present, canvas = problem.sample_weight > 0, axes(ax, projection="3d")
-    X = dense(problem.X)[present]
-    scatter_classes(canvas, X, problem.y[present], problem, class_names)
+    scene, canvas = rows_of(problem), axes(ax, projection="3d")
+    X = dense(scene.X)
+    scatter_rows(canvas, X, scene, class_names)
     if w.any():  # solve w·x + b = 0 for the coordinate along which f changes most
         k = np.argmax(abs(w) * np.ptp(X, axis=0) + abs(w) * (np.ptp(X) == 0))
         sides = [[0] if j == k else [X[:, j].min(), X[:, j].max()] for j in range(3)]
         corners = np.array(np.meshgrid(*sides)).reshape(3, 2, 2)
         corners[k] = -(np.tensordot(w, corners, 1) + solution.b) / w[k]
-        canvas.plot_surface(*corners, color="0.5", alpha=0.3, shade=False, label="plane, f = 0")
-    names = problem._columns if feature_names is None else feature_names
-    labels = ["$x_1$", "$x_2$", "$x_3$"] if names is None else map(literal, names)
-    canvas.set(**dict(zip(["xlabel", "ylabel", "zlabel"], labels, strict=True)))
-    canvas.set_box_aspect(None, zoom=0.9)
-    canvas.locator_params(nbins=5)
-    canvas.view_init(elev=12, azim=-55)
-    legend(canvas)
+        label = once(canvas, "plane, f = 0")
+        canvas.plot_surface(*corners, color="0.5", alpha=0.3, shade=False, label=label)
+    name_axes(canvas, *feature_labels(scene, feature_names))
+    canvas.set_box_aspect(None, zoom=0.85)
+    canvas.locator_params(nbins=4)
+    if (canvas.elev, canvas.azim) == _UNTURNED:
+        canvas.view_init(elev=12, azim=-55)
+    finish(canvas, legend, banded=True)
     return canvas

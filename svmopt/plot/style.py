@@ -1,4 +1,4 @@
-"""The colours, markers and legend that all pictures share."""
+"""The colours, markers and names that all pictures share. They differ in grey print too."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.arrays import Matrix
 from svmopt.base.errors import InputError
-from svmopt.problem import Problem
-from svmopt.solution import Solution
+from svmopt.plot.frame import is_narrow
+from svmopt.plot.scenes import Scene
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
@@ -20,33 +20,13 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
     "#56B4E9",
     "#D55E00",
 )
-CLASS_STYLES = {-1: {"color": BLUE, "marker": "o"}, 1: {"color": ORANGE, "marker": "^"}}
+_FILLS = [BLUE, "#FFC861", "#00694D", "#F3CFE3", "#A34700", "#BFE3F7"]  # dark and light in turn
+_SHAPES = "o^sDvP*X<"  # an odd number, so that each comes once dark and once light
+_DASHES = ["-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1))]
+_LINES = [RED, BLUE, GREEN, "black", PURPLE, ORANGE]
 _LONGEST_NAME = 40
-
-
-def axes(ax: Axes | None, **kind: Any) -> Any:
-    """Return the given Axes, or those of a new figure."""
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=(7.5, 5), layout="constrained").add_subplot(**kind)
-
-
-def problem_of(solution: Solution) -> Problem:
-    """Return a solution's problem, refusing what is no solution."""
-    if not isinstance(solution, Solution):
-        raise InputError(
-            f"this picture needs a Solution, not {type(solution).__name__}; solve first"
-        )
-    return classifier(solution.problem)
-
-
-def classifier(problem: Problem) -> Problem:
-    """Refuse a problem whose margins and bounds are not the hinge's."""
-    if getattr(problem.model, "loss", None) != "hinge":
-        raise InputError("this picture needs Classification with the hinge loss")
-    return problem
+_MANY_RINGS = 40  # from which they are drawn finer, so as not to blot out the classes
+_CROWD = 500  # rows, from which markers are drawn smaller
 
 
 def literal(name: object) -> str:
@@ -57,21 +37,73 @@ def literal(name: object) -> str:
     )
 
 
-def scatter_classes(
-    ax: Any, points: Matrix, y: Vector, problem: Problem, class_names: Sequence[str] | None
+def once(ax: Axes, label: str) -> str:
+    """Return a label, hidden from the legend if the Axes have it already."""
+    return "_" * (label in ax.get_legend_handles_labels()[1]) + label
+
+
+def curve_style(ax: Axes, label: str) -> dict[str, Any]:
+    """Return the style of the curve with this label, or else one that differs from the others."""
+    labels = [line.get_label() for line in ax.lines]
+    k = labels.index(label) if label in labels else len(labels)
+    color, dashes = _LINES[k % len(_LINES)], _DASHES[k % len(_DASHES)]
+    return {"color": color, "linestyle": dashes, "label": once(ax, label)}
+
+
+def class_style(k: int) -> dict[str, Any]:
+    """Return the marker of class k. When the shapes run out, it is the number k."""
+    if k >= 2 * len(_SHAPES):
+        return {"marker": f"${k}$", "color": "black"}
+    fill = _FILLS[k % len(_FILLS)]
+    return {"marker": _SHAPES[k % len(_SHAPES)], "color": fill, "edgecolors": "0.15"}
+
+
+def class_labels(classes: Any, class_names: Sequence[str] | None) -> list[str]:
+    """Return the legend's entry for each class."""
+    names = np.asarray(classes).tolist() if class_names is None else class_names
+    if len(names) != len(classes):
+        raise InputError(f"class_names must hold {len(classes)} names, in the order of the labels")
+    if [str(name).lstrip("+").removesuffix(".0") for name in names] == ["-1", "1"]:
+        return ["class −1", "class +1"]
+    return [f"class {literal(name)}" for name in names]
+
+
+def feature_labels(scene: Scene, feature_names: Sequence[str] | None) -> list[str]:
+    """Return an axis label for each feature."""
+    names, d = scene.columns if feature_names is None else feature_names, scene.X.shape[1]
+    if names is None:
+        return ["$x$"] if d == 1 else [f"$x_{{{j + 1}}}$" for j in range(d)]
+    if len(names) != d:
+        raise InputError(f"feature_names must hold a name for each feature: {d}, not {len(names)}")
+    return list(map(literal, names))
+
+
+def _area(ax: Axes, rows: int) -> float:
+    return (12 if is_narrow(ax) else 26) * (1 if rows < _CROWD else 0.35)
+
+
+def scatter_rows(
+    ax: Any, points: Matrix, scene: Scene, class_names: Sequence[str] | None = None
 ) -> None:
-    """Draw points of two or three coordinates, each class in its own shape and colour."""
-    names = np.asarray(problem.classes).tolist() if class_names is None else class_names
-    if len(names) != 2:
-        raise InputError("class_names must hold two names: those of −1 and of +1")
-    are_signs = [str(name).lstrip("+").removesuffix(".0") for name in names] == ["-1", "1"]
-    size = 26 if len(y) < 1000 else 8
-    for (sign, style), name in zip(CLASS_STYLES.items(), names, strict=True):
-        signed = "+1" if sign > 0 else "−1"
-        label = f"class {signed}" if are_signs else f"class {literal(name)} ({signed})"
-        ax.scatter(*points[y == sign].T, s=size, linewidths=0, label=label, zorder=3, **style)
+    """Draw a scene's rows at points of two or three coordinates, each class in its own marker."""
+    shared = {"s": _area(ax, len(points)), "linewidths": 0.35, "zorder": 3}
+    if scene.classes is None:
+        groups = [(np.full(len(points), True), "data", class_style(0))]
+    else:
+        labels = class_labels(scene.classes, class_names)
+        groups = [(scene.y == k, label, class_style(k)) for k, label in enumerate(labels)]
+        groups.append((scene.y < 0, "unlabelled", {"marker": ".", "color": "0.5"}))
+    for rows, label, style in groups:
+        if rows.any():
+            ax.scatter(*points[rows].T, label=once(ax, label), **shared, **style)
 
 
-def legend(ax: Any) -> None:
-    """Put the legend beside the Axes, where it covers no data."""
-    ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, frameon=False)
+def ring_support(ax: Axes, points: Matrix, scene: Scene) -> None:
+    """Ring the support vectors, each kind in its own shape."""
+    ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "zorder": 4}
+    shapes = [("o", 4.5, 0.8), ("s", 3, 0.4)]
+    for (label, rows), (marker, area, width) in zip(scene.support.items(), shapes, strict=False):
+        if rows.any():
+            scale = 1 if rows.sum() < _MANY_RINGS else 0.6
+            ring.update(s=scale * area * _area(ax, len(points)), linewidths=scale * width)
+            ax.scatter(*points[rows].T, marker=marker, label=once(ax, label), **ring)

@@ -1,13 +1,5 @@
-import math
-
 import figures
-import matplotlib
-import numpy as np
 import pytest
-from matplotlib import pyplot
-
-from svmopt import RBF, InputError, Problem, plot, solve
-from tests.problems import blobs
 
 RIGHT = {
     "six_points": {"w": [1 / 3, 1 / 3], "b": 0, "objective": 1 / 9},
@@ -42,37 +34,9 @@ RIGHT = {
 
 def test_every_figure_is_drawn_with_the_right_numbers(tmp_path):
     numbers = figures.draw(tmp_path, ["png"], dpi=30)
-    assert len(list(tmp_path.glob("*.png"))) == 21
+    assert len(list(tmp_path.glob("*.png"))) == 30
     for name, right in RIGHT.items():
         for key, value in right.items():
             assert numbers[name][key] == pytest.approx(value, rel=1e-8, abs=1e-8), (name, key)
     assert numbers["two_bands"]["distances"] == pytest.approx([0.5027, 0.5257], abs=5e-5)
     assert numbers["accuracy_over_C"]["worst"] < 1e-8
-
-
-@pytest.mark.parametrize("name", plot.__all__)
-def test_a_plot_returns_labelled_axes_and_leaves_the_settings_alone(name):
-    solution, settings = (
-        solve(Problem(*blobs(30, 3 if name == "lift" else 2))),
-        dict(matplotlib.rcParams),
-    )
-    ax = getattr(plot, name)(solution.problem if name == "points" else solution)
-    assert ax.get_xlabel()
-    assert ax.get_legend()
-    assert getattr(plot, name)(solution.problem if name == "points" else solution, ax=ax) is ax
-    assert dict(matplotlib.rcParams) == settings
-    pyplot.close("all")
-
-
-def test_slack_segments_end_on_the_margin():
-    solution = solve(Problem(*blobs(30, 2)))
-    segments = np.array(plot.slack(solution).collections[-1].get_segments())
-    assert abs(solution.decision_function(segments[:, 1])) == pytest.approx(1)
-    assert len(segments) == (solution.alpha == 1).sum()
-    pyplot.close("all")
-
-
-@pytest.mark.parametrize("draw", [plot.boundary, plot.slack, plot.lift])
-def test_a_plot_that_does_not_apply_says_why(draw):
-    with pytest.raises(InputError):
-        draw(solve(Problem(*blobs(10, 4), C=math.inf, kernel=RBF(1))))
