@@ -20,7 +20,7 @@ from svmopt import (
     solve_path,
 )
 from svmopt.checks.judge import examine
-from svmopt.models import Classification, NuClassification, NuRegression
+from svmopt.models import Classification, NuClassification, NuRegression, Regression
 from svmopt.solvers.parametric.homotopy import Homotopy
 from svmopt.solvers.run import Run
 from svmopt.solving.parametric.forms import Forms
@@ -177,3 +177,21 @@ def test_an_invalid_kernel_is_refused():
 def test_targets_that_are_fitted_exactly_have_a_path_to_a_large_cost(seed):
     path = solve_path(tied_problem(seed, CLASSIFIERS + REGRESSIONS, most=60), C=(1e-3, 1e3))
     assert all(certify(path.at(C)) for C in (70, 300, 1000))
+
+
+def test_a_long_last_stretch_keeps_its_digits():
+    path = solve_path(Problem([[-1], [0.3], [2]], [0, 1, 1], kernel=RBF(1)), C=(1, 1e12))
+    hard = solve(changed(path.problem, C=np.inf), tol=1e-13).alpha
+    for C in (1e9, 7e11):
+        assert path.at(C).alpha == pytest.approx(hard, rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_alpha_that_passes_through_zero_on_its_margin_makes_no_breakpoint(seed):
+    targets = np.random.default_rng(seed).normal(size=15)
+    problem = Problem(X[:15], targets, kernel=RBF(3), model=Regression(epsilon=0))
+    path = solve_path(problem, C=(0.01, 1000))
+    ends = np.array([0.01, *path.breakpoints, 1000])
+    middles = map(path.at, (ends[1:] + ends[:-1]) / 2)
+    fitted = [abs(each.decision_function(X[:15]) - targets) < 1e-9 for each in middles]
+    assert all((one != other).any() for one, other in pairwise(fitted))

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, Index, Vector
+from svmopt.base.arrays import PAIRWISE, Index, Mask, Vector
 from svmopt.checks.duality import repair
 from svmopt.checks.evaluation import Evaluation, lengths
 from svmopt.solvers.parametric.basis import Basis
@@ -105,7 +105,7 @@ class Homotopy:
         """Go to the next event, if it comes within `most`. Return it, and the way there."""
         alpha, u, own = self.alpha, self.u, self.basis.members
         z_rate = -self.form.y * f_rate - self.form.ridge * rate
-        may_join = ((z_rate > 0) & (alpha < u)) | ((z_rate < 0) & (alpha > 0))
+        may_join = ((z_rate > 0) & self._may_rise()) | ((z_rate < 0) & (alpha > 0))
         waits = np.where(may_join, -self.z / z_rate, np.inf)
         ways = np.array([alpha[own], u[own] - alpha[own]])  # to 0, and to the bound
         closing = np.array([-rate[own], rate[own] - speed[own]])
@@ -124,13 +124,18 @@ class Homotopy:
     def _jump(self, side: float) -> tuple[_Event | None, float]:
         """Move b to the nearest row whose β can go to that side. Return its event, and b's step."""
         y = self.form.y
-        able = np.where(y == side, self.alpha < self.u, self.alpha > 0)
+        able = np.where(y == side, self._may_rise(), self.alpha > 0)
         distances = np.where(able, -side * y * self.z, np.inf)
         j = int(distances.argmin())
         if not (distance := max(distances[j], 0)) < np.inf:
             return None, 0
         self.b, self.z = self.b - side * distance, self.z + side * distance * y
         return self._event(j), distance
+
+    def _may_rise(self) -> Mask:
+        """Say which multipliers have room, and would not just cancel another of their row."""
+        form = self.form
+        return (self.alpha < self.u) & (form.y * form.net(self.alpha)[form.row] >= 0)
 
     def _event(self, j: int) -> _Event | None:
         """Return the event in which j leaves or joins; None if it cannot join."""

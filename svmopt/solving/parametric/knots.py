@@ -102,8 +102,9 @@ class Tracer:
     def _solved(self, C: float, near: Knot | None) -> tuple[Knot, Homotopy]:
         form, run = self.forms(C), replace(self.run, history=[])
         start = near and Start(near.share * form.u)
-        answer = METHODS["auto"].run(self.forms.problem_at(C), form, run, start)
-        [knot], at = self.examined(C, form, answer.point)
+        point = METHODS["auto"].run(self.forms.problem_at(C), form, run, start).point
+        alpha = form.split(form.net(point.alpha))  # as a Solution has it, with none that cancel
+        [knot], at = self.examined(C, form, point._replace(alpha=alpha))
         if near and not knot.ok:  # multipliers that cancel each other may have grown with C
             return self._solved(C, None)
         return knot, Homotopy.at(form, at)

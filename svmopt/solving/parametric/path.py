@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import Index, Vector, read_only
+from svmopt.base.arrays import Index, Mask, Vector, read_only
 from svmopt.base.errors import InputError, NotConvergedWarning, NotOptimalError
 from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
 from svmopt.models import Classification, Regression
@@ -18,7 +18,7 @@ from svmopt.solving.parametric.forms import Forms
 from svmopt.solving.parametric.knots import Knot, Tracer
 from svmopt.solving.parametric.needs import AIM, followable
 from svmopt.solving.progress import showing
-from svmopt.standard.form import Point
+from svmopt.standard.form import Form, Point
 
 _ROUNDED = 1e-11  # a multiplier this near a bound is on it, and values of C this near are one
 _RESERVE = 0.5  # of tol is for the knots; the rest, for the rounding of an interpolation
@@ -85,9 +85,9 @@ class Path:
         form, (share, b, w) = forms(C), self._point(k, forms)
         if self._C[k] < C:
             (low, high), following = self._C[k : k + 2], self._point(k + 1, forms)
-            part = (C - low) / (high - low)
-            share = share + part * high / C * (following[0] - share)  # α = share·u is linear
-            b, w = b + part * (following[1] - b), w if w is None else w + part * (following[2] - w)
+            parts = np.array([high - C, C - low]) / (high - low)
+            share = _mix(share, following[0], parts * [low, high] / C)  # α = share·u is linear
+            b, w = _mix(b, following[1], parts), w if w is None else _mix(w, following[2], parts)
         alpha = share.clip(0, 1) * form.u
         point = Point(alpha, b, w) if (_places(share) == 1).any() else form.completed(alpha, w)
         return solution_at(forms.problem_at(C), form, point, status="converged")
@@ -108,18 +108,19 @@ class Path:
 class _Record:
     """Stops and breakpoints, gathered from knots."""
 
-    def __init__(self) -> None:
+    def __init__(self, form: Form) -> None:
         self.C: list[float] = []
         self.stops: list[_Stop] = []
         self.breakpoints: list[float] = []
         self._share: Any = 0
         self._places: Index | None = None
         self._since = self._changes = 0
+        self._twins = _twins(form)
 
     def add(self, knot: Knot) -> None:
         share, last = knot.share, self._share
         if self.C and self.C[-1] * (1 + _ROUNDED) < knot.C:
-            places = _places((share + last) / 2)
+            places = np.maximum(_places((share + last) / 2), self._twins)
             if self._places is not None and (places != self._places).any():
                 self.breakpoints.append(self.C[-1])
             self._places = places
@@ -129,6 +130,20 @@ class _Record:
         self.stops.append(_Stop(self._since, changed, share[changed], knot.b, knot.w))
         self.C.append(knot.C)
         self._share, self._changes = share, self._changes + len(changed)
+
+
+def _twins(form: Form) -> Mask:
+    """Say which multipliers share their margin with one of the other sign, as when ε = 0.
+
+    A row stays on that margin while its α passes through 0.
+    """
+    y, kinks = (x.reshape(-1, form.gram.n) for x in (form.y, form.y * form.p))
+    return ((y[:, None] != y) & (kinks[:, None] == kinks)).any(axis=0).ravel()
+
+
+def _mix(one: Vector, other: Vector, parts: Vector) -> Vector:
+    """Interpolate from the nearer end, so that no digits cancel and what is constant stays so."""
+    return one + parts[1] * (other - one) if parts[1] < 0.5 else other + parts[0] * (one - other)
 
 
 def _places(share: Vector) -> Index:
@@ -175,13 +190,15 @@ def solve_path(
     """
     run = Run(AIM, time.monotonic() + as_seconds(time_limit))
     low, high = _as_range(C, as_problem(problem))
-    forms, record, why = Forms(problem), _Record(), None
+    forms, why = Forms(problem), None
     tracer = Tracer(forms, _RESERVE * as_tolerance(tol), run)
-    if followable("solve_path", problem, (Classification, Regression), forms(low)).curved:
+    form = followable("solve_path", problem, (Classification, Regression), forms(low))
+    if form.curved:
         raise InputError(
             "solve_path needs a piecewise linear loss, as a curved one has no straight path; "
             "solve at each C, with start="
         )
+    record = _Record(form)
     with showing("path", enabled=progress) as show:
         try:
             for knot in tracer.knots(low, high):
