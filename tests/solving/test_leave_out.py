@@ -4,11 +4,20 @@ import math
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_iris, make_blobs, make_moons
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC
 
-from svmopt import RBF, InputError, NotConvergedWarning, Problem, certify, leave_one_out, solve
+from svmopt import (
+    RBF,
+    InputError,
+    NotConvergedWarning,
+    Polynomial,
+    Problem,
+    certify,
+    leave_one_out,
+    solve,
+)
 from svmopt.models import Classification, Regression
 from svmopt.solvers.parametric.homotopy import Homotopy
 from svmopt.solvers.run import Run
@@ -91,3 +100,9 @@ def test_the_time_limit_leaves_rows_undecided(monkeypatch):
 def test_what_cannot_be_left_out_is_refused(problem, words):
     with pytest.raises(InputError, match=words):
         leave_one_out(problem)
+
+
+def test_a_polynomial_on_unscaled_columns_leaves_no_row_undecided():
+    X, y = load_iris(return_X_y=True)
+    result = leave_one_out(Problem(X, y == 2, kernel=Polynomial(3, 1, 1)))
+    assert not len(result.undecided)

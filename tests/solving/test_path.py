@@ -180,10 +180,9 @@ def test_targets_that_are_fitted_exactly_have_a_path_to_a_large_cost(seed):
 
 
 def test_a_long_last_stretch_keeps_its_digits():
-    path = solve_path(Problem([[-1], [0.3], [2]], [0, 1, 1], kernel=RBF(1)), C=(1, 1e12))
-    hard = solve(changed(path.problem, C=np.inf), tol=1e-13).alpha
+    path = solve_path(Problem([[-1], [2]], [0, 1]), C=(0.1, 1e12))  # α = min(C, 2/9)
     for C in (1e9, 7e11):
-        assert path.at(C).alpha == pytest.approx(hard, rel=1e-10)
+        assert path.at(C).alpha == pytest.approx([2 / 9] * 2, rel=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -195,3 +194,18 @@ def test_an_alpha_that_passes_through_zero_on_its_margin_makes_no_breakpoint(see
     middles = map(path.at, (ends[1:] + ends[:-1]) / 2)
     fitted = [abs(each.decision_function(X[:15]) - targets) < 1e-9 for each in middles]
     assert all((one != other).any() for one, other in pairwise(fitted))
+
+
+def test_no_solve_starts_once_the_time_is_over(monkeypatch):
+    solved, solve_at = [], Tracer._solved
+
+    def counted(self, C, near):
+        found = solve_at(self, C, near)
+        solved.append(C)
+        return found
+
+    monkeypatch.setattr(Tracer, "_solved", counted)
+    monkeypatch.setattr(Run, "remaining", lambda _: -1 if solved else 100)
+    with pytest.warns(NotConvergedWarning, match="time_limit"):
+        solve_path(MOONS, C=(0.01, 100))
+    assert solved == [0.01]

@@ -70,6 +70,8 @@ class Tracer:
                 yield (last := knot)
             if high == last.C:
                 break
+            if self.run.expired():
+                raise NotOptimalError("its time_limit was over")
             stride = _STRIDE if restart * (1 + stride) < last.C else 2 * stride
             knot, homotopy = self._solved(min(max(goal, last.C * (1 + stride)), high), last)
             while not are_joined(last, knot):
@@ -105,7 +107,7 @@ class Tracer:
         point = METHODS["auto"].run(self.forms.problem_at(C), form, run, start).point
         alpha = form.split(form.net(point.alpha))  # as a Solution has it, with none that cancel
         [knot], at = self.examined(C, form, point._replace(alpha=alpha))
-        if near and not knot.ok:  # multipliers that cancel each other may have grown with C
+        if near and not (knot.ok or run.expired()):  # what cancels in v may have grown with C
             return self._solved(C, None)
         return knot, Homotopy.at(form, at)
 

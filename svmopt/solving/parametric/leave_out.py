@@ -13,7 +13,7 @@ from svmopt.checks.evaluation import lengths
 from svmopt.checks.judge import Findings, examine, w_error
 from svmopt.models import Classification
 from svmopt.problem import Problem, as_problem, standard_form
-from svmopt.solution import point_of
+from svmopt.solution import form_of, point_of
 from svmopt.solvers.parametric.homotopy import Homotopy, point_at
 from svmopt.solvers.run import Run, Start
 from svmopt.solving.methods import METHODS
@@ -85,7 +85,9 @@ def leave_one_out(
     if min(np.sum(problem.y[form.rows] == sign) for sign in (-1, 1)) < 2:
         raise InputError("each class needs two rows, so that one is left to train on")
     with showing("leave-one-out", enabled=progress) as show:
-        whole = examine(form, point_of(attempt(problem, "auto", run)[0], form), strict=True)
+        solution, _ = attempt(problem, "auto", run, expand_above=_TOL)
+        form = form_of(solution)  # of a polynomial's monomials, if multipliers lose the digits
+        whole = examine(form, point_of(solution, form), strict=True)
         decisions, short = _decisions(form, whole), not whole.passes(_LEAST_TOL)
         rows, homotopy = np.flatnonzero(_matters(form, whole)), Homotopy.at(form, whole.at)
         decisions[:, rows] = np.nan
