@@ -10,10 +10,10 @@ from svmopt.certifying import certify
 from svmopt.checks.certificate import Certificate, shortfall
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
-from svmopt.cli.posing import Posed, check_outputs, model_of, pose
+from svmopt.cli.posing import Posed, check_outputs, pose
 from svmopt.io.files import replacing
 from svmopt.io.solutions import levels_of, read_solution, write_solution
-from svmopt.models import Classification
+from svmopt.models import NuRegression, Regression
 from svmopt.solution import Solution
 from svmopt.solving.comparison import Comparison, compare_showing
 from svmopt.solving.methods import method_for
@@ -35,8 +35,6 @@ def run_check(
     check_outputs([save, plot], [options.data, supplied])
     if plot and plot.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot needs a file name ending in one of {', '.join(_PICTURES)}")
-    if plot and model_of(options) != Classification():
-        raise InputError("--plot draws --model classification with the hinge loss; leave it out")
     posed = pose(output, options)
     methods = [name.lower() for name in methods]
     for name in methods:
@@ -108,11 +106,16 @@ def _draw(path: Path, posed: Posed, solution: Solution, certificate: Certificate
 
     figure = Figure(figsize=(7.5, 5), layout="constrained")
     ax = figure.subplots()
-    if posed.problem.X.shape[1] == 2:
+    problem = posed.problem
+    if isinstance(problem.model, Regression | NuRegression):
+        plot.tube(solution, ax=ax, feature_names=posed.feature_names)
+    elif problem.X.shape[1] == 2:
         plot.boundary(solution, ax=ax, class_names=posed.classes, feature_names=posed.feature_names)
     else:
         plot.kkt(solution, ax=ax, class_names=posed.classes)
     verdict = "certified" if certificate.ok else "NOT certified"
-    ax.set_title(f"C = {posed.problem.C:g}, relative gap {certificate.relative_gap:.0e}: {verdict}")
+    terms = [f"C = {problem.C:g}"] * problem.model._has_C
+    terms += [f"ν = {problem.model.nu:g}"] if hasattr(problem.model, "nu") else []
+    ax.set_title(f"{', '.join(terms)}, relative gap {certificate.relative_gap:.0e}: {verdict}")
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=150)

@@ -110,7 +110,12 @@ def loss(
 
 
 def convergence(
-    solution: Solution, ax: Axes | None = None, *, gap: bool = False, legend: bool = True
+    solution: Solution,
+    ax: Axes | None = None,
+    *,
+    gap: bool = False,
+    label: str | None = None,
+    legend: bool = True,
 ) -> Axes:
     """Draw the primal and dual values closing on each other.
 
@@ -122,6 +127,8 @@ def convergence(
         Where to draw.
     gap : bool
         Draw P − D instead, on a log scale. A gap lost in rounding is drawn at 1e-16 of the optimum.
+    label : str, optional
+        For the legend of the gap. Each label gets a style of its own.
     legend : bool
         Whether to add a legend.
 
@@ -134,16 +141,18 @@ def convergence(
     canvas, steps = axes(ax), np.arange(1, len(solution.history) + 1)
     primal, dual = np.transpose([step[:2] for step in solution.history])
     marker = "." if len(steps) <= _MARKED_UP_TO else ""
-    curves = [
-        (primal, "-", RED, "primal P, an upper bound"),
-        (dual, "--", BLUE, "dual D, a lower bound"),
-    ]
     if gap:
         least = _LEAST_GAP * (abs(dual[-1]) or 1)
-        curves = [(np.maximum(primal - dual, least), "-", RED, "duality gap")]
+        style = curve_style(canvas, "duality gap" if label is None else literal(label))
+        canvas.plot(steps, np.maximum(primal - dual, least), marker=marker, **style)
         canvas.set_yscale("log")
-    for values, dashes, color, label in curves:
-        canvas.plot(steps, values, dashes, color=color, marker=marker, label=once(canvas, label))
+    else:
+        upper, lower = (
+            once(canvas, "primal P, an upper bound"),
+            once(canvas, "dual D, a lower bound"),
+        )
+        canvas.plot(steps, primal, "-", color=RED, marker=marker, label=upper)
+        canvas.plot(steps, dual, "--", color=BLUE, marker=marker, label=lower)
     if canvas.get_xscale() == "linear":
         canvas.locator_params(axis="x", integer=True)
     name_axes(canvas, "step", "P − D" if gap else "objective")

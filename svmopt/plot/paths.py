@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from svmopt.base.arrays import Matrix, Vector
 from svmopt.base.errors import InputError
@@ -19,6 +20,7 @@ from svmopt.solving.parametric.path import Path
 _GRID = 300  # values of C besides the breakpoints, as what is straight in C bends on a log axis
 _COLUMNS = 256  # of the kernel matrix, held at a time
 _MANY_LINES = 100  # more are drawn finer
+_SHORT = 100  # a smaller ratio of greatest to least may hold just one power of ten
 _STILL = 1e-12  # a smaller change in α/C is rounding
 
 
@@ -58,6 +60,8 @@ def path(
     choice("show", show, "multipliers", "objective", "error")
     if not path.C:
         raise InputError(f"the path is empty, as its status is {path.status!r}; nothing to draw")
+    if path.C[0] == path.C[1]:
+        raise InputError(f"the path holds just C = {path.C[0]:g}; plot.kkt draws path.at(C)")
     grid = np.geomspace(path.C[0], path.C[1], _GRID).clip(path.C[0], path.C[1])
     C, canvas, problem = np.union1d(grid, path.breakpoints), axes(ax), path.problem
     canvas.set_xscale("log")
@@ -65,17 +69,30 @@ def path(
         shown = _draw_multipliers(canvas, path, C, class_names)
         name_axes(canvas, "C", "α / C")
         finish(canvas, legend, shown)
-        return canvas
+        return _mark_C(canvas)
     values = np.concatenate([_measure(problem, batch, show) for batch in sweep(path, C)])
     name = "objective" if show == "objective" else "training error"
     counted = show == "error" and problem.classes is not None
     style = curve_style(canvas, name if label is None else literal(label))
     canvas.plot(C, values, drawstyle="steps-mid" if counted else "default", **style)
-    if show == "objective" and values.min() > 0:
+    if (
+        show == "objective"
+        and canvas.get_autoscaley_on()
+        and 0 < _SHORT * min(values) < max(values)
+    ):
         canvas.set_yscale("log")
     name_axes(canvas, "C", name)
     finish(canvas, legend)
-    return canvas
+    return _mark_C(canvas)
+
+
+def _mark_C(ax: Axes) -> Axes:
+    """Mark a short range of C with plain numbers, as Matplotlib's own would run into each other."""
+    if max(ax.get_xlim()) < _SHORT * min(ax.get_xlim()):
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    return ax
 
 
 def _measure(problem: Problem, batch: Batch, show: str) -> Vector:
@@ -115,8 +132,9 @@ def _draw_multipliers(ax: Axes, path: Path, C: Vector, class_names: Sequence[str
     )
     classes = (problem.y > 0) & (problem.classes is not None)
     width = 0.7 * min(1, _MANY_LINES / len(lines)) ** 0.5
+    idle = not table[:, 2].any()  # with no support vector at all, the lines at 0 are the picture
     for k, label in enumerate(labels):
-        own = [x for x, c in zip(lines, classes, strict=True) if c == k and x[:, 1].any()]
+        own = [x for x, c in zip(lines, classes, strict=True) if c == k and (x[:, 1].any() or idle)]
         color, dashes = [BLUE, ORANGE][k], ["-", "--"][k]
         drawn = LineCollection(own, colors=color, linestyles=dashes, linewidths=width)
         ax.add_collection(drawn, autolim=False)

@@ -93,7 +93,7 @@ def boundary(
     scene = _classifier(solution, X, y)
     rows, labels, canvas = _planar(scene), feature_labels(scene, feature_names), axes(ax)
     _draw_rows(canvas, rows, scene, class_names, labels)
-    finish(canvas, legend, rows if len(rows) else _about_boundary(solution), equal=True)
+    finish(canvas, legend, _to_show(solution, rows), equal=True)
     _contours(canvas, scene)
     return canvas
 
@@ -141,6 +141,13 @@ def _planar(scene: Scene) -> Matrix:
     if (d := scene.X.shape[1]) != 2:
         raise InputError(f"this picture needs two features, not {d}; plot.kkt draws any solution")
     return dense(scene.X)
+
+
+def _to_show(subject: Any, rows: Matrix) -> Matrix:
+    """Return what the limits must hold: the rows, and the whole of a circle."""
+    if isinstance(subject, Solution) and subject.radius and is_linear(subject.problem):
+        return np.vstack([rows, subject.w + subject.radius * np.array([[-1], [1]])])
+    return rows if len(rows) else _about_boundary(subject)
 
 
 def _about_boundary(estimator: Any) -> Matrix:

@@ -81,12 +81,28 @@ def test_a_misnamed_key_is_refused(check, model, key):
         (["sphere", "--loss", "hinge"], "--loss has no meaning"),
         (["one-class", "--C", "2"], "--C has no meaning"),
         (["regression", "--loss", "hinge"], "epsilon_insensitive"),
-        (["regression", "--plot", "p.png"], "--plot"),
     ],
 )
 def test_a_flag_with_no_meaning_is_refused(check, options, words):
     result = check(*options)
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "words"),
+    [
+        (["classification", "--loss", "squared-hinge"], BASE, ["boundary", "C = 1, relative"]),
+        (["nu-classification"], BASE, ["boundary", "ν = 0.5, relative"]),
+        (["regression"], LINE, ["tube", "C = 1, relative"]),
+        (["nu-regression"], LINE, ["target", "C = 1, ν = 0.5, relative"]),
+        (["one-class"], LINE, ["KKT conditions", "ν = 0.5, relative"]),
+        (["sphere", "--label", "side"], BASE, ["boundary", "ν = 0.5, relative"]),
+    ],
+)
+def test_each_model_is_drawn_in_the_picture_that_suits_it(svmopt_command, model, data, words):
+    result = svmopt_command("check", data, "--model", *model, "--method", "smo", "--plot", "p.svg")
+    assert result.exit_code == 0
+    assert all(f"<!-- {word}" in Path("p.svg").read_text() for word in words)
 
 
 def test_a_loss_may_be_spelt_freely(check):

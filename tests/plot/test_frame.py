@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from svmopt import Problem, plot, solve, solve_path
-from svmopt.models import Regression
+from svmopt.models import Regression, Sphere
 from tests.plot.canvas import column, contour, entries, marked
 from tests.problems import blobs
 
@@ -82,3 +82,33 @@ def test_without_axes_a_new_figure_shows_the_rows_of_positive_weight():
     ax = plot.points(Problem([[0, 0], [1, 1], [2, 2]], [-1, 1, 1], sample_weight=[1, 1, 0]))
     assert marked(ax, "class −1", "class +1") == [[0, 0], [1, 1]]
     pyplot.close(ax.figure)
+
+
+@pytest.mark.parametrize("C", [(0.01, 0.07), (1, 2), (3, 4), (0.2, 9)])
+def test_a_short_range_of_C_has_several_marks_and_they_do_not_touch(C):
+    ax = plot.path(solve_path(subject("points").problem, C), column())
+    ax.figure.draw_without_rendering()
+    texts = [x for x in ax.get_xticklabels(which="both") if x.get_text()]
+    low, high = ax.get_xlim()
+    boxes = [x.get_window_extent() for x in texts if low <= x.get_position()[0] <= high]
+    assert len(boxes) >= 2
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_limits_from_zero_are_kept_for_an_objective_of_many_decades():
+    path = solve_path(subject("points").problem, (1e-4, 100))
+    assert plot.path(path, column(), show="objective").get_yscale() == "log"
+    assert plot.path(path, column(ylim=(0, 50)), show="objective").get_ylim() == (0, 50)
+
+
+def test_the_gaps_of_two_solves_differ_in_name_and_dashes():
+    ax = column()
+    for label in "ab":
+        plot.convergence(subject("convergence"), ax, gap=True, label=label)
+    assert entries(ax) == ["a", "b"]
+    assert len({line.get_linestyle() for line in ax.lines}) == 2
+
+
+def test_a_circle_is_seen_whole():
+    ax = plot.boundary(solve(Problem([[-1, 0], [1, 0]], model=Sphere(0.5))), column())
+    assert ax.viewLim.count_contains([[0, -1], [0, 1], [-1, 0], [1, 0]]) == 4
