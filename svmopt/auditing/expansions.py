@@ -14,7 +14,7 @@ from svmopt.checks.certificate import renumbered
 from svmopt.gram import subset
 from svmopt.kernels import Kernel
 from svmopt.models import MODELS
-from svmopt.problem import Problem, is_linear, costs
+from svmopt.problem import Problem, costs, is_linear
 from svmopt.solution import Solution
 
 KINDS = {  # LIBSVM's names for the models

@@ -13,9 +13,9 @@ from svmopt.base.inputs import choice
 from svmopt.plot.frame import axes, finish, name_axes
 from svmopt.plot.scenes import loss_of
 from svmopt.plot.style import BLUE, ORANGE, class_labels, curve_style, literal, once
-from svmopt.plot.sweep import Batch, sweep
 from svmopt.problem import Problem, data_of, is_linear
 from svmopt.solving.parametric.path import Path
+from svmopt.solving.parametric.sweep import Batch, sweep
 
 _GRID = 300  # values of C besides the breakpoints, as what is straight in C bends on a log axis
 _COLUMNS = 256  # of the kernel matrix, held at a time

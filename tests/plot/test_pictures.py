@@ -17,7 +17,7 @@ from svmopt.models import (
     Regression,
     Sphere,
 )
-from svmopt.plot.sweep import sweep
+from svmopt.solving.parametric.sweep import sweep
 from tests.plot.canvas import column, contour, entries, marked
 
 X, y = make_blobs(40, centers=[[0, 0], [2, 2]], random_state=0)

@@ -2,7 +2,9 @@
 
 import time
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,28 +83,43 @@ class Path:
         if not self.C or not self.C[0] <= C <= self.C[1]:
             reach = "covers C from {!r} to {!r}".format(*self.C) if self.C else "is empty"
             raise InputError(f"the path {reach}, so it has no solution at C = {C!r}")
-        forms, k = Forms(self.problem), int(np.searchsorted(self._C, C, "right")) - 1
-        form, (share, b, w) = forms(C), self._point(k, forms)
-        if self._C[k] < C:
-            (low, high), following = self._C[k : k + 2], self._point(k + 1, forms)
-            parts = np.array([high - C, C - low]) / (high - low)
-            share = _mix(share, following[0], parts * [low, high] / C)  # α = share·u is linear
-            b, w = _mix(b, following[1], parts), w if w is None else _mix(w, following[2], parts)
-        alpha = share.clip(0, 1) * form.u
-        point = Point(alpha, b, w) if (_places(share) == 1).any() else form.completed(alpha, w)
+        forms = Forms(self.problem)
+        form, point = next(along(self, forms, np.array([C])))
         return solution_at(forms.problem_at(C), form, point, status="converged")
-
-    def _point(self, k: int, forms: Forms) -> tuple[Vector, Vector, Any]:
-        """Return a stop's shares, b and w."""
-        form, stop = forms(self._C[k]), self._stops[k]
-        share = np.zeros(len(form.u))
-        for earlier in self._stops[stop.since : k + 1]:
-            share[earlier.changed] = earlier.shares
-        return share, stop.b, form.weights(share * form.u) if stop.w is None else stop.w
 
     def __repr__(self) -> str:
         reach = ", C from {:g} to {:g}".format(*self.C) if self.C else ""
         return f"Path({self.status}, {len(self.breakpoints)} breakpoints{reach})"
+
+
+def along(path: Path, forms: Forms, values: Vector) -> Iterator[tuple[Form, Point]]:
+    """Yield the form and its optimum at increasing values of C, in one pass over the stops."""
+    before = np.searchsorted(path._C, values, "right") - 1
+    stretches = pairwise(chain(_points(path, forms, before[0]), [None]))
+    for C, k, passed in zip(values, before, np.diff(before, prepend=before[0] - 1), strict=True):
+        for _ in range(passed):
+            stretch: Any = next(stretches)
+        form, ((share, b, w), following) = forms(C), stretch
+        if path._C[k] < C:
+            low, high = path._C[k : k + 2]
+            parts = np.array([high - C, C - low]) / (high - low)
+            share = _mix(share, following[0], parts * [low, high] / C)  # α = share·u is linear
+            b, w = _mix(b, following[1], parts), w if w is None else _mix(w, following[2], parts)
+        alpha = share.clip(0, 1) * form.u
+        yield form, Point(alpha, b, w) if (_places(share) == 1).any() else form.completed(alpha, w)
+
+
+def _points(path: Path, forms: Forms, first: int) -> Iterator[tuple[Vector, Vector, Any]]:
+    """Yield the shares, b and w of each stop from the `first` on."""
+    share = np.zeros(len(forms(path._C[first]).u))
+    for k in range(path._stops[first].since, len(path._stops)):
+        stop = path._stops[k]
+        if stop.since == k:
+            share[:] = 0
+        share[stop.changed] = stop.shares
+        if k >= first:
+            form = forms(path._C[k])
+            yield share.copy(), stop.b, form.weights(share * form.u) if stop.w is None else stop.w
 
 
 class _Record:
