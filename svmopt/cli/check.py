@@ -12,11 +12,12 @@ from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, pose
 from svmopt.io.files import replacing
-from svmopt.io.solutions import levels_of, read_solution, write_solution
+from svmopt.io.solutions import levels_of, read_numbers, write_solution
 from svmopt.models import NuRegression, Regression
 from svmopt.solution import Solution
 from svmopt.solving.comparison import Comparison, compare_showing
 from svmopt.solving.methods import method_for
+from svmopt.solving.supplied import supplied_solution
 
 _PICTURES = (".png", ".pdf", ".svg")
 
@@ -40,7 +41,7 @@ def run_check(
     for name in methods:
         method_for(posed.problem, name)
 
-    given = _supplied(output, posed, supplied) if supplied else None
+    given = _supplied(output, posed, supplied, tol) if supplied else None
     result = compare_showing(
         posed.problem, methods or ([] if given else None), tol, progress=output.is_watched
     )
@@ -64,9 +65,14 @@ def run_check(
     output.ok = result.ok and not set(methods) & set(result.skipped)
 
 
-def _supplied(output: Output, posed: Posed, path: Path) -> Solution:
-    solution, notes = read_solution(path, posed.problem, posed.settings)
-    output.facts["notes"] = notes
+def _supplied(output: Output, posed: Posed, path: Path, tol: float) -> Solution:
+    numbers, notes = read_numbers(path, posed.problem, posed.settings)
+    try:
+        solution, own = supplied_solution(posed.problem, numbers, tol, progress=output.is_watched)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    notes += [own] if own else []
+    output.facts |= {"notes": notes, "lower_bound_from": "svmopt" if own else "supplied"}
     for note in notes:
         output.say(f"Note: {note}.")
     return solution

@@ -1,4 +1,4 @@
-"""Solution files: JSON with the multipliers under "alpha"."""
+"""Solution files: JSON with the multipliers under "alpha", or the weights under "w"."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from svmopt.solution import Solution
 FORMATS = (1, 2)  # 1 holds the default model, so that older versions read it; 2 holds the others
 _MODEL_OF_FORMAT_1 = {"name": "classification", "loss": "hinge"}
 _MISNAMED = {"b", "w", "bias", "intercept", "intercept_", "rho", "coef", "coef_", "weights"}
+_ALPHAS = {"alpha", "alphas", "α", "dual_coef", "dual_coef_", "sv_coef", "lambda", "multipliers"}
 _LEVELS = {  # the numbers that a model may have besides w and b, and what else they get called
     "rho": {"rho", "rho_", "ρ", "offset", "offset_"},
     "epsilon": {"epsilon", "epsilon_", "ε", "eps"},
@@ -38,13 +39,18 @@ def write_solution(path: Path, solution: Solution, options: dict[str, Any]) -> N
         scratch.write_text(json.dumps(content | levels_of(solution)) + "\n", encoding="utf-8")
 
 
-def read_solution(
+def read_numbers(
     path: Path, problem: Problem, options: dict[str, Any]
-) -> tuple[Solution, list[str]]:
-    """Return a file's solution to the problem, and notes on how it was read."""
+) -> tuple[dict[str, Any], list[str]]:
+    """Return a file's numbers, as `Solution` names them, and notes on how they were read."""
     content, model = read_json(path), problem.model
-    if not isinstance(content, dict) or "alpha" not in content:
-        raise InputError(f'{path} must hold an object such as {{"alpha": [0, 0.5, …], "b": -1}}')
+    if isinstance(content, dict):  # a solver that lacks one of the two may write null
+        content = {k: x for k, x in content.items() if x is not None or k not in ("alpha", "w")}
+    if not isinstance(content, dict) or not content.keys() & {"alpha", "w"}:
+        raise InputError(
+            f'{path} must hold an object such as {{"alpha": [0, 0.5, …], "b": -1}} or, for a '
+            'linear model, {"w": [2, 0.5, …], "b": -1}'
+        )
     if content.get("format", 1) not in FORMATS:
         raise InputError(f"{path} is not in format 1 or 2, which this svmopt reads; upgrade it")
     notes = _differences(path, content, options)
@@ -53,10 +59,6 @@ def read_solution(
     for key, value in model._given().items():
         if numbers.get(key, value) != value:
             raise InputError(f'{path} has "{key}": {numbers[key]!a:.40}, but --{key} is {value}')
-    try:
-        solution = Solution(problem, **numbers)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     missing = [key for key in ["b", *found] if key not in numbers]
     if not model._encloses or len(missing) == 2:  # there, b and the level fix each other
         notes += [
@@ -64,11 +66,11 @@ def read_solution(
             "numbers is used"
             for key in missing
         ]
-    if unread := content.keys() - {*numbers, "w", "format", "problem"}:
+    if unread := content.keys() - {*numbers, "format", "problem"}:
         notes.append(
             f"{path} has keys that are not checked: {', '.join(map(quoted, sorted(unread)))}"
         )
-    return solution, notes
+    return numbers, notes
 
 
 def _differences(path: Path, content: dict[str, Any], options: dict[str, Any]) -> list[str]:
@@ -93,13 +95,12 @@ def _numbers(path: Path, content: dict[str, Any], keys: list[str]) -> dict[str, 
     """Return the finite numbers under whichever of the keys the file has."""
     if not content.keys() >= set(keys):  # a misnamed one would be replaced by a better one
         misnamed = _MISNAMED.union(*(_LEVELS.get(key, ()) for key in keys))
+        misnamed |= set() if "alpha" in content else _ALPHAS
         for key in content:
             if key.strip().lower() in misnamed and key not in keys:
                 listed = f"{', '.join(map(quoted, keys[:-1]))} and {quoted(keys[-1])}"
                 raise InputError(f"{path}: {key!a} is not read; the keys are {listed}")
     numbers = {key: content[key] for key in keys if key in content}
-    if numbers.get("w", []) is None:
-        del numbers["w"]
     for key, values in numbers.items():
         for i, value in enumerate(values if isinstance(values, list) else [values]):
             if type(value) not in (int, float) or not abs(value) < math.inf:

@@ -2,9 +2,9 @@
 
 import multiprocessing
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
@@ -14,9 +14,11 @@ from svmopt.certifying import certify
 from svmopt.checks.certificate import cause, shortfall
 from svmopt.problem import Problem
 from svmopt.solution import Solution
+from svmopt.solving.supplied import supplied_solution
 from svmopt.testing.cases import CASES, case_problem
 
-Fit = Callable[[Problem], Solution]
+Fit = Callable[[Problem], Solution | Mapping[str, Any]]
+Cases = Callable[[Problem], bool] | Iterable[str] | None
 
 
 class Outcome(NamedTuple):
@@ -58,35 +60,49 @@ class SolverReport:
                 if text and not ok
             ]
         right = sum(outcome.ok for outcome in self.outcomes.values())
-        return "\n".join([*lines, f"{right} of {len(self.outcomes)} cases are right."])
+        left_out = len(CASES) - len(self.outcomes)
+        rest = f"; {left_out} more were not selected" if left_out else ""
+        return "\n".join([*lines, f"{right} of {len(self.outcomes)} cases are right{rest}."])
 
 
-def check_solver(fit: Fit, *, tol: float = 1e-6, time_limit: float | None = None) -> SolverReport:
+def check_solver(
+    fit: Fit, *, tol: float = 1e-6, time_limit: float | None = None, cases: Cases = None
+) -> SolverReport:
     """Run a solver over small problems that break SVM software, and certify its answers.
 
     Parameters
     ----------
     fit : callable
-        Takes a `Problem` and returns a `Solution`. It should raise `NotSeparableError` where no
-        hard margin exists, and may raise `NotConvexError` for an indefinite kernel.
+        Takes a `Problem` and returns a `Solution`, or a dict of its numbers. With ``{"w": …,
+        "b": …}`` alone, the lower bound comes from svmopt's own solve. It should raise
+        `NotSeparableError` where no hard margin exists, and may raise `NotConvexError` for an
+        indefinite kernel.
     tol : float
         The tolerance of the certificates.
     time_limit : float, optional
         Seconds for each case, including the start of the process that it then runs in. Without
         it the cases run in this process, and a solver that never returns hangs.
+    cases : callable or list of str, optional
+        A function that says of a `Problem` whether to run it, or the cases' names; by default all.
 
     Returns
     -------
     SolverReport
         Print it to see what is wrong.
+
+    Raises
+    ------
+    InputError
+        If `cases` selects none, or has an unknown name.
     """
     tol = as_tolerance(tol)
     if not callable(fit):
         raise InputError("fit must be a function that takes a Problem and returns a Solution")
+    names = _selected(cases)
     if time_limit is None:
-        return SolverReport({name: _outcome(fit, name, tol) for name in CASES})
+        return SolverReport({name: _outcome(fit, name, tol) for name in names})
     seconds, outcomes = as_positive("time_limit", time_limit), {}
-    for name in CASES:
+    for name in names:
         try:  # with a single job, joblib would stay in this process and could not stop it
             (outcomes[name],) = Parallel(2, backend="loky", timeout=seconds)(
                 [delayed(_outcome)(fit, name, tol)]
@@ -96,15 +112,45 @@ def check_solver(fit: Fit, *, tol: float = 1e-6, time_limit: float | None = None
     return SolverReport(outcomes)
 
 
+def _selected(cases: Cases) -> list[str]:
+    if cases is None or callable(cases):
+        names = [name for name in CASES if cases is None or cases(case_problem(name))]
+    else:
+        names = (
+            list(cases) if isinstance(cases, Iterable) and not isinstance(cases, str) else [cases]
+        )
+    if not names or not all(isinstance(name, str) and name in CASES for name in names):
+        raise InputError(f"cases must select one or more of {', '.join(CASES)}; not {names}")
+    return names
+
+
+def _numbers(found: Any) -> dict[str, Any]:
+    """Return what a solver found, under the names that `Solution` takes."""
+    keys = ("alpha", "w", "b")
+    if isinstance(found, Solution):
+        found = {key: getattr(found, key) for key in keys}
+    if not isinstance(found, Mapping):
+        raise TypeError(
+            f'fit returned {type(found).__name__}, not a Solution or {{"w": …, "b": …}}'
+        )
+    numbers = {key: x for key, x in found.items() if x is not None}
+    if numbers.keys() - keys or not numbers.keys() & {"alpha", "w"}:
+        raise TypeError(f'fit returned the keys {list(numbers)}, not "alpha" or "w", and "b"')
+    return numbers
+
+
 def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
     expect = CASES[name]["expect"]
     separable, convex = "error" not in expect, expect.get("certified", True)
     try:
         with warnings.catch_warnings(action="ignore"):
             found = fit(case_problem(name))
-        if not isinstance(found, Solution):
-            raise TypeError(f"fit returned {type(found).__name__}, not a Solution")
-        solution = Solution(case_problem(name), alpha=found.alpha, b=found.b, w=found.w)
+        numbers = _numbers(found)
+        status = found.status if isinstance(found, Solution) else "supplied"
+        claimed = "solved" if status == "supplied" else status
+        if not separable:  # before svmopt's own solve can raise what the solver should have
+            return Outcome(False, claimed, "not separable")
+        solution, note = supplied_solution(case_problem(name), numbers, tol)
     except NotSeparableError:
         return Outcome(
             not separable, "not separable", "an optimum exists" if separable else "not separable"
@@ -115,12 +161,7 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
         return Outcome(False, "an error", type(error).__name__, str(error))
 
     certificate = certify(solution, tol)
-    claimed, why = (
-        {"supplied": "solved"}.get(found.status, found.status),
-        "; ".join(certificate.failures),
-    )
-    if not separable:
-        return Outcome(False, claimed, "not separable")
+    why = "; ".join(certificate.failures)
     if not convex:  # a KKT point is all that there is to find
         kkt = certificate.kkt
         stationary = max(kkt.complementarity, kkt.dual_feasibility) <= tol
@@ -130,4 +171,6 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
     verified = f"gap {certificate.relative_gap:.0e}"
     if not certificate.ok and certificate.relative_gap <= tol:
         verified = f"KKT residual {shortfall(certificate):.0e}"
+    if note:
+        verified, why = f"{verified}, to svmopt's own lower bound", why and f"{why}; {note}"
     return Outcome(certificate.ok, claimed, verified, why)

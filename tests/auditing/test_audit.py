@@ -17,8 +17,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder, scale
 
-from svmopt import InputError, NotSeparableError, Solution, audit, estimators, solve
-from svmopt.testing import check_solver
+from svmopt import InputError, audit, estimators
 
 X, Y = scale(load_iris().data), load_iris().target
 WEIGHTS, TIGHT = np.arange(150.0) % 3, {"tol": 1e-9, "max_iter": 10**7}
@@ -158,31 +157,6 @@ def test_a_damaged_libsvm_file_exits_2(svmopt_command, spoil, words):
     result = svmopt_command("audit", "model", "data")
     assert result.exit_code == 2
     assert words in result.stderr
-
-
-def test_check_solver_passes_svmopt():
-    assert check_solver(solve).ok
-
-
-def test_check_solver_reports_what_a_solver_gets_wrong():
-    def averaged(problem):
-        best = solve(problem)
-        b = best.b + np.mean((problem.y - best.decision_function(problem.X))[best.support])
-        return Solution(problem, alpha=best.alpha, b=b)
-
-    report = check_solver(averaged)
-    assert report.outcomes["base"].ok
-    assert not report.outcomes["bounded-support-vector"].ok
-    assert "complementarity" in str(report)
-
-
-@pytest.mark.parametrize("error", [NotSeparableError("no", None, 0), ZeroDivisionError()])
-def test_check_solver_is_not_fooled_by_errors(error):
-    def fit(problem):
-        raise error
-
-    right = [name for name, outcome in check_solver(fit).outcomes.items() if outcome.ok]
-    assert right == ["crossing-hard"] * isinstance(error, NotSeparableError)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from svmopt.formulations import kernel_dual
 from svmopt.gram import gram_of
 from svmopt.gram.factor import low_rank_features
 from svmopt.gram.monomials import MonomialGram, monomial_count, monomials
-from svmopt.io.solutions import read_solution, write_solution
+from svmopt.io.solutions import read_numbers, write_solution
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.models import NuRegression
 from svmopt.solvers.run import Run
@@ -68,7 +68,10 @@ def test_multipliers_that_cancel_are_not_certified_on_the_word_of_the_monomials(
 def test_a_raw_polynomial_is_certified_and_predicts_and_is_saved_by_its_w(tmp_path):
     problem, options = raw_quartic(), {"model": {"name": "classification", "loss": "hinge"}}
     write_solution(tmp_path / "s.json", solution := solve(problem), options)
-    for each in (solution, read_solution(tmp_path / "s.json", problem, options)[0]):
+    for each in (
+        solution,
+        Solution(problem, **read_numbers(tmp_path / "s.json", problem, options)[0]),
+    ):
         assert certify(each, 1e-9).ok
         loss = np.maximum(1 - problem.y * each.decision_function(problem.X), 0).sum()
         assert each.w @ each.w / 2 + 100 * loss == pytest.approx(629.29399, abs=1e-5)
