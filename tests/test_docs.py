@@ -11,6 +11,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows_and_links_lead_somewhere(
     page, tmp_path, monkeypatch, capsys
@@ -22,5 +27,7 @@ def test_examples_print_what_the_page_shows_and_links_lead_somewhere(
         printed = capsys.readouterr().out
         assert not shown or printed == shown
     pyplot.close("all")
-    for target in re.findall(r"\]\((?!http)([^)#\s]+\.\w+)", text):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!http)([^)#\s]+\.\w+|(?=#))(?:#([\w-]+))?\)", text):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
