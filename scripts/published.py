@@ -14,8 +14,8 @@ from sklearn.preprocessing import MinMaxScaler
 from svmopt import RBF, InputError, Problem, Solution, certify, solve, solve_path
 from svmopt import Path as SolutionPath
 from svmopt.base.arrays import Rows, Vector, dense
+from svmopt.io.classes import two_classes
 from svmopt.io.data import read_data
-from svmopt.io.dataset import two_classes
 
 Result = tuple[str, str, str]  # what, the expected value, ours
 

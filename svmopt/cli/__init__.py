@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from svmopt.cli.options import KernelName, ModelName, ModelOptions, ProblemOptions
 from svmopt.cli.output import command
+from svmopt.io.choice import Choice
 
 __all__: list[str] = []
 
@@ -33,11 +34,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Data = Annotated[Path, typer.Argument(help="A CSV, TSV or LIBSVM file.", readable=False)]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        help="A CSV, TSV, ARFF or LIBSVM file, which may be compressed.", readable=False
+    ),
+]
 Cost = Annotated[
     float, typer.Option("--C", "-C", help="The cost of slack; inf is the hard margin.")
 ]
-Kernel = Annotated[KernelName, typer.Option(case_sensitive=False, help="The kernel.")]
+Kernel = Annotated[
+    KernelName,
+    typer.Option(case_sensitive=False, metavar="NAME", help=f"One of {', '.join(KernelName)}."),
+]
 Gamma = Annotated[
     float | None, typer.Option(help="For poly, rbf and sigmoid.", show_default="1/features")
 ]
@@ -70,6 +79,23 @@ Label = Annotated[
         show_default="last",
     ),
 ]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMNS", help="Set these aside: names, numbers or ranges, as in id,4-6."
+    ),
+]
+Features = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMNS",
+        help="Use just these as features.",
+        show_default="all but the label and identifiers",
+    ),
+]
+Classes = Annotated[
+    list[str] | None, typer.Option(metavar="A,B", help="Keep just the rows of these two classes.")
+]
 Standardize = Annotated[
     bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")
 ]
@@ -99,6 +125,9 @@ def check(
     degree: Degree = None,
     coef0: Coef0 = None,
     label: Label = None,
+    ignore: Ignore = None,
+    features: Features = None,
+    classes: Classes = None,
     standardize: Standardize = False,
     method: Annotated[
         list[str] | None,
@@ -127,11 +156,12 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Solve a data file by every method that applies, and certify each answer."""
-    with command(as_json) as output:
+    with command(as_json, judges_a_file=solution is not None) as output:
         from svmopt.cli.check import run_check
 
         chosen = ModelOptions(model, nu, epsilon, loss)
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize, chosen)
+        choice = Choice(label, ignore or (), features or (), classes or ())
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, choice, standardize, chosen)
         run_check(output, options, method or [], tol, solution, save, plot)
 
 
@@ -143,14 +173,18 @@ def audit(
     nu: Annotated[float, typer.Option(help="Its -n, for the nu and one-class models.")] = 0.5,
     epsilon: Annotated[float, typer.Option(help="Its -p, for epsilon-regression.")] = 0.1,
     label: Label = None,
+    ignore: Ignore = None,
+    features: Features = None,
+    classes: Classes = None,
     tol: Tol = 1e-6,
     as_json: Json = False,
 ) -> None:
     """Certify a LIBSVM model against the data that it was trained on."""
-    with command(as_json) as output:
+    with command(as_json, judges_a_file=True) as output:
         from svmopt.cli.audit import run_audit
 
-        run_audit(output, model, data, label, tol, C, nu, epsilon)
+        choice = Choice(label, ignore or (), features or (), classes or ())
+        run_audit(output, model, data, choice, tol, C, nu, epsilon)
 
 
 @app.command()
@@ -166,6 +200,9 @@ def prove(
     degree: Degree = None,
     coef0: Coef0 = None,
     label: Label = None,
+    ignore: Ignore = None,
+    features: Features = None,
+    classes: Classes = None,
     standardize: Standardize = False,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the proof file.")] = None,
     time_limit: Annotated[float, typer.Option(help="Seconds for the search.")] = 60,
@@ -176,7 +213,8 @@ def prove(
         from svmopt.cli.proofs import run_prove
 
         chosen = ModelOptions(model, nu, epsilon, loss)
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, label, standardize, chosen)
+        choice = Choice(label, ignore or (), features or (), classes or ())
+        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, choice, standardize, chosen)
         run_prove(output, options, save, time_limit)
 
 

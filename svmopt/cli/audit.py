@@ -3,22 +3,27 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from svmopt.auditing.expansions import Expansion, Training, audit_expansion, parameters
 from svmopt.auditing.matching import point_numbers
+from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows, as_tolerance, nonnegative, share
 from svmopt.cli.output import Output, certificate_facts
+from svmopt.cli.reading import report_data
+from svmopt.io.choice import Choice
 from svmopt.io.data import read_data
-from svmopt.io.dataset import complaint, number
-from svmopt.io.model import VECTOR_DIGITS, read_model
+from svmopt.io.dataset import Dataset, complaint, number
+from svmopt.io.model import VECTOR_DIGITS, ModelFile, read_model
+from svmopt.kernels import Precomputed
 
 
 def run_audit(
     output: Output,
     model_path: Path,
     data_path: Path,
-    label: str | None,
+    choice: Choice,
     tol: float,
     C: float,
     nu: float,
@@ -30,23 +35,17 @@ def run_audit(
         "nu": share("nu", nu),
         "epsilon": nonnegative("epsilon", epsilon),
     }
-    tol, model, data = as_tolerance(tol), read_model(model_path), read_data(data_path, label)
-    output.number_rows(data.lines)
-    y = np.array([number(label.replace(",", ".")) for label in data.labels], dtype=float)
-    for i in np.flatnonzero(~np.isfinite(y) & (model.kind != "one_class")):
-        why = complaint(data.labels[i], number(data.labels[i]))
-        raise InputError(f"row {data.lines[i]}, {data.label_column}: {why}")
-
-    X, used = as_rows(data.X), {name: given[name] for name in parameters(model.kind)}
-    from_zero = data.from_zero or bool((model.vectors.indices == 0).any())
-    numbers = point_numbers(X, model.vectors[:, 0 if from_zero else 1 :], VECTOR_DIGITS)
-    settings = ", ".join(f"--{name} {value:g}" for name, value in used.items())
+    tol, model = as_tolerance(tol), read_model(model_path)
+    if choice.classes and not model.classes:
+        raise InputError(f"--classes has no meaning for a model of the type {model.kind}")
+    data = read_data(data_path, choice._replace(precomputed=isinstance(model.kernel, Precomputed)))
     output.say(
         f"Read {model_path}: {model.kind}, {model.kernel}, {model.counts.sum()} support vectors."
     )
-    output.say(
-        f"Read {data_path}: {X.shape[0]} rows, {X.shape[1]} features ({'; '.join(data.notes)})."
-    )
+    report_data(output, data_path, data)
+    X, y, numbers = as_rows(data.X), _labels(model, data), _matched(model, data)
+    used = {name: given[name] for name in parameters(model.kind)}
+    settings = ", ".join(f"--{name} {value:g}" for name, value in used.items())
     output.say(f"A model file does not hold its training options; judging it for {settings}.\n")
 
     result = audit_expansion(
@@ -56,3 +55,42 @@ def run_audit(
     facts = zip(result.names, map(certificate_facts, result.certificates), strict=True)
     output.facts |= {"problem": used, "certificates": dict(facts)}
     output.ok = result.ok
+
+
+def _labels(model: ModelFile, data: Dataset) -> Vector:
+    """Return the labels as the numbers that LIBSVM needs."""
+    y = np.array([number(label.replace(",", ".")) for label in data.labels], dtype=float)
+    for i in np.flatnonzero(~np.isfinite(y) & (model.kind != "one_class")):
+        why = complaint(data.labels[i], number(data.labels[i]))
+        raise InputError(
+            f"row {data.lines[i]}, {data.label_column}: {why}. A model file has numbers for "
+            "labels; if they are in another column, name it with --label"
+        )
+    for i in np.flatnonzero(~np.isin(y, model.classes)) if len(model.classes) == 2 else []:
+        classes = ",".join(f"{label:.17g}" for label in model.classes)
+        raise InputError(
+            f"row {data.lines[i]} has the label {y[i]:g}, which the model lacks; keep its own "
+            f"rows with --classes {classes}, or name another column with --label"
+        )
+    return y
+
+
+def _matched(model: ModelFile, data: Dataset) -> tuple[Index, Index]:
+    """Return a number for each row and each support vector, equal where they are one point."""
+    X, numbers = data.X, data.feature_numbers
+    if numbers is not None and isinstance(model.kernel, Precomputed):  # known by serial number
+        return point_numbers(numbers[:, None], model.vectors, None)
+    # A LIBSVM file's features keep their numbers. Other columns were numbered for training.
+    numberings = [] if numbers is None else [numbers]
+    if numbers is None or numbers[-1] > np.count_nonzero(numbers):  # some were set aside
+        numberings += [np.arange(X.shape[1]) + start for start in (1, 0)]
+    rows, errors = sparse.csr_array(X), []
+    for numbering in numberings:
+        numbered = sparse.csr_array(
+            (rows.data, numbering[rows.indices], rows.indptr), (X.shape[0], numbering[-1] + 1)
+        )
+        try:
+            return point_numbers(numbered, model.vectors, VECTOR_DIGITS)
+        except InputError as error:
+            errors.append(error)
+    raise InputError(f"{errors[0]}. If it was trained on fewer columns, use --ignore or --features")

@@ -4,6 +4,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from svmopt.io.choice import Choice
+
 
 class KernelName(StrEnum):
     """The kernels that the command line offers."""
@@ -12,6 +14,7 @@ class KernelName(StrEnum):
     poly = "poly"
     rbf = "rbf"
     sigmoid = "sigmoid"
+    precomputed = "precomputed"
 
 
 class ModelName(StrEnum):
@@ -43,6 +46,6 @@ class ProblemOptions(NamedTuple):
     gamma: float | None
     degree: int | None
     coef0: float | None
-    label: str | None
+    choice: Choice
     standardize: bool
     model: ModelOptions = ModelOptions()

@@ -24,6 +24,8 @@ class Output:
     """A command's report. It is not ok until the command says so."""
 
     as_json: bool
+    judges_a_file: bool = False  # whether the answer comes from elsewhere
+    hint: str = ""  # a likely cause, to be named if the command fails
     ok: bool = False
     separable: bool = True
     facts: dict[str, Any] = field(default_factory=dict)
@@ -47,9 +49,9 @@ class Output:
 
 
 @contextmanager
-def command(as_json: bool) -> Iterator[Output]:
+def command(as_json: bool, *, judges_a_file: bool = False) -> Iterator[Output]:
     """Run a command's body, then exit with the status that its outcome calls for."""
-    output = Output(as_json)
+    output = Output(as_json, judges_a_file)
     try:
         with output.scope:
             yield output
@@ -61,6 +63,9 @@ def command(as_json: bool) -> Iterator[Output]:
             status = NOT_SEPARABLE
             output.facts |= {"witness": error.witness.tolist(), "distance": error.distance}
         output.say(f"svmopt: {error}", "red", error=True)
+    if output.hint and status != CERTIFIED:
+        output.facts["hint"] = output.hint
+        output.say(f"{output.hint}.", error="error" in output.facts)
     if as_json:
         print(json.dumps(_finite({"ok": status == CERTIFIED} | output.facts), allow_nan=False))
     raise typer.Exit(status)

@@ -9,12 +9,14 @@ from sklearn.preprocessing import StandardScaler
 
 from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.cli.options import ModelName, ProblemOptions
+from svmopt.cli.options import KernelName, ModelName, ProblemOptions
 from svmopt.cli.output import Output
+from svmopt.cli.reading import report_data
+from svmopt.io.classes import two_classes
 from svmopt.io.data import read_data
-from svmopt.io.dataset import Dataset, two_classes
+from svmopt.io.dataset import Dataset
 from svmopt.io.files import quoted
-from svmopt.io.numeric import read_targets, read_unlabelled
+from svmopt.io.targets import targets_of
 from svmopt.kernels import kernel_named, parameters_of
 from svmopt.models import MODELS
 from svmopt.models.model import Model
@@ -50,11 +52,14 @@ def pose(output: Output, options: ProblemOptions) -> Posed:
     given = _given(gamma=options.gamma, degree=options.degree, coef0=options.coef0)
     for flag in sorted(given.keys() - set(parameters_of(options.kernel))):
         raise InputError(f"--{flag} has no meaning for the {options.kernel} kernel; set --kernel")
+    if options.standardize and options.kernel == KernelName.precomputed:
+        raise InputError("--standardize has no meaning for a kernel matrix; leave it out")
 
     data, y, classes, use = _read(options)
-    output.number_rows(data.lines)
-    n, d = data.X.shape
-    kernel: Any = kernel_named(options.kernel, **{"gamma": 1 / d} | given)
+    report_data(output, options.data, data)
+    # LIBSVM divides by the greatest feature number, so a feature 0 does not count.
+    d = data.X.shape[1] if data.feature_numbers is None else int((data.feature_numbers > 0).sum())
+    kernel: Any = kernel_named(options.kernel, **{"gamma": 1 / max(d, 1)} | given)
     X = _standardized(data.X) if options.standardize else data.X
     problem = Problem(X, y, C=options.C, kernel=kernel, model=model)
 
@@ -63,7 +68,6 @@ def pose(output: Output, options: ProblemOptions) -> Posed:
         not is_textbook(problem)
     )
     terms += [f"C = {problem.C:g}"] * model._has_C + [f"kernel {kernel}"]
-    output.say(f"Read {options.data}: {n} rows, {d} features ({'; '.join(data.notes)}).")
     output.say(use)
     output.say(", ".join(terms) + ", standardised" * options.standardize + ".\n")
     C = problem.C if math.isfinite(problem.C) else "inf"
@@ -73,9 +77,9 @@ def pose(output: Output, options: ProblemOptions) -> Posed:
         kernel={"name": str(options.kernel), **asdict(kernel)},
         standardize=options.standardize,
         classes=classes or None,
+        set_aside=data.set_aside,
     )
-    read = {"rows": n, "features": d, "label": data.label_column or None, "notes": data.notes}
-    output.facts |= {"data": read, "problem": settings}
+    output.facts["problem"] = settings
     return Posed(problem, classes, data.feature_names, settings)
 
 
@@ -85,17 +89,21 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _read(options: ProblemOptions) -> tuple[Dataset, Vector | None, list[str], str]:
     """Return the data, y, the classes, and a sentence on what became of the label column."""
-    path, label, name = options.data, options.label, options.model.name
+    path, name = options.data, options.model.name
+    choice = options.choice._replace(precomputed=options.kernel == KernelName.precomputed)
+    if choice.classes and name not in (ModelName.classification, ModelName.nu_classification):
+        raise InputError(f"--classes has no meaning for the {name} model; set --model")
     if MODELS[name]._encloses:
-        data = read_unlabelled(path, label)
+        data = read_data(path, choice._replace(role="nothing"))
         use = f"{data.label_column} is set aside"
         if not data.label_column:
-            use = "the last column is a feature too; --label sets a column aside"
+            use = "no column is taken for them; --ignore sets a column aside"
         return data, None, [], f"The {name} model takes no labels, so {use}."
     if name in (ModelName.regression, ModelName.nu_regression):
-        data, t = read_targets(path, label)
+        data = read_data(path, choice._replace(role="targets"))
+        t = targets_of(data)
         return data, t, [], f"The target is {data.label_column}, from {t.min():g} to {t.max():g}."
-    data = read_data(path, label)
+    data = read_data(path, choice)
     y, classes = two_classes(data)
     use = (
         f"The label is {data.label_column}: {quoted(classes[1])} is +1 ({(y > 0).sum()} rows), "

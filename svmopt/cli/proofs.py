@@ -9,8 +9,9 @@ import numpy as np
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output
+from svmopt.io.files import listed
 from svmopt.proofs.claims import text
-from svmopt.proofs.proof import Proof, is_finished, verify
+from svmopt.proofs.proof import Proof, is_finished, recording, set_aside_in, verify
 
 
 def run_prove(
@@ -21,18 +22,27 @@ def run_prove(
     from svmopt.proofs.prover import prove
 
     check_outputs([save], [options.data])
+    posed = pose(output, options)
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):  # it is printed
-        proof = prove(pose(output, options).problem, time_limit=time_limit)
+        proof = prove(posed.problem, time_limit=time_limit)
     _report(output, proof)
     if save:
-        proof.save(save)
+        recording(proof, posed.settings["set_aside"]).save(save)
         output.say(f"Saved to {save}.")
     output.separable = proof.kind not in ("witness", "infeasible")
 
 
 def run_verify(output: Output, path: Path) -> None:
     """Check a proof file."""
-    _report(output, verify(path))
+    proof = verify(path)
+    _report(output, proof)
+    output.facts["set_aside"] = record = set_aside_in(proof)
+    if record:
+        parts = [f"the columns {listed(record['columns'])}"] * bool(record["columns"])
+        parts += [f"{record['rows']} rows labelled {listed(record['classes'])}"] * bool(
+            record["rows"]
+        )
+        output.say(f"Set aside, as the file says but does not prove: {'; '.join(parts)}.")
 
 
 def _report(output: Output, proof: Proof) -> None:

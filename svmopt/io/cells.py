@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from svmopt.base.errors import InputError
-from svmopt.io.dataset import MISSING, number
+from svmopt.io.dataset import MISSING, is_numeric
 from svmopt.io.files import quoted
+from svmopt.io.identifiers import counts_up, identifies
 
 # Commas come late, since under the earlier separators they may be decimal marks.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -33,16 +34,20 @@ def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
     rows = list(_rows(text, separator))
     if not rows:
         raise InputError("the file is empty")
-    width, notes = _usual_width(rows), []
-    titles = rows[: _count_titles(rows, width)]
+    usual, notes = _usual_width(rows), []
+    width = max(_filled_width(cells) for _, cells in rows if len(cells) == usual)
+    titles = rows[: _count_titles(rows, usual, width)]
     for line, cells in titles:
         notes.append(f"line {line} taken as a title: {quoted(' '.join(cells).strip())}")
     rows = rows[len(titles) :]
+    if _lacks_index_name(rows, width):
+        rows[0].cells.insert(0, "")
     for line, cells in rows:
         if len(cells) < width or any(cells[width:]):
+            hint = ". If it is a header, give each column a name" * (line == rows[0].line)
             raise InputError(
-                f"row {line} has {len(cells)} cells, but most rows have {width} "
-                f"(separated by {SEPARATORS[separator]}): {quoted(separator.join(cells))}"
+                f"row {line} has {len(cells)} cells, but most rows have {usual} "
+                f"(separated by {SEPARATORS[separator]}): {quoted(separator.join(cells))}{hint}"
             )
     used = [k for k in range(width) if any(cells[k] for _, cells in rows)]
     return [Row(line, cells[used[0] : used[-1] + 1]) for line, cells in rows], separator, notes
@@ -80,9 +85,17 @@ def _usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def is_numeric(cell: str) -> bool:
-    """Say whether a cell is a number, with either decimal mark."""
-    return number(cell.replace(",", ".")) is not None
+def _filled_width(cells: list[str]) -> int:
+    """Return a row's width without the empty cells at its end."""
+    return next(k for k in range(len(cells), 0, -1) if cells[k - 1])
+
+
+def _lacks_index_name(rows: list[Row], width: int) -> bool:
+    """Say whether the header is one short since row names have none, as from R's write.table."""
+    first, below = rows[0].cells, [cells[0] for _, cells in rows[1:]]
+    if len(first) != width - 1 or any(map(is_numeric, first)):
+        return False
+    return counts_up(below) or (identifies(below) and not any(map(is_numeric, below)))
 
 
 def _fit(text: str, separator: str) -> tuple[bool, bool]:
@@ -93,7 +106,7 @@ def _fit(text: str, separator: str) -> tuple[bool, bool]:
     return splits and 2 * numeric >= len(rows), splits
 
 
-def _count_titles(rows: list[Row], width: int) -> int:
+def _count_titles(rows: list[Row], usual: int, width: int) -> int:
     """Count the lines of prose above the table, as opposed to a header or a damaged row."""
     openings = Counter(cells[0] for _, cells in rows[:_SAMPLE])
     for count, ((_, cells), (_, below)) in enumerate(itertools.pairwise(rows)):
@@ -102,7 +115,8 @@ def _count_titles(rows: list[Row], width: int) -> int:
         word = _WORD.search(opening) if width > 1 else _WORD.match(opening)
         wordy = word and not is_numeric(opening) and opening.casefold() not in MISSING
         # A header that is one short leaves row names unnamed; as a title, it would make them data.
-        fits = filled > 1 and len(cells) in (width, width - 1) and any(map(is_numeric, below))
+        spans = len(cells) in (usual, usual - 1) or _filled_width(cells) == width
+        fits = spans and filled >= min(width, 2) and any(map(is_numeric, below))
         if not wordy or openings[opening] > 1 or fits:
             return count
     return len(rows) - 1

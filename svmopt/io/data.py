@@ -1,22 +1,32 @@
-"""Read a data file of either kind."""
+"""Read a data file of any kind."""
 
 from pathlib import Path
 
-from svmopt.base.errors import InputError
 from svmopt.io.cells import refuse_single_column
+from svmopt.io.choice import Choice
 from svmopt.io.dataset import Dataset
 from svmopt.io.files import read_text
 from svmopt.io.libsvm import looks_like_libsvm, parse_libsvm
-from svmopt.io.table import Role, parse_table
+from svmopt.io.precomputed import as_kernel_matrix, refuse_kernel_matrix
+from svmopt.io.table import parse_table
+from svmopt.io.weka import looks_like_arff, parse_arff
+
+_EVERYTHING = Choice()
 
 
-def read_data(path: Path, label: str | None = None, role: Role = "classes") -> Dataset:
-    """Read a table or a LIBSVM file, told apart by content rather than by name."""
+def read_data(path: Path, choice: Choice = _EVERYTHING) -> Dataset:
+    """Read a table, an ARFF file or a LIBSVM file, told apart by content rather than by name."""
     text = read_text(path)
-    if not looks_like_libsvm(text):
-        if role != "nothing" or label is not None:
+    if looks_like_arff(text):
+        data = parse_arff(text, choice)
+    elif looks_like_libsvm(text):
+        data = parse_libsvm(text, choice)
+    else:
+        if choice.has_label:
             refuse_single_column(text)
-        return parse_table(text, label, role)
-    if label not in (None, "1"):
-        raise InputError("--label is for tables; a LIBSVM file has its label first on each line")
-    return parse_libsvm(text)
+        data = parse_table(text, choice)
+    if choice.precomputed:
+        return as_kernel_matrix(data)
+    if not choice.features:
+        refuse_kernel_matrix(data)
+    return data

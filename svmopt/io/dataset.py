@@ -1,17 +1,15 @@
-"""A data file's contents, and how its labels become two classes."""
+"""A data file's contents, and the rules for one cell."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from svmopt.base.arrays import Rows, Vector
-from svmopt.base.errors import InputError
+from svmopt.base.arrays import Index, Rows
 from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.io.files import quoted
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "inf", "+inf", "-inf", "infinity"}
+_NO_NUMBER = MISSING | {"none", "<na>", "-", "."}  # these may be classes, but are no values
 
 
 @dataclass(frozen=True)
@@ -21,10 +19,22 @@ class Dataset:
     X: Rows
     labels: list[str]
     lines: list[int]  # each row's line in the file, from 1
+    places: Index  # each row's place among the file's rows of data, from 0
     label_column: str  # empty, like the labels, if every column is a feature
     feature_names: list[str] | None
-    notes: list[str]  # how the file was understood, and what was set aside
-    from_zero: bool = False  # whether a LIBSVM file numbers its features from 0
+    feature_numbers: Index | None  # as LIBSVM has them; None for a table's features
+    notes: list[str]  # how the file was understood
+    remarks: list[str]  # sentences on columns that were set aside, or perhaps should be
+    other_columns: list[str]  # those set aside, by name, number or range
+    other_labels: list[str]  # of each row set aside
+    with_identifiers: str = ""  # the value of --features that brings back the identifiers
+
+    @property
+    def set_aside(self) -> dict[str, Any]:
+        """What of the file is no part of the data, as saved files record it; empty if nothing."""
+        classes, rows = sorted(set(self.other_labels)), len(self.other_labels)
+        record = {"columns": self.other_columns, "classes": classes, "rows": rows}
+        return record if any(record.values()) else {}
 
 
 def number(text: str) -> float | None:
@@ -35,10 +45,22 @@ def number(text: str) -> float | None:
         return None
 
 
+def is_numeric(cell: str) -> bool:
+    """Say whether a cell is a number, with either decimal mark."""
+    return number(cell.replace(",", ".")) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether a cell stands for a feature's value that is not known."""
+    return cell.casefold() in _NO_NUMBER
+
+
 def complaint(text: str, value: float | None) -> str | None:
     """Say what keeps a cell from being a feature's value, if anything does."""
     if not text:
         return "the cell is empty; fill it or drop the row"
+    if value is None and is_missing(text):
+        return f"{quoted(text)} marks a missing value; fill it or drop the row"
     if value is None:
         return f"{quoted(text)} is text, not a number; correct it, or encode the column as numbers"
     if not math.isfinite(value):
@@ -46,36 +68,3 @@ def complaint(text: str, value: float | None) -> str | None:
     if abs(value) > MAX_MAGNITUDE:
         return f"{quoted(text)} is past the limit of {MAX_MAGNITUDE:g}; rescale the column"
     return None
-
-
-def two_classes(data: Dataset) -> tuple[Vector, list[str]]:
-    """Return y as ±1, and the labels of −1 and +1. Numbers compare as numbers, so 1.0 is +1."""
-    for line, label in zip(data.lines, data.labels, strict=True):
-        if label.casefold() in MISSING:
-            what = f"is {quoted(label)}, which marks a missing value" if label else "is empty"
-            raise InputError(f"row {line}, {data.label_column}: the label {what}; drop the row")
-    values = {label: number(label.replace(",", ".")) for label in set(data.labels)}
-    keys: list = data.labels if None in values.values() else [values[x] for x in data.labels]
-    counts = Counter(keys)
-    if len(counts) != 2:
-        raise InputError(_not_two(data, keys, counts))
-    classes = sorted(counts, key=lambda key: (key.casefold(), key) if isinstance(key, str) else key)
-    y = np.array([1.0 if key == classes[1] else -1.0 for key in keys])
-    return y, [data.labels[keys.index(key)] for key in classes]
-
-
-def _not_two(data: Dataset, keys: list, counts: Counter) -> str:
-    firsts = [keys.index(key) for key in list(counts)[:5]]
-    shown = [f"{quoted(data.labels[i])} (first in row {data.lines[i]})" for i in firsts]
-    found = "one class" if len(counts) == 1 else f"{len(counts)} classes"
-    advice = "if the labels are in another column, name it with --label"
-    if counts[keys[0]] == 1 and len(counts) == 3:
-        advice = "if the first row is a header, name its label column with --label"
-    elif len(counts) > 2 and not isinstance(keys[0], str):
-        advice += "; to predict these numbers, use svmopt check --model regression"
-    if len({str(key).casefold() for key in counts}) == 2:
-        advice = "they differ in letter case, so spell each one way"
-    return (
-        f"{data.label_column} holds {found}: {', '.join(shown)}{', …' * (len(counts) > 5)}. "
-        f"Exactly two are needed; {advice}"
-    )

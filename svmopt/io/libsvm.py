@@ -10,10 +10,15 @@ from scipy import sparse
 from svmopt.base.arrays import Rows
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import MAX_FEATURES
+from svmopt.io.choice import Choice
+from svmopt.io.classes import rows_of
+from svmopt.io.columns import chosen, items, refuse_faults, spans
 from svmopt.io.dataset import Dataset, complaint, number
 from svmopt.io.files import quoted
+from svmopt.io.identifiers import advice, suspects
 
 _PAIRS = re.compile(r"\s*[^\s,;]+\s+(qid|\d+):[^\s,;:]*(\s|$)")
+_LABEL = "the first column"
 _SAMPLE = 200  # lines that settle the format
 
 
@@ -24,24 +29,53 @@ def looks_like_libsvm(text: str) -> bool:
     return 2 * sum(bool(_PAIRS.match(line)) for line in telling) > len(telling)
 
 
-def parse_libsvm(text: str) -> Dataset:
-    """Return the rows of a LIBSVM data file."""
+def parse_libsvm(text: str, choice: Choice) -> Dataset:
+    """Return the data in a LIBSVM file, whose columns go by their feature numbers."""
+    if choice.label not in (None, "1"):
+        raise InputError("--label is for tables; a LIBSVM file has its label first on each line")
     words = (line.partition("#")[0].split() for line in text.split("\n"))
     rows = [(line, row) for line, row in enumerate(words, 1) if row]
     for line, (label, *_) in rows:
         if ":" in label:
             raise InputError(f"row {line} starts with {quoted(label)}; it must start with a label")
-    X = parse_pairs((line, row[1:]) for line, row in rows)
-    from_zero = bool((X.indices == 0).any())
-    notes = ["LIBSVM format" + ", features numbered from 0" * from_zero]
-    labels, lines = [row[0] for _, row in rows], [line for line, _ in rows]
+    labels = [row[0] for _, row in rows]
+    places = rows_of(choice.classes, labels, _LABEL)
+    queries = [len(row) > 1 and row[1].startswith("qid:") for _, row in rows]
+    X, faults = parse_pairs((rows[i][0], rows[i][1][1 + queries[i] :]) for i in places)
+
+    start = 0 if (X.indices == 0).any() else 1
+    ignore = [word for word in items(choice.ignore, ()) if word.lower() != "qid"]
+    kept = chosen(choice._replace(ignore=ignore), [], range(start, X.shape[1]))
+    numbers, unused = np.flatnonzero(kept) + start, spans(np.flatnonzero(~kept) + start)
+    if not len(numbers):
+        raise InputError("--ignore and --features leave no features")
+    refuse_faults({k: why for k, why in faults.items() if kept[k - start]}, [], len(numbers))
+    X = X[:, numbers] if unused else X[:, start:]
+
+    remarks = ["Set aside qid, which groups the rows."] * any(queries)
+    remarks += [f"Set aside features {', '.join(unused)}, as asked."] * bool(unused)
+    for j, why in ({} if choice.features or choice.precomputed else suspects(X, places)).items():
+        remarks.append(advice(f"feature {numbers[j]}", why, str(numbers[j])))
     return Dataset(
-        X if from_zero else X[:, 1:], labels, lines, "the first column", None, notes, from_zero
+        X=X,
+        labels=[labels[i] for i in places],
+        lines=[rows[i][0] for i in places],
+        places=places,
+        label_column=_LABEL,
+        feature_names=None,
+        feature_numbers=numbers,
+        notes=[
+            "LIBSVM format" + ", features numbered from 0" * (not start and not choice.precomputed)
+        ],
+        remarks=remarks,
+        other_columns=["label"] * (choice.role == "nothing") + ["qid"] * any(queries) + unused,
+        other_labels=np.delete(np.array(labels, object), places).tolist(),
     )
 
 
-def parse_pairs(rows: Iterable[tuple[int, list[str]]]) -> Rows:
-    """Return a sparse matrix whose column k holds feature k, from numbered lines of pairs."""
+def parse_pairs(rows: Iterable[tuple[int, list[str]]]) -> tuple[Rows, dict[int, str]]:
+    """Return a sparse matrix whose column k holds feature k, and each feature's first bad value."""
+    faults: dict[int, str] = {}
     values, columns, starts = array("d"), array("i"), [0]
     for line, pairs in rows:
         for pair in pairs:
@@ -54,12 +88,12 @@ def parse_pairs(rows: Iterable[tuple[int, list[str]]]) -> Rows:
                     f"{MAX_FEATURES:,} features; renumber the features in use"
                 )
             value = number(cell)
-            if (why := complaint(cell, value)) or value is None:
-                raise InputError(f"row {line}, feature {name}: {why}")
-            values.append(value)
+            if why := complaint(cell, value):
+                faults.setdefault(int(name), f"row {line}, feature {name}: {why}")
+            values.append(value or 0)
             columns.append(int(name))
         if len(set(columns[starts[-1] :])) < len(pairs):
             raise InputError(f"row {line} gives the same feature number twice")
         starts.append(len(columns))
     shape = (len(starts) - 1, max(columns, default=1) + 1)
-    return sparse.csr_array((np.array(values), np.array(columns), starts), shape=shape)
+    return sparse.csr_array((np.array(values), np.array(columns), starts), shape=shape), faults

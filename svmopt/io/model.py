@@ -15,8 +15,7 @@ from svmopt.kernels import KERNELS, Kernel, kernel_named, parameters_of
 
 VECTOR_DIGITS = 8  # that LIBSVM writes of a support vector's values
 _KINDS = ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
-# By LIBSVM's spelling. A precomputed model lacks its support vectors.
-_KERNEL_NAMES = {"polynomial" if k == "poly" else k: k for k in KERNELS if k != "precomputed"}
+_KERNEL_NAMES = {"polynomial" if k == "poly" else k: k for k in KERNELS}  # by LIBSVM's spelling
 
 
 class ModelFile(NamedTuple):
@@ -28,7 +27,7 @@ class ModelFile(NamedTuple):
     counts: Index
     dual_coef: Matrix
     intercepts: Vector  # the file's rho is −b
-    vectors: Rows  # column k holds feature k
+    vectors: Rows  # column k holds feature k; if precomputed, feature 0 is the row's serial number
 
 
 def read_model(path: Path) -> ModelFile:
@@ -78,7 +77,9 @@ def _parse(text: str) -> ModelFile:
             f"it has {len(rows)} support vectors, not as total_sv and nr_sv say; is it cut off?"
         )
     dual_coef = np.array([_numbers(words[: k - 1], k - 1, f"row {line}") for line, words in rows])
-    vectors = parse_pairs((line, words[k - 1 :]) for line, words in rows)
+    vectors, faults = parse_pairs((line, words[k - 1 :]) for line, words in rows)
+    for why in faults.values():
+        raise InputError(why)
     return ModelFile(
         kind,
         chosen,

@@ -1,131 +1,136 @@
-"""CSV and TSV as people save them: find the header, the label column and the decimal mark."""
+"""Make data of a table's cells: choose its columns and rows, and find the decimal mark."""
 
 import re
-from typing import Literal
 
 import numpy as np
 
+from svmopt.base.arrays import Matrix
 from svmopt.base.errors import InputError
-from svmopt.io.cells import SEPARATORS, Row, is_numeric, split_cells
-from svmopt.io.dataset import MISSING, Dataset, complaint, number
+from svmopt.io.cells import SEPARATORS, Row, split_cells
+from svmopt.io.choice import Choice
+from svmopt.io.classes import rows_of
+from svmopt.io.columns import layout, refuse_faults, spans, spelt, title
+from svmopt.io.dataset import Dataset, complaint, is_missing, is_numeric, number
 from svmopt.io.files import quoted
-
-Role = Literal["classes", "targets", "nothing"]  # what the model wants of the label column
+from svmopt.io.header import has_header, numbers_columns
+from svmopt.io.identifiers import advice, identifies, is_named_so, suspects
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SHOWN = 12  # columns that a remark names
 _HINTS = {
-    "classes": "If it holds the labels, say so with --label",
-    "targets": "If it holds class labels, name it with --label and leave out --model",
-    "nothing": "If it holds labels, set it aside with --label",
+    "classes": ". If the labels are not in the last column, name theirs with --label",
+    "targets": ". If it holds class labels, name it with --label and leave out --model",
+    "nothing": ". If it holds labels, set it aside with --label",
 }
 
 
-def parse_table(text: str, label: str | None, role: Role = "classes") -> Dataset:
-    """Return the rows of a table whose labels are in the column `label`, or else the last.
-
-    Targets share the features' decimal mark. If nothing is wanted and no column is named, every
-    column is a feature.
-    """
+def parse_table(text: str, choice: Choice) -> Dataset:
+    """Return the data in delimited text."""
     rows, separator, notes = split_cells(text)
-    first, width = rows[0].cells, len(rows[0].cells)
-    target, by_name = _label_column(first, label)
-    labelled = role != "nothing" or label is not None
-    if role != "classes" and _numbers_columns(first):
-        has_header = _is_numbered_header(rows)
-    else:
-        has_header = _is_header(rows, target, by_name)
-    rows = rows[has_header:]
+    headed, (line, first) = has_header(rows, choice), rows[0]
+    notes.insert(0, f"separated by {SEPARATORS[separator]}, {'a' if headed else 'no'} header")
+    if not headed and len(first) > 2 and numbers_columns(first):
+        notes.append(f"line {line} taken as data, though it counts the columns")
+    return from_cells(first if headed else [], rows[headed:], choice, notes, separator)
+
+
+def from_cells(
+    names: list[str], rows: list[Row], choice: Choice, notes: list[str], separator: str = ","
+) -> Dataset:
+    """Return the data in rows of cells, under a header's names if there are any."""
     if not rows:
         raise InputError("the file has a header and no rows of data")
-    names = [
-        f"column {quoted(name) if has_header and name else k + 1}" for k, name in enumerate(first)
+    target, kept = layout(choice, names, len(rows[0].cells))
+    allowed = np.flatnonzero(kept).tolist()
+    identifiers, doubts = ([], {}) if choice.features else _identifiers(names, rows, allowed)
+    # Another program would take a named identifier for a feature, but hardly an unnamed index.
+    taken = [k for k in allowed if k or not identifiers or names[0]]
+    remarks = _aside(
+        names, identifiers, f"for naming the rows; to undo that, add --features {_flag(allowed)}"
+    )
+    remarks += _aside(names, [k for k in np.flatnonzero(~kept).tolist() if k != target], "as asked")
+    kept[identifiers] = False
+    if not (columns := np.flatnonzero(kept).tolist()):
+        raise InputError(" ".join(["the table has no features left.", *remarks]))
+
+    labels = [] if target is None else [cells[target] for _, cells in rows]
+    label_column = "" if target is None else title(names, target)
+    places = rows_of(choice.classes, labels, label_column) if labels else np.arange(len(rows))
+    others = np.delete(np.array(labels, object), places).tolist() if choice.classes else []
+    rows, labels = [rows[i] for i in places], labels and [labels[i] for i in places]
+
+    targets = [target] if target is not None and choice.role == "targets" else []
+    comma = _has_decimal_commas(rows, columns + targets, names, separator)
+    if comma and targets:
+        labels = [cell.replace(",", ".") if is_numeric(cell) else cell for cell in labels]
+    X = _numbers(names, rows, columns, comma, _HINTS[choice.role] * (choice.label is None))
+    if not choice.features:
+        doubts |= {columns[j]: why for j, why in suspects(X, places).items()}
+    remarks += [advice(title(names, k), why, spelt(names, [k + 1])) for k, why in doubts.items()]
+    unused = [
+        k for k, used in enumerate(kept) if not used and (k != target or choice.role == "nothing")
     ]
-    notes.insert(0, f"separated by {SEPARATORS[separator]}, {'a' if has_header else 'no'} header")
+    return Dataset(
+        X=X,
+        labels=labels,
+        lines=[line for line, _ in rows],
+        places=places,
+        label_column=label_column,
+        feature_names=[names[k] for k in columns] if names else None,
+        feature_numbers=None,
+        notes=notes + ["decimal commas"] * comma,
+        remarks=remarks,
+        other_columns=[names[k] if names and names[k] else str(k + 1) for k in unused],
+        other_labels=others,
+        with_identifiers=_flag(taken) if set(taken) & set(identifiers) else "",
+    )
 
-    columns = [k for k in range(width) if k != target or not labelled]
-    if has_header and not first[0] and target != 0:  # the index that pandas and R write
-        if [cells[0] for _, cells in rows] not in (_count(0, len(rows)), _count(1, len(rows))):
-            raise InputError("column 1 has no name: name it, or remove it if it is a row index")
-        notes.append("the unnamed column 1 numbers the rows, and is not a feature")
-        columns.remove(0)
-    if not columns:
-        raise InputError("the table has a label column and no features")
 
-    comma = _has_decimal_commas(rows, columns + [target] * (role == "targets"), names, separator)
-    notes += ["decimal commas"] * comma
-    X = np.empty((len(rows), len(columns)))
+def _identifiers(
+    names: list[str], rows: list[Row], columns: list[int]
+) -> tuple[list[int], dict[int, str]]:
+    """Return the columns that identify the rows, and why others that are named so do not."""
+    found, doubts = [], {}
+    for k in columns if names else []:
+        cells, unnamed = [cells[k] for _, cells in rows], not k and not names[k]
+        if unnamed or is_named_so(names[k], cells):  # pandas and R give their index no name
+            if identifies(cells):
+                found.append(k)
+            elif unnamed:
+                raise InputError(
+                    "column 1 has no name. If it is a row index, add --ignore 1; "
+                    f"if it is a feature, add --features {_flag(columns)}"
+                )
+            else:
+                doubts[k] = "is named like an identifier but has repeats or fractions"
+    return found, doubts
+
+
+def _flag(columns: list[int]) -> str:
+    return ",".join(spans([k + 1 for k in columns]))
+
+
+def _aside(names: list[str], columns: list[int], why: str) -> list[str]:
+    named = ", ".join(title(names, k).removeprefix("column ") for k in columns)
+    shown = named if len(columns) <= _SHOWN else _flag(columns)
+    return [f"Set aside column{'s' * (len(columns) > 1)} {shown}, {why}."] if columns else []
+
+
+def _numbers(
+    names: list[str], rows: list[Row], columns: list[int], comma: bool, hint: str
+) -> Matrix:
+    """Return the features. The hint is for a column that begins with text."""
+    X, faults = np.empty((len(rows), len(columns))), dict[int, str]()
     for i, (line, cells) in enumerate(rows):
         values = [number(cells[k].replace(",", ".") if comma else cells[k]) for k in columns]
         for k, value in zip(columns, values, strict=True):
-            if why := complaint(cells[k], value):
-                hint = f". {_HINTS[role]}" * (value is None and i == 0)
-                raise InputError(f"row {line}, {names[k]}: {why}{hint if cells[k] else ''}")
+            if k + 1 not in faults and (why := complaint(cells[k], value)):
+                faults[k + 1] = f"row {line}, {title(names, k)}: {why}"
         X[i] = values
-    features = [first[k] for k in columns] if has_header else None
-    labels, lines = [cells[target] for _, cells in rows], [line for line, _ in rows]
-    if not labelled:
-        return Dataset(X, [], lines, "", features, notes)
-    if comma and role == "targets":
-        labels = [cell.replace(",", ".") if is_numeric(cell) else cell for cell in labels]
-    return Dataset(X, labels, lines, names[target], features, notes)
-
-
-def _count(start: int, length: int) -> list[str]:
-    return [str(k) for k in range(start, start + length)]
-
-
-def _label_column(first: list[str], label: str | None) -> tuple[int, bool]:
-    """Return the label's column, and whether it was found as a name in the first row."""
-    if label is None:
-        return len(first) - 1, False
-    label = label.strip()
-    if label.isdecimal() and len(label) < 9 and 1 <= int(label) <= len(first):
-        return int(label) - 1, False
-    matches = [k for k, name in enumerate(first) if name == label]
-    matches = matches or [k for k, name in enumerate(first) if name.casefold() == label.casefold()]
-    if len(matches) > 1:
-        raise InputError(f"{len(matches)} columns are named {quoted(label)}; give --label a number")
-    if not matches or is_numeric(label):
-        raise InputError(
-            f"no column is named {quoted(label)}; give --label a number from 1 to {len(first)} "
-            f"or a name from the header. The first row is {', '.join(map(quoted, first[:12]))}"
-        )
-    return matches[0], True
-
-
-def _numbers_columns(first: list[str]) -> bool:
-    """Say whether a row is the header that pandas writes for unnamed columns."""
-    return first in (_count(0, len(first)), ["", *_count(0, len(first) - 1)])
-
-
-def _is_numbered_header(rows: list[Row]) -> bool:
-    """Say whether 0, 1, 2, … is a header, in a table with no classes to tell it by."""
-    line, first = rows[0]
-    long = len(first) > 2
-    unlike = not any(cells[0].lstrip("-").isdecimal() for _, cells in rows[1:])
-    if first[0] and long != unlike:
-        raise InputError(
-            f"row {line} counts from 0, so it may be a header or data; "
-            "start the file with a row of column names in words"
-        )
-    return not first[0] or long
-
-
-def _is_header(rows: list[Row], target: int, by_name: bool) -> bool:
-    """Say whether the first row names the columns. In doubt it is data, so that it is checked."""
-    first = rows[0].cells
-    features = first[:target] + first[target + 1 :]
-    later = {cells[target] for _, cells in rows[1:]}
-    if first[target].casefold() in {label.casefold() for label in later}:
-        return False
-    if is_numeric(first[target]):  # a header only as pandas writes it for unnamed columns
-        return len(first) > 2 and _numbers_columns(first) and len(later) > 1
-    worded = any(cell and not is_numeric(cell) for cell in features)
-    # Numbers name columns when they count up, as positions, years and wavelengths do.
-    whole = [int(cell) for cell in features if cell.isdecimal() and len(cell) < 9]
-    counting = len(whole) == len(features) > 1 and all(np.diff(whole) > 0)
-    named = counting and len(later) > 1 and first[target].isidentifier()
-    return by_name or (first[target].casefold() not in MISSING and (worded or named))
+    tops = [rows[0].cells[k - 1] for k in faults]
+    textual = any(not is_numeric(cell) and not is_missing(cell) for cell in tops)
+    refuse_faults(faults, names, len(columns), hint * textual)
+    return X
 
 
 def _has_decimal_commas(
@@ -148,7 +153,7 @@ def _has_decimal_commas(
     if doubt:
         line, k, cell = commas[0]
         raise InputError(
-            f"row {line}, {names[k]}: {quoted(cell)} may have a decimal comma, but {doubt}; "
+            f"row {line}, {title(names, k)}: {quoted(cell)} may have a decimal comma, but {doubt}; "
             "write numbers with a decimal point and no thousands separator"
         )
     return True

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -204,6 +204,17 @@ def _rows(rows: tuple[int, ...]) -> str:
 def sealed(file: dict[str, Any]) -> Proof:
     """Add the checksum to a file, and return its claims if the verifier accepts them."""
     return proof_in(verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode()))
+
+
+def recording(proof: Proof, set_aside: dict[str, Any]) -> Proof:
+    """Return the proof with a record of what its data file had besides, if anything."""
+    file = proof._content | ({"set_aside": set_aside} if set_aside else {})
+    return replace(proof, _content=file | {"sha256": verifier.digest(file)})
+
+
+def set_aside_in(proof: Proof) -> dict[str, Any]:
+    """Return what `recording` put in a proof."""
+    return dict(proof._content.get("set_aside", {}))
 
 
 def _values(problem: dict[str, Any], x: tuple[Fraction, ...]) -> dict[str, Any]:

@@ -518,6 +518,14 @@ def check_svm(s: Statement, proof: dict[str, Any]) -> None:
     KINDS[proof["kind"]][0](s, proof)
 
 
+def check_record(record: Any) -> None:
+    """Check the shape of a note on what the data file had besides. No claim rests on it."""
+    fields(record, "columns classes rows")
+    lists = [record["columns"], record["classes"]]
+    named = all(type(names) is list and set(map(type, names)) <= {str} for names in lists)
+    need(named and type(record["rows"]) in (int, float), "set_aside must hold names and a count")
+
+
 def check(content: bytes) -> dict[str, Any]:
     """Return a proof file's contents if every claim in it holds; otherwise raise Rejected."""
     afford(len(content), MAX_BYTES)
@@ -529,6 +537,9 @@ def check(content: bytes) -> dict[str, Any]:
         need(kind in (KINDS if svm else PROGRAM_KINDS), "the kind of proof is unknown")
         s: Any = (Statement if svm else Program)(proof["problem"])
         claims = KINDS[kind][1] if svm else PROGRAM_KINDS[kind]
+        if "set_aside" in proof:
+            check_record(proof["set_aside"])
+            claims += " set_aside"
         fields(
             proof,
             f"format about kind problem sha256 {claims}" + " factor" * (not (svm and s.valid)),

@@ -146,7 +146,7 @@ def test_a_libsvm_file_passes_for_its_own_options_alone(svmopt_command, options,
     [
         (lambda text: text[: len(text) // 2], "cut off"),
         (lambda text: text.replace("rho", "rh"), "rho"),
-        (lambda text: text.replace("rbf", "precomputed"), "supported"),
+        (lambda text: text.replace("rbf", "laplace"), "supported"),
         (lambda text: text.replace(" 1:", " 9:"), "not rows of this data"),
         (lambda text: "", "svm_type is missing"),
     ],

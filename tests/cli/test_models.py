@@ -32,7 +32,7 @@ def check(svmopt_command):
 
 def test_the_names_on_offer_are_those_of_the_tables():
     assert list(ModelName) == list(MODELS)
-    assert set(KernelName) == KERNELS.keys() - {"precomputed"}
+    assert set(KernelName) == KERNELS.keys()
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

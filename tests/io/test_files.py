@@ -6,8 +6,9 @@ from sklearn.datasets import dump_svmlight_file
 
 from svmopt import InputError
 from svmopt.base.arrays import dense
+from svmopt.io.choice import Choice
+from svmopt.io.classes import two_classes
 from svmopt.io.data import read_data
-from svmopt.io.dataset import two_classes
 
 X = [[0.5, 1], [1, -2.25], [3, 4], [4, 3.5]]
 BODY = "0.5,1,no\n1,-2.25,no\n3,4,yes\n4,3.5,yes\n"
@@ -19,7 +20,7 @@ def read(tmp_path):
     def run(content, label=None):
         path = tmp_path / "data"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        data = read_data(path, label)
+        data = read_data(path, Choice(label))
         return dense(data.X).tolist(), two_classes(data)[0].tolist()
 
     return run
@@ -84,13 +85,12 @@ def test_libsvm_files_from_scikit_learn_are_read(read, tmp_path, zero_based):
         (CLEAN.replace("yes", "NA"), "missing"),
         ("1,234\tno\n567\tyes\n", "thousands"),
         ("1,5;no\n1.500;yes\n", "with a point"),
-        ("a b\n1 0.5 no\n2 3 yes\n", "row 1 has 2 cells"),
+        ("a b\n7 0.5 no\n2 3 yes\n", "row 1 has 2 cells.*each column a name"),
         ("1.5,2,O\n0,0,0\n1,1,1\n", "3 classes"),
         ("NA,2\n" + BODY, "row 1 has 2 cells"),
         ("1.5;2;1\n" + BODY, "row 1 has 1 cells"),
-        ("a,b\n0,0.5,no\n1,3,yes\n", "row 1 has 2 cells"),
-        (",a,b\n7,1,no\n3,2,yes\n", "row index"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (",a,b\n7,1,no\n7,2,yes\n", "--ignore 1.*--features 1-2"),
+        (CLEAN.encode("utf-16-le"), "NUL.*UTF-8"),
         ("1 1:1\n-1 2000000000:1\n", "row 2.*limit"),
         ("1 1:1\n-1 2:nan\n", "row 2, feature 2"),
         ("1 1:1\n-1 2:1 2:3\n", "row 2.*twice"),

@@ -3,14 +3,20 @@
 import pytest
 
 from svmopt import InputError
-from svmopt.io.numeric import read_targets, read_unlabelled
+from svmopt.io.choice import Choice
+from svmopt.io.data import read_data
+from svmopt.io.targets import targets_of
+
+
+def read_unlabelled(path, label):
+    return read_data(path, Choice(label, role="nothing"))
 
 
 @pytest.fixture
 def targets(tmp_path):
     def run(text):
         (tmp_path / "data").write_text(text)
-        return read_targets(tmp_path / "data", None)[1].tolist()
+        return targets_of(read_data(tmp_path / "data", Choice(role="targets"))).tolist()
 
     return run
 
