@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from svmopt.base.errors import InputError
-from svmopt.io.dataset import MISSING, is_numeric
+from svmopt.io.dataset import is_missing, is_numeric
 from svmopt.io.files import quoted
 from svmopt.io.identifiers import counts_up, identifies
 
@@ -113,10 +113,11 @@ def _count_titles(rows: list[Row], usual: int, width: int) -> int:
         opening, filled = cells[0], sum(map(bool, cells))
         # In a single column no other cell tells a damaged number, such as 1.5x, from a title.
         word = _WORD.search(opening) if width > 1 else _WORD.match(opening)
-        wordy = word and not is_numeric(opening) and opening.casefold() not in MISSING
+        wordy = word and not is_numeric(opening) and not is_missing(opening)
         # A header that is one short leaves row names unnamed; as a title, it would make them data.
         spans = len(cells) in (usual, usual - 1) or _filled_width(cells) == width
         fits = spans and filled >= min(width, 2) and any(map(is_numeric, below))
+        fits |= width == 1 and is_missing(below[0])
         if not wordy or openings[opening] > 1 or fits:
             return count
     return len(rows) - 1

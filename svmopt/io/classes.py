@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import InputError
-from svmopt.io.columns import items, matches
+from svmopt.io.columns import composed, items, matches
 from svmopt.io.dataset import MISSING, Dataset, number
 from svmopt.io.files import listed, quoted
 
@@ -41,8 +42,11 @@ def two_classes(data: Dataset) -> tuple[Vector, list[str]]:
                 f"row {line}, {data.label_column}: the label {what}; drop the row, keep the rows "
                 "of two classes with --classes A,B, or name another column with --label"
             )
-    values = {label: _value(label) for label in set(data.labels)}
-    keys: list = data.labels if None in values.values() else [values[x] for x in data.labels]
+    values: dict[str, Any] = {label: _value(label) for label in dict.fromkeys(data.labels)}
+    if None in values.values():
+        spellings: dict[str, str] = {}
+        values = {label: spellings.setdefault(composed(label), label) for label in values}
+    keys = [values[label] for label in data.labels]
     counts = Counter(keys)
     if len(counts) != 2:
         raise InputError(_not_two(data, keys, counts))

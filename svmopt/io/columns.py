@@ -1,6 +1,7 @@
 """Find the columns that ``--label``, ``--ignore`` and ``--features`` name, and spell such flags."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -56,8 +57,14 @@ def items(values: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def matches(word: str, names: Sequence[str]) -> list[int]:
     """Return the places of a name as typed or, if it has none, in any letter case."""
+    word, names = composed(word), list(map(composed, names))
     exact = [k for k, name in enumerate(names) if name == word]
     return exact or [k for k, name in enumerate(names) if name.casefold() == word.casefold()]
+
+
+def composed(text: str) -> str:
+    """Return one spelling of accented letters, which macOS may write as two characters."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _marked(flag: str, values: Sequence[str], names: list[str], numbers: range) -> Mask:

@@ -1,7 +1,9 @@
 """Read a data file of any kind."""
 
+import re
 from pathlib import Path
 
+from svmopt.base.errors import InputError
 from svmopt.io.cells import refuse_single_column
 from svmopt.io.choice import Choice
 from svmopt.io.dataset import Dataset
@@ -12,6 +14,7 @@ from svmopt.io.table import parse_table
 from svmopt.io.weka import looks_like_arff, parse_arff
 
 _EVERYTHING = Choice()
+_JSON = re.compile(r'\s*(\[\s*[\[{]|\{\s*")')
 
 
 def read_data(path: Path, choice: Choice = _EVERYTHING) -> Dataset:
@@ -21,6 +24,8 @@ def read_data(path: Path, choice: Choice = _EVERYTHING) -> Dataset:
         data = parse_arff(text, choice)
     elif looks_like_libsvm(text):
         data = parse_libsvm(text, choice)
+    elif _JSON.match(text):
+        raise InputError(f"{path} is JSON; write the data as CSV, with pandas' to_csv")
     else:
         if choice.has_label:
             refuse_single_column(text)

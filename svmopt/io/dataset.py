@@ -1,6 +1,7 @@
 """A data file's contents, and the rules for one cell."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,9 @@ from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.io.files import quoted
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "inf", "+inf", "-inf", "infinity"}
-_NO_NUMBER = MISSING | {"none", "<na>", "-", "."}  # these may be classes, but are no values
+# These may be classes, but are no values.
+_NO_NUMBER = MISSING | {"none", "<na>", "-", ".", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+_GROUPED = re.compile(r"[+-]?\d{1,3}([,.'\s]\d{3})+([,.]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ def complaint(text: str, value: float | None) -> str | None:
         return "the cell is empty; fill it or drop the row"
     if value is None and is_missing(text):
         return f"{quoted(text)} marks a missing value; fill it or drop the row"
+    if value is None and _GROUPED.fullmatch(text):
+        return f"{quoted(text)} has a thousands separator; save the numbers without one"
     if value is None:
         return f"{quoted(text)} is text, not a number; correct it, or encode the column as numbers"
     if not math.isfinite(value):

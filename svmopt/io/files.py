@@ -20,6 +20,7 @@ from charset_normalizer import from_bytes
 from svmopt.base.errors import InputError
 
 MAX_FILE_BYTES = 2**28  # cells are read as Python objects, which take some 15 times the file's size
+MAX_LINES = 20_000_000  # each takes some 300 bytes, however short it is
 # The first that decodes is taken. Left to choose among all encodings, the detector takes a short
 # UTF-8 table for Big5, since a file of numbers has too few letters to tell a language by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -52,7 +53,10 @@ def read_text(path: Path) -> str:
     text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text; save it as CSV in UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines; load it in Python")
+    return text
 
 
 def _unpacked(path: Path) -> bytes:

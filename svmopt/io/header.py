@@ -33,8 +33,8 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     whole = [int(first[k]) for k in others if first[k].isdecimal() and len(first[k]) < 9]
     counting = len(whole) == len(others) > 1 and all(np.diff(whole) > 0)
     named = counting and len(later) > 1 and first[target].isidentifier()
-    alone = not choice.has_label and is_numeric(below[target]) and not first[target][:1].isdigit()
-    worded = bool(names) or kept[words].any() or (alone and not others)
+    alone = len(first) == 1 and not first[0][0].isdigit() and not is_missing(first[0])
+    worded = bool(names) or kept[words].any() or alone
     return first[target].casefold() not in MISSING and bool(worded or named)
 
 

@@ -16,7 +16,10 @@ _FEWEST_DISTINCT = 20  # rows; fewer whole numbers all differ by chance
 
 def is_named_so(name: str, cells: list[str]) -> bool:
     """Say whether a name is an identifier's. Only its cells tell "userid" from "acid"."""
-    return bool(_NAME.fullmatch(name)) or (name.lower().endswith("id") and counts_up(cells))
+    vague = not name or name.lower().endswith("id")
+    return bool(_NAME.fullmatch(name)) or (
+        vague and len(cells) >= _FEWEST_COUNTED and counts_up(cells)
+    )
 
 
 def identifies(cells: list[str]) -> bool:

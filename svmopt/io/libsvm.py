@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from svmopt.base.arrays import Rows
+from svmopt.base.arrays import Index, Rows
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import MAX_FEATURES
 from svmopt.io.choice import Choice
@@ -41,9 +41,14 @@ def parse_libsvm(text: str, choice: Choice) -> Dataset:
     labels = [row[0] for _, row in rows]
     places = rows_of(choice.classes, labels, _LABEL)
     queries = [len(row) > 1 and row[1].startswith("qid:") for _, row in rows]
-    X, faults = parse_pairs((rows[i][0], rows[i][1][1 + queries[i] :]) for i in places)
 
-    start = 0 if (X.indices == 0).any() else 1
+    def parsed(some: Index) -> tuple[Rows, dict[int, str]]:
+        return parse_pairs((rows[i][0], rows[i][1][1 + queries[i] :]) for i in some)
+
+    others = np.delete(np.arange(len(rows)), places)
+    (X, faults), (rest, _) = parsed(places), parsed(others)
+    X.resize(len(places), max(X.shape[1], rest.shape[1]))  # the features are the whole file's
+    start = 0 if 0 in X.indices or 0 in rest.indices else 1
     ignore = [word for word in items(choice.ignore, ()) if word.lower() != "qid"]
     kept = chosen(choice._replace(ignore=ignore), [], range(start, X.shape[1]))
     numbers, unused = np.flatnonzero(kept) + start, spans(np.flatnonzero(~kept) + start)
@@ -69,7 +74,7 @@ def parse_libsvm(text: str, choice: Choice) -> Dataset:
         ],
         remarks=remarks,
         other_columns=["label"] * (choice.role == "nothing") + ["qid"] * any(queries) + unused,
-        other_labels=np.delete(np.array(labels, object), places).tolist(),
+        other_labels=[labels[i] for i in others],
     )
 
 

@@ -28,7 +28,10 @@ def parse_table(text: str, choice: Choice) -> Dataset:
     """Return the data in delimited text."""
     rows, separator, notes = split_cells(text)
     headed, (line, first) = has_header(rows, choice), rows[0]
-    notes.insert(0, f"separated by {SEPARATORS[separator]}, {'a' if headed else 'no'} header")
+    form = f"separated by {SEPARATORS[separator]}, {'a' if headed else 'no'} header"
+    if len(first) == 1:
+        form = f"one column, {'named ' + quoted(first[0]) if headed else 'no header'}"
+    notes.insert(0, form)
     if not headed and len(first) > 2 and numbers_columns(first):
         notes.append(f"line {line} taken as data, though it counts the columns")
     return from_cells(first if headed else [], rows[headed:], choice, notes, separator)
@@ -129,6 +132,8 @@ def _numbers(
         X[i] = values
     tops = [rows[0].cells[k - 1] for k in faults]
     textual = any(not is_numeric(cell) and not is_missing(cell) for cell in tops)
+    if len(tops) == len(columns) > 1 and np.isnan(X[0]).all() and np.isfinite(X[1:]).all():
+        hint, textual = ". If the row holds units or a second header, delete it", True
     refuse_faults(faults, names, len(columns), hint * textual)
     return X
 

@@ -19,6 +19,7 @@ _OPENING = re.compile(r"(?:\s++|%.*+)*+@relation\s", re.IGNORECASE)
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _CODE = re.compile(rf"""(?:{_QUOTED}|[^%])*+""")  # a line without its comment
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_NOMINAL = re.compile(rf"""\s*+({_QUOTED})|([^,'"\\]++)""")
 _SIMPLE = re.compile(r"(numeric|real|integer|string|date)\b", re.IGNORECASE)
 
 
@@ -33,16 +34,14 @@ def parse_arff(text: str, choice: Choice) -> Dataset:
     line, code = 0, ""
 
     def lines() -> Iterator[str]:
-        """Give plain lines: the reader has no dates or end comments, and truncates an integer."""
+        """Give the lines without end comments or tabs in a declaration, which the reader lacks."""
         nonlocal line, code
         for line, whole in enumerate(text.split("\n"), 1):  # noqa: B007
             code = _CODE.findall(whole)[0].strip() if "%" in whole else whole.strip()
             if declared := _ATTRIBUTE.fullmatch(code):
                 name, kind = declared.groups()
-                if kind.startswith("{") != kind.endswith("}"):  # its search would never end
-                    raise arff.BadAttributeType
                 names.append(re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] in "'\"" else name)
-                yield f"@attribute a{len(names)} {'string' if _SIMPLE.match(kind) else kind}"
+                yield f"@attribute a{len(names)} {_plain_type(kind)}"
             else:
                 yield "@relation data" if code.lower().startswith("@relation") else code
 
@@ -66,3 +65,14 @@ def parse_arff(text: str, choice: Choice) -> Dataset:
             why = "it needs numeric, nominal, string or date attributes, and then @data"
         raise InputError(f"row {line} of the ARFF file, {quoted(code)}: {why}") from None
     return from_cells(names, rows, choice, ["ARFF format"])
+
+
+def _plain_type(kind: str) -> str:
+    """Return a type that leaves cells as text: the reader has no dates and truncates integers."""
+    if _SIMPLE.match(kind):
+        return "string"
+    if not (kind.startswith("{") and kind.endswith("}")):
+        raise arff.BadAttributeType
+    # On a list that is not quoted throughout, the reader's search can take exponential time.
+    values = _NOMINAL.findall(kind[1:-1].strip())
+    return "{" + ",".join(whole or f"'{bare.strip()}'" for whole, bare in values) + "}"

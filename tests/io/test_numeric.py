@@ -50,11 +50,17 @@ def test_one_column_is_enough_without_labels(tmp_path, top):
     assert read_unlabelled(tmp_path / "data", None).X.tolist() == [[1.5], [-2], [3]]
 
 
+def test_a_single_column_keeps_its_name(tmp_path):
+    (tmp_path / "data").write_text("Pupils\nheight\n1.5\n2\n")
+    assert read_unlabelled(tmp_path / "data", None).feature_names == ["height"]
+
+
 @pytest.mark.parametrize(
     ("text", "label", "words"),
     [
         ("1\n2\n", "1", "single column"),
         ("NA\n1\n2\n", None, "row 1"),
+        ("x\n#DIV/0!\n1\n2\n", None, 'row 2, column "x"'),
         ("1.5x\n1\n2\n", None, "row 1"),
         ("x\n1\n2\t3\n4\n", None, "row 3"),
         ("0\n1.5\n2.5\n", None, "a header or data"),
