@@ -70,6 +70,8 @@ def from_cells(
     if not choice.features:
         doubts |= {columns[j]: why for j, why in suspects(X, places).items()}
     remarks += [advice(title(names, k), why, spelt(names, [k + 1])) for k, why in doubts.items()]
+    if targets and choice.label is None and _identifiers(names, rows, targets)[0]:
+        remarks.append("Note: the target looks like an identifier; --label names another column.")
     unused = [
         k for k, used in enumerate(kept) if not used and (k != target or choice.role == "nothing")
     ]
@@ -133,7 +135,8 @@ def _numbers(
     tops = [rows[0].cells[k - 1] for k in faults]
     textual = any(not is_numeric(cell) and not is_missing(cell) for cell in tops)
     if len(tops) == len(columns) > 1 and np.isnan(X[0]).all() and np.isfinite(X[1:]).all():
-        hint, textual = ". If the row holds units or a second header, delete it", True
+        hint = ". If the row holds units, delete it; if it is the header, name every column" + hint
+        textual = True
     refuse_faults(faults, names, len(columns), hint * textual)
     return X
 

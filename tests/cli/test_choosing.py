@@ -101,6 +101,11 @@ def test_another_column_stays_a_feature_with_a_note_if_in_doubt(report, name, va
     assert (f"--ignore {name}" in data["notes"][-1]) == noted
 
 
+def test_an_identifier_as_the_default_target_gets_a_note(report):
+    data = report("check", "x,t,id\n1,2.5,1\n3,4,2\n", "--model", "regression")["data"]
+    assert "--label" in data["notes"][-1]
+
+
 def test_the_flags_that_refusals_name_get_past_them(report):
     text = PEOPLE.replace("oops", "8")
     ignore = re.search(r"--ignore \S+$", report("check", text)["error"])[0].split()
