@@ -8,6 +8,7 @@ import numpy as np
 
 from svmopt.base.arrays import PAIRWISE, Vector
 from svmopt.base.errors import row_number
+from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 _NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
@@ -37,6 +38,8 @@ _SENTENCES = {
     "raise nu, or scale the data if the kernel is much wider than it",
     "separation": "this point does not separate the classes, so there is no upper bound; if no "
     "solver finds one that does, the margin is thinner than rounding in float64 can resolve",
+    "tube": "some row is outside the hard tube, or within rounding of its edge, so there is no "
+    "upper bound; if no solver does better, raise epsilon or use a finite C",
     "gap": "the relative duality gap is {size:.2g}",
     "rounding": "rounding in float64 accounts for a relative gap of {size:.2g} " + _ADVICE,
     "underflow": "underflow and rounding in float64 account for a relative gap of {size:.2g} "
@@ -87,7 +90,8 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
         row, a, z = f"row {row_number(form.row[i])}", alpha[i], -form.p[i] - margins[i]
         off, bound = f"{form.unit * abs(z):.3g}", f"C = {form.u[i]:.6g}"
         if failure.condition == "primal_feasibility":
-            yield f"{row} is {off} short of the hard margin"
+            where = "outside the tube" if isinstance(form, Tube) else "short of the hard margin"
+            yield f"{row} is {off} {where}"
         elif failure.condition == "complementarity" and z < 0:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
         elif failure.condition == "complementarity" and z < form.ridge[i] * form.u[i]:

@@ -58,7 +58,7 @@ def measure(
     z = np.where(form.present, -form.p - (1 if form.hard else found.t) * at.margins, 0)
     best = 0 * z if form.hard else form.best_multipliers(z)
     costs = np.maximum((best - at.feasible) * (z - form.ridge * (best + at.feasible) / 2), 0)
-    shortfall = np.maximum(z, 0) if form.hard else z[:0]
+    shortfall = np.maximum(z, 0) / (abs(form.p).max() or 1) if form.hard else z[:0]
     outside, moved = abs(alpha - alpha.clip(0, form.u)), abs(alpha - at.feasible)
     sizes = [
         ratio(at.stationarity, found.scale),

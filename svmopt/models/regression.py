@@ -11,6 +11,7 @@ from svmopt.base.inputs import as_targets, choice, nonnegative
 from svmopt.models.loss import Loss, tube
 from svmopt.models.model import Data, Formulation, Model, Numbers
 from svmopt.models.pieces import as_loss, loss_form
+from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 _SQUARED = {"epsilon_insensitive": False, "squared_epsilon_insensitive": True}
@@ -22,6 +23,8 @@ _WILD = 1e3  # times the reach of an answer: up to here a target costs the solve
 @dataclass(frozen=True, repr=False)
 class Regression(Model):
     """Minimise ½‖w‖² + Σ Cᵢ·loss(tᵢ − f(xᵢ)). Then w = Σ αᵢφᵢ, where α has a sign.
+
+    With a named loss, C = ∞ is the hard tube: no residual may exceed epsilon.
 
     Parameters
     ----------
@@ -54,6 +57,10 @@ class Regression(Model):
     def _loss(self) -> Loss:
         return tube(self.epsilon, _SQUARED[self.loss]) if self.loss in _SQUARED else self.loss
 
+    @property
+    def _may_be_hard(self) -> bool:
+        return self.loss in _SQUARED
+
     def _targets(self, y: Any, weights: Vector) -> tuple[Vector, None]:
         return as_targets(y, len(weights)), None
 
@@ -69,6 +76,7 @@ class Regression(Model):
             t,
             data.cost,
             self.intercept,
+            kind=Tube if np.isinf(data.cost).any() else Form,
             origin=origin,
             p_error=np.where(present, addition_error(data.y, -origin), 0),
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmopt.base.arrays import Vector
 from svmopt.gram import LinearGram
+from svmopt.models.tube import Tube
 from svmopt.solvers.coordinate import coordinate_ascent
 from svmopt.solvers.handover import finished, smo_or_interior
 from svmopt.solvers.interior.driver import interior_point
@@ -22,6 +23,7 @@ _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than t
 _NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
 _LARGE_C = 0.1  # with α below this share of C, a short margin costs far more than a long one
 _ROUNDED = 1e-6  # a margin that is off by more is not a matter of rounding
+_TUBE_CLEARANCE = 4  # times the usual, as a row that is left outside a hard tube costs the bound
 
 Solver = Callable[[Form, Run, Start | None], Answer]
 
@@ -40,9 +42,13 @@ def _safe_side(form: Form, answer: Answer) -> Vector | None:
     """Return a p that puts the free rows just beyond their margins, if a large C calls for it."""
     alpha, at = answer.point.alpha, answer.at
     free = (alpha > 0) & (alpha < _LARGE_C * form.u) & (form.ridge == 0)
-    if at is None or form.hard or not free.any():
+    if at is None or (form.hard and not isinstance(form, Tube)) or not free.any():
         return None
     clearance = 2 * (abs(at.margins + form.p) + at.errors + form.p_error)[free].max()
+    if isinstance(form, Tube):
+        clearance *= _TUBE_CLEARANCE
+        epsilon = form.p.reshape(2, -1).mean(axis=0)[form.rows].min()
+        return form.goal - clearance if clearance < epsilon else None
     return form.goal - clearance if clearance < _ROUNDED * abs(at.margins[free]).max() else None
 
 

@@ -81,7 +81,10 @@ def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tup
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
     half, margins = form.penalty(alpha, w, scores), form.margins(scores, b)
-    return point, bounds(form, alpha, (half, half), margins, b, stretch=_ESTIMATED_STRETCH)
+    found = bounds(
+        form, alpha, (half, half), margins, b, stretch=_ESTIMATED_STRETCH, estimated=True
+    )
+    return point, found
 
 
 def checked(form: Form, point: Point, tol: float) -> Answer:
@@ -118,4 +121,11 @@ def enclosing(form: Form, answer: Answer, tol: float) -> Answer:
 
 def better(new: Answer, old: Answer | None) -> Answer:
     """Return the answer that is nearer to certified."""
+    if old is not None and old.shortfall == new.shortfall == math.inf:
+        return old if _outside(old) < _outside(new) else new
     return new if old is None or not old.shortfall < new.shortfall else old
+
+
+def _outside(answer: Answer) -> float:
+    """Return how far a point is from meeting its hard margins."""
+    return math.inf if answer.certificate is None else answer.certificate.kkt.primal_feasibility

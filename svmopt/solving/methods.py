@@ -77,6 +77,10 @@ _L2 = _unless(lambda problem: not _is_l1(problem), 'it needs penalty="l2"; use "
 _LINEAR = _unless(is_linear, 'it needs the linear kernel; use "smo"')
 _TEXTBOOK = _unless(is_textbook, 'it needs the default model; use "smo"')
 _HARD = _unless(lambda p: math.isinf(p.C), 'it needs the hard margin, C = inf; use "soft-primal"')
+_NO_TUBE = _unless(
+    lambda p: math.isfinite(p.C) or p.classes is not None,
+    'its answer would not be strictly inside a hard tube; use "smo"',
+)
 _SOFT = _unless(lambda p: math.isfinite(p.C), 'it needs a finite C; use "hard-primal"')
 _ENTRIES = _up_to(
     MAX_CVXPY_ENTRIES, _entries, 'CVXPY takes up to {:,} entries of X, not {:,}; use "smo"'
@@ -127,12 +131,16 @@ def _on_the_primal(form: Form, run: Run, start: Start | None) -> Answer | None:
 
 
 _PRIMAL = partial(_cvxpy, dual=False)
+_FOR_PRIMAL = _IN_MEMORY, _NO_TUBE, _explicit, _ENTRIES
 METHODS = {
     "auto": Method((_automatic,), _auto),
-    "hard-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _HARD), _PRIMAL, in_cvxpy=True),
-    "soft-primal": Method((_IN_MEMORY, _explicit, _ENTRIES, _SOFT), _PRIMAL, in_cvxpy=True),
+    "hard-primal": Method((*_FOR_PRIMAL, _HARD), _PRIMAL, in_cvxpy=True),
+    "soft-primal": Method((*_FOR_PRIMAL, _SOFT), _PRIMAL, in_cvxpy=True),
     "dual": Method(
-        (_IN_MEMORY, _DUAL_ROWS, _ENTRIES), partial(_cvxpy, dual=True), in_cvxpy=True, convex=True
+        (_IN_MEMORY, _NO_TUBE, _DUAL_ROWS, _ENTRIES),
+        partial(_cvxpy, dual=True),
+        in_cvxpy=True,
+        convex=True,
     ),
     "smo": Method((_IN_MEMORY, _L2), partial(_own, name="smo")),
     "interior-point": Method((_FEATURES, _LINEAR, _L2), partial(_own, name="interior-point")),

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, ratio
+from svmopt.base.arrays import EPSILON, Vector, ratio
 from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
+from svmopt.models.tube import Tube
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
 from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
@@ -23,6 +24,7 @@ _PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats s
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a finish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
+_RUNAWAY = 1e3  # times the targets; a witness that no hard tube exists is found before
 
 
 def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRAWL) -> Answer:
@@ -33,10 +35,10 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
     Raises
     ------
     NotSeparableError
-        If the margin is hard, the kernel valid, and the class hulls meet.
+        If the margin is hard, the kernel valid, and the class hulls meet; or no hard tube exists.
     """
     alpha = repair(form, first_rows(form) if start is None else start.alpha)
-    if form.hard and len(form.delta):
+    if form.hard and not isinstance(form, Tube) and len(form.delta):
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
     else:
@@ -64,6 +66,13 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
                 state.recompute(Start(latest.point.alpha, scores))
         if form.hard and run.convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
+        if isinstance(
+            form, Tube
+        ):  # α runs off along a witness, which a step shows without what came before
+            if run.convex:
+                refuse_overlap(form, point.alpha - alpha)
+            if _has_run_away(form, alpha := point.alpha):
+                break
         least_gap = records[-1][0] if records else math.inf
         if not gap > least_gap:
             if len(records) > 1 and not records[-2][0] > 10 * least_gap:
@@ -113,6 +122,12 @@ def _estimate(form: Form, state: State) -> tuple[Point, Bounds]:
     scale = margin_scale(state) if state.form is not form else 1.0
     w = None if state.w is None else scale * state.w
     return estimate(form, scale * state.alpha, w, scale * state.scores)
+
+
+def _has_run_away(form: Form, alpha: Vector) -> bool:
+    """Say whether α is so large that rounding in the scores is far beyond any target."""
+    noise = EPSILON * alpha @ abs(form.gram.diagonal[form.row])
+    return not noise <= _RUNAWAY * abs(form.p).max()
 
 
 def _enclosing_cost(form: Form, state: State, point: Point) -> float:
