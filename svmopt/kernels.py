@@ -245,7 +245,8 @@ def check_kernel_fits(kernel: Kernel, X: Rows) -> None:
 
 def kernel_matrix(kernel: Callable[[Rows, Rows], Rows], X: Rows, Z: Rows) -> Matrix:
     """Call a user's kernel, and return a private copy of its checked answer."""
-    K, shape = dense(kernel(X, Z)), (X.shape[0], Z.shape[0])
+    K = dense(kernel(X, Z))
+    shape = tuple(rows.shape[0] if hasattr(rows, "shape") else len(rows) for rows in (X, Z))
     if K.shape != shape:
         raise InputError(
             f"the kernel returned the shape {K.shape}, not {shape}; "

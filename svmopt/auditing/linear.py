@@ -26,23 +26,28 @@ _INSIDE, _DEEPEST = 1e-3, 1e-12  # our solve's share of the gap that is allowed,
 def audit_linear(model: Any, X: Rows, y: Any, weights: Vector, tol: float) -> Audit:
     """Certify a LinearSVC, a LinearSVR or an SGDClassifier."""
     _check_supported(model)
-    coef = np.atleast_2d(dense(model.coef_)).astype(float)
-    b = np.broadcast_to(model.intercept_, len(coef)).astype(float)[:, None]
-    free = bool(model.fit_intercept)
-    if free and isinstance(model, svm.LinearSVC | svm.LinearSVR):
-        # LIBLINEAR's intercept is the weight of a constant feature, and is penalised like the rest.
+    # LIBLINEAR's intercept is the weight of a constant feature, and is penalised like the rest.
+    penalised = model.fit_intercept and isinstance(model, svm.LinearSVC | svm.LinearSVR)
+    features = X.shape[1]
+    if penalised:
         constant = np.full((len(weights), 1), float(model.intercept_scaling))
         X = (
             sparse.hstack([X, constant], format="csr")
             if sparse.issparse(X)
             else np.hstack([X, constant])
         )
-        coef, free = np.hstack([coef, b / model.intercept_scaling]), False
+    problems = list(_problems(model, X, y, weights, bool(model.fit_intercept and not penalised)))
+    coef, shape = np.atleast_2d(dense(model.coef_)).astype(float), (len(problems), features)
+    if coef.shape != shape or np.size(model.intercept_) not in (1, len(coef)):
+        raise InputError(f"coef_ must have the shape {shape}, and intercept_ a value for each row")
+    b = np.broadcast_to(model.intercept_, len(coef)).astype(float)[:, None]
+    if penalised:
+        coef, b = np.hstack([coef, b / model.intercept_scaling]), np.zeros_like(b)
 
     certificates, names = [], []
-    for k, (name, problem) in enumerate(_problems(model, X, y, weights, free)):
+    for k, (name, problem) in enumerate(problems):
         ours, _ = attempt(problem, "auto", Run(max(_INSIDE * tol, _DEEPEST)))
-        theirs = Solution(problem, alpha=ours.alpha, b=b[k] * free, w=coef[k])
+        theirs = Solution(problem, alpha=ours.alpha, b=b[k], w=coef[k])
         certificates.append(certify(theirs, tol))
         names.append(name)
     return Audit(certificates, names)

@@ -17,8 +17,8 @@ from svmopt.base.arrays import Index, Rows, Vector, dense
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_rows, as_targets, as_tolerance, castable
-from svmopt.estimators.arguments import kernel_for, row_weights
-from svmopt.kernels import check_kernel_fits
+from svmopt.estimators.arguments import kernel_for, row_weights, takes_objects
+from svmopt.kernels import check_kernel_fits, kernel_matrix
 
 _KINDS = {
     "SVC": "c_svc",
@@ -78,7 +78,8 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     names = list(getattr(model, "feature_names_in_", []))
     if names and list(getattr(X, "columns", names)) != names:
         raise InputError(f"X must have the model's columns, in the same order: {names}")
-    X = as_rows(X)
+    objects = takes_objects(getattr(model, "kernel", None), X)
+    X = kernel_matrix(model.kernel, X, X) if objects else as_rows(X)
     if X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
         raise InputError(f"X has {X.shape[1]} features, but the model has {model.n_features_in_}")
     weights = row_weights(sample_weight, X.shape[0])
@@ -94,7 +95,7 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
                 "the model was fitted with a class of weight 0, which scikit-learn leaves out of "
                 "its coefficients but not of classes_; drop that class's rows and fit again"
             )
-    expansion, order = _expansion(model, kinds[0])
+    expansion, order = _expansion(model, kinds[0], "precomputed" if objects else model.kernel)
     check_kernel_fits(expansion.kernel, X)
 
     def noise() -> Vector | None:
@@ -104,7 +105,22 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     # LIBSVM's ν ignores class weights.
     if kinds == ["c_svc"] or isinstance(model, estimators.NuSVC):
         weights = weights * model.class_weight_[codes]
-    return audit_expansion(expansion, Training(X, y, weights, *numbers), tol)
+    report = audit_expansion(expansion, Training(X, y, weights, *numbers), tol)
+    if report.ok:
+        _require_numbers_in_use(model)
+    return report
+
+
+def _require_numbers_in_use(model: Any) -> None:
+    """Refuse one of scikit-learn's models if the copies that it predicts by have been changed."""
+    if not type(model).predict.__module__.startswith("sklearn."):
+        return
+    sign = -1 if len(getattr(model, "classes_", ())) == 2 else 1
+    for name in ("dual_coef_", "intercept_"):
+        if not np.array_equal(
+            sign * dense(getattr(model, name)), dense(getattr(model, f"_{name}"))
+        ):
+            raise InputError(f"the model predicts by _{name}, which differs from its {name}")
 
 
 def _targets(model: Any, y: Any, n: int) -> Any:
@@ -117,7 +133,7 @@ def _targets(model: Any, y: Any, n: int) -> Any:
     return values if hasattr(model, "classes_") else as_targets(values, n)
 
 
-def _expansion(model: Any, kind: str) -> tuple[Expansion, Index]:
+def _expansion(model: Any, kind: str, kernel: Any) -> tuple[Expansion, Index]:
     """Return the model in LIBSVM's shape, and the order that puts its vectors class by class."""
     classes = model.classes_.tolist() if hasattr(model, "classes_") else []
     sign = -1 if len(classes) == 2 else 1  # of two classes, scikit-learn makes the second +1
@@ -127,7 +143,7 @@ def _expansion(model: Any, kind: str) -> tuple[Expansion, Index]:
     order = np.argsort((dual_coef[0] > 0) & (len(classes) == 2), kind="stable")
     return Expansion(
         kind,
-        kernel_for(model.kernel, model.degree, model._gamma, model.coef0),
+        kernel_for(kernel, model.degree, model._gamma, model.coef0),
         classes,
         model.n_support_,
         sign * dual_coef[:, order],

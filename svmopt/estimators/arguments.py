@@ -14,7 +14,15 @@ from sklearn.utils.validation import validate_data
 from svmopt.base.arrays import Index, Rows, Vector, squared_norms
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, as_weights, castable, choice, nonnegative, one_per
+from svmopt.base.inputs import (
+    as_rows,
+    as_vector,
+    as_weights,
+    castable,
+    choice,
+    nonnegative,
+    one_per,
+)
 from svmopt.gram.centre import median, sample, shifted
 from svmopt.kernels import KERNELS, Kernel, Precomputed, kernel_named
 
@@ -29,6 +37,17 @@ def training_data(
     data = _validated(estimator, X, y, **checks)
     X, y = (data, None) if y is None else data
     return as_rows(X), y, row_weights(sample_weight, X.shape[0])
+
+
+def takes_objects(kernel: Any, X: Any) -> bool:
+    """Say whether X is for a callable kernel alone to read, as it is no matrix of numbers."""
+    if not callable(kernel):
+        return False
+    try:
+        as_rows(X)
+    except Exception:  # NumPy calls the objects' own methods, which are anyone's code
+        return True
+    return False
 
 
 def _spread_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Any, Vector]:
@@ -67,9 +86,17 @@ def _is_plain(X: Any, y: Any = None) -> bool:
 
 def row_weights(sample_weight: Any, n: int) -> Vector:
     """Return a weight per row; a single number is every row's."""
+    if sample_weight is None:
+        return as_weights(None, n)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n, sample_weight)
-    return as_weights(None if sample_weight is None else np.asanyarray(sample_weight), n)
+    weights = as_vector("sample_weight", np.asanyarray(sample_weight), n)
+    if weights.max() <= 0:  # it opens as scikit-learn's error does
+        raise InputError(
+            "Invalid input - all samples have zero or negative weights. "
+            "No sample weight may be negative, and at least one must be positive"
+        )
+    return as_weights(weights, n)
 
 
 def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[Any], Index, Vector]:

@@ -3,9 +3,12 @@
 import math
 import time
 from collections.abc import Callable
+from copy import copy
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,11 +16,27 @@ from svmopt.base.arrays import Index, Matrix, Rows, Vector, decided, dense
 from svmopt.base.errors import among
 from svmopt.base.inputs import as_seconds
 from svmopt.base.lazy import Memo
-from svmopt.estimators.arguments import gamma_for, kernel_for, like, new_data
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.judge import void
+from svmopt.estimators.arguments import (
+    gamma_for,
+    kernel_for,
+    like,
+    new_data,
+    takes_objects,
+    training_data,
+)
 from svmopt.estimators.fitting import Fit, fit_problem
 from svmopt.gram import Gram, gram_of
 from svmopt.gram.monomials import monomial_scores
-from svmopt.kernels import KERNELS, Linear, Precomputed, check_kernel_fits, parameters_of
+from svmopt.kernels import (
+    KERNELS,
+    Linear,
+    Precomputed,
+    check_kernel_fits,
+    kernel_matrix,
+    parameters_of,
+)
 from svmopt.models.model import Model
 from svmopt.problem import Problem
 
@@ -25,6 +44,7 @@ _CERTIFICATES = ("certificates_", "_certificates")  # a list, or that in compact
 _VALUES = 2**20  # kernel or decision values held at a time in prediction
 
 SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
+        A callable ``k(X, Z)`` may also take strings or other objects.
     degree, gamma, coef0
         As in scikit-learn. ``gamma="scale"`` counts a row of weight k as k copies.
     tol : float
@@ -45,7 +65,7 @@ SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or 
     Attributes
     ----------
     certificates_ : list of Certificate
-        One for each problem solved.
+        One for each problem solved. They fail once the coefficients are changed.
     support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_, fit_status_
         As in scikit-learn; ``support_`` always counts the caller's rows."""
 
@@ -60,6 +80,7 @@ class CertifiedEstimator(BaseEstimator):
     """An estimator that counts as fitted once it has its certificates."""
 
     time_limit, warm_start, _deadline = None, False, math.inf  # older pickles lack them
+    _coefficients = "coef_"  # the attribute that, with intercept_, the certificates vouch for
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -68,6 +89,33 @@ class CertifiedEstimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return not vars(self).keys().isdisjoint(_CERTIFICATES)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self.__sklearn_is_fitted__() and "_vouched" not in state:  # an older pickle
+            self._vouched = self._digest()
+
+    def _digest(self) -> bytes:
+        """Return a fingerprint of the coefficients, which is the same if they are made sparse."""
+        numbers = np.append(dense(getattr(self, self._coefficients)), self.intercept_) + 0.0
+        return blake2b(numbers.astype("<f8", copy=False).data, digest_size=16).digest()
+
+    @property
+    def certificates_(self) -> list[Certificate]:
+        """One for each problem solved. They fail once the coefficients are changed."""
+        check_is_fitted(self)
+        holder: Any = vars(self) if "certificates_" in vars(self) else self._memo
+        if "certificates_" not in holder:
+            holder["certificates_"] = self._certificates.listed()
+        certificates = holder["certificates_"]
+        if self._digest() == self._vouched:
+            return certificates
+        why = f"{self._coefficients} or intercept_ was changed after the fit; audit the model"
+        return [void(certificate.tol, why) for certificate in certificates]
+
+    @certificates_.setter
+    def certificates_(self, certificates: list[Certificate]) -> None:
+        self.__dict__["certificates_"], self._vouched = certificates, self._digest()
 
     def _forget_fit(self) -> None:
         """Begin a fit. If it fails, it leaves no half of an older model."""
@@ -84,19 +132,31 @@ class KernelEstimator(CertifiedEstimator):
     degree: int
     gamma: Any
     coef0: float
+    _coefficients = "dual_coef_"
+    _objects: Any = None  # the training set, if only the kernel can read it
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel in ("precomputed", Precomputed())
         return tags
 
-    def _choose_kernel(self, X: Rows, weights: Vector) -> None:
+    def _begin(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Rows, Any, Vector]:
+        """Choose the kernel, and return X, y and the weights. Objects become their Gram matrix."""
+        objects = copy(X) if takes_objects(self.kernel, X) else None
+        if objects is not None:
+            X = kernel_matrix(self.kernel, X, X)
+        X, y, weights = training_data(self, X, y, sample_weight, **checks)
         self._forget_fit()
+        self._objects, kernel = objects, self.kernel
+        if objects is not None:
+            kernel = "precomputed"
+            del self.n_features_in_
         named = isinstance(self.kernel, str) and self.kernel in KERNELS
         uses_gamma = named and "gamma" in parameters_of(self.kernel)
         self._gamma = gamma_for(self.gamma, X, weights) if uses_gamma else 0.0
-        self._kernel = kernel_for(self.kernel, self.degree, self._gamma, self.coef0)
+        self._kernel = kernel_for(kernel, self.degree, self._gamma, self.coef0)
         check_kernel_fits(self._kernel, X)
+        return X, y, weights
 
     def _fit(self, X: Rows, y: Any, weights: Vector, model: Model, key: Any = None) -> Fit:
         C = self.C if model._has_C else 1
@@ -128,16 +188,23 @@ class KernelEstimator(CertifiedEstimator):
 
     @property
     def coef_(self) -> Rows:
-        """The weights of each problem, for the linear kernel."""
+        """The weights of each problem, for the linear kernel. They are read-only."""
         check_is_fitted(self)
         if self._w is None or type(self._kernel) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return like(self.dual_coef_, self._w.copy())
+        coef = like(self.dual_coef_, self._w.copy())
+        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        return coef
 
     def _decide(self, X: Any, summary: Callable[[Matrix], Any] = np.asarray) -> Any:
         """Return a column of decision values for each problem, or their summary for each row."""
         check_is_fitted(self)
-        X, size = new_data(self, X), None
+        if self._objects is None:
+            return self._in_parts(new_data(self, X), summary)
+        return self._in_parts(kernel_matrix(self.kernel, X, self._objects), summary)
+
+    def _in_parts(self, X: Rows, summary: Callable[[Matrix], Any]) -> Any:
+        size = None
         if len(self.intercept_) > 1:
             size = _VALUES // max(len(self.intercept_), len(self.support_)) + 1
         if not size or X.shape[0] <= size:

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -9,19 +11,18 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
 from svmopt.base.errors import InputError, NotSeparableError, among
 from svmopt.base.inputs import choice
+from svmopt.base.lazy import Memo
 from svmopt.base.threads import side_by_side
-from svmopt.checks.certificate import Certificate, cause, renumbered
+from svmopt.checks.certificate import cause, renumbered
 from svmopt.checks.judge import failed
-from svmopt.estimators.arguments import (
-    class_labels,
-    keep_arguments,
-    training_data,
-)
+from svmopt.estimators.arguments import class_labels, keep_arguments
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import Fit, complaint, each, run_for
 from svmopt.estimators.pairs import Pairs, all_pairs
@@ -36,6 +37,8 @@ _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds
 
 
 class _OneAgainstOne(ClassifierMixin, KernelEstimator):
+    _calibration: Any = None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify a problem for each pair of classes.
 
@@ -48,12 +51,25 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         -------
         self
         """
-        if self.probability not in ("deprecated", False):
-            raise InputError("for probabilities, use CalibratedClassifierCV(model, ensemble=False)")
         choice("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
-        X, y, weights = training_data(self, X, y, sample_weight)
-        self._choose_kernel(X, weights)
+        X, y, weights = self._begin(X, y, sample_weight)
         self.classes_, codes, self.class_weight_ = class_labels(y, weights, self.class_weight)
+        pairs = self._fit_pairs(X, codes, weights)
+        fits, self._calibration = [("", pairs)], None
+        if self._wants_probabilities():
+            fits += [("the calibration of ", fold) for fold in self._calibrate(X, codes, weights)]
+        for purpose, each_pair in fits:
+            if uncertified := each_pair.uncertified():
+                k = uncertified[0]
+                name = purpose + self._name((pairs.first[k], pairs.second[k]))
+                certificate = each_pair.certificates.whole[k]
+                warnings.warn(complaint(name, certificate, len(uncertified)), stacklevel=2)
+                break
+        self._certificates, self._vouched = pairs.certificates, self._digest()
+        return self
+
+    def _fit_pairs(self, X: Rows, codes: Index, weights: Vector) -> Pairs:
+        """Solve each pair, and set the fitted attributes."""
         weights, features = weights * self.class_weight_[codes], X.shape[1]
         run = run_for(self)
         pairs = Pairs(codes, run.tol, features if type(self._kernel) is Linear else None)
@@ -65,28 +81,22 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         support = support[np.argsort(codes[support], kind="stable")]
         self._keep(X, support, pairs.coef[:, support], pairs.b, pairs.w)
         self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
-        whole = pairs.certificates.whole
-        uncertified = [k for k, certificate in whole.items() if not certificate.ok]
-        self.n_iter_, self.fit_status_ = pairs.stages, int(bool(uncertified))
-        for k in uncertified[:1]:
-            name = self._name((pairs.first[k], pairs.second[k]))
-            warnings.warn(complaint(name, whole[k], len(uncertified)), stacklevel=2)
-        self._certificates = pairs.certificates
-        return self
+        self.n_iter_, self.fit_status_ = pairs.stages, int(bool(pairs.uncertified()))
+        return pairs
 
-    @property
-    def certificates_(self) -> list[Certificate]:
-        """One for each pair of classes."""
-        check_is_fitted(self)
-        if "certificates_" in vars(self):  # set by hand, or from an older pickle
-            return vars(self)["certificates_"]
-        if "certificates" not in self._memo:
-            self._memo["certificates"] = self._certificates.listed()
-        return self._memo["certificates"]
+    def _calibrate(self, X: Rows, codes: Index, weights: Vector) -> list[Pairs]:
+        """Calibrate on each row's decision value in a fit without it; return those fits."""
+        from svmopt.estimators.calibration import calibrated, folds
 
-    @certificates_.setter
-    def certificates_(self, certificates: list[Certificate]) -> None:
-        self.__dict__["certificates_"] = certificates
+        values, fits = self._in_parts(X, self._by_class), []
+        for held in folds(codes, self.random_state):
+            rest = copy(self)  # with the same kernel, class weights and deadline
+            rest._memo = Memo()
+            with suppress(InputError):  # ν does not suit the other rows, so these keep their values
+                fits.append(rest._fit_pairs(X, np.where(held, -1, codes), weights * ~held))
+                values[held] = rest._in_parts(X[held], self._by_class)
+        self._calibration = calibrated(values, codes, weights)
+        return fits
 
     def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
         raise NotImplementedError
@@ -147,9 +157,10 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         def tally(classes: Index, weights: Any = None) -> Any:
             return np.bincount((starts + classes).ravel(), weights, math.prod(shape)).reshape(shape)
 
-        votes = tally(np.where(values >= 0, first, second))
+        # A value of 0 is a vote for the second class in LIBSVM, and for the first in scikit-learn.
         if not break_ties:
-            return votes
+            return tally(np.where(values > 0, first, second))
+        votes = tally(np.where(values >= 0, first, second))
         sums = tally(first, values.ravel()) - tally(second, values.ravel())
         return votes + sums / (3 * (abs(sums) + 1))
 
@@ -172,6 +183,9 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
             return values[:, 0]
         return values if self.decision_function_shape == "ovo" else self._votes(values)
 
+    def _by_class(self, values: Matrix) -> Matrix:
+        return values if len(self.classes_) == 2 else self._votes(values)
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class that wins most pairs.
 
@@ -183,15 +197,48 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
         -------
         ndarray of shape (n,)
         """
-        winners = self._decide(X, self._winners)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError('break_ties must be False when decision_function_shape is "ovo"')
+        winners = self._decide(X, self._winners)
         return self.classes_[winners]
 
     def _winners(self, values: Matrix) -> Index:
         if len(self.classes_) == 2:
-            return (values[:, 0] > 0).astype(np.intp)
+            return (values[:, 0] >= 0).astype(np.intp)
         return self._votes(values, break_ties=bool(self.break_ties)).argmax(axis=1)
+
+    def _wants_probabilities(self) -> bool:
+        return self.probability != "deprecated" and bool(self.probability)
+
+    def _offers_probabilities(self) -> bool:
+        if not self._wants_probabilities():
+            raise AttributeError("predict_proba is not available when probability=False")
+        return True
+
+    @available_if(_offers_probabilities)
+    def predict_proba(self, X: Any) -> Matrix:
+        """Return the probability of each class. The likeliest need not be the one predicted.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
+        check_is_fitted(self)
+        if self._calibration is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False; fit again"
+            )
+        return self._calibration.predict_proba(self._decide(X, self._by_class))
+
+    @available_if(_offers_probabilities)
+    def predict_log_proba(self, X: Any) -> Matrix:
+        """Return the logarithm of `predict_proba`, for the same X."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
 
 @documented
@@ -208,8 +255,10 @@ class SVC(_OneAgainstOne):
         As in scikit-learn.
     n_jobs : int, optional
         Processes among which the pairs of classes are shared.
-    probability, random_state
-        Accepted; for probabilities, use ``CalibratedClassifierCV``.
+    probability : bool
+        Offer `predict_proba`, which takes five more fits.
+    random_state : int or RandomState, optional
+        Decides which rows those fits leave out.
     (shared)
     """
 
@@ -259,8 +308,10 @@ class NuSVC(_OneAgainstOne):
         As in scikit-learn.
     n_jobs : int, optional
         Processes among which the pairs of classes are shared.
-    probability, random_state
-        Accepted; for probabilities, use ``CalibratedClassifierCV``.
+    probability : bool
+        Offer `predict_proba`, which takes five more fits.
+    random_state : int or RandomState, optional
+        Decides which rows those fits leave out.
     (shared)
     """
 
@@ -300,9 +351,7 @@ class NuSVC(_OneAgainstOne):
             return fit.times(1 / fit.rho)  # as in scikit-learn, the margin becomes 1
         certificate = failed(fit.certificate, "degenerate") if fit.certificate else fit.certificate
         if len(self.classes_) > 2:  # the other pairs still decide, and the warning names this one
-            return fit._replace(
-                rows=fit.rows[:0], coef=fit.coef[:0], certificate=certificate
-            ).times(0)
+            return fit.emptied()._replace(certificate=certificate)
         if cause(certificate, "degenerate"):
             raise InputError(
                 f"the best w for {self._name(pair)} is 0 to rounding, and decides nothing. Either "

@@ -49,6 +49,10 @@ class Fit(NamedTuple):
         w = None if self.w is None else factor * self.w
         return self._replace(coef=factor * self.coef, b=factor * self.b, w=w)
 
+    def emptied(self) -> "Fit":
+        """Return f = 0, with no support vectors."""
+        return self._replace(rows=self.rows[:0], coef=self.coef[:0]).times(0)
+
 
 def aim_for(tol: float) -> float:
     """Return the gap that a fit works towards."""

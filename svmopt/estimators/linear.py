@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from svmopt.base.arrays import Index, Rows, Vector
+from svmopt.base.arrays import Index, Rows, Vector, dense
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, choice, one_per
+from svmopt.base.inputs import as_positive, as_rows, choice, one_per
 from svmopt.estimators.arguments import (
     class_labels,
     keep_arguments,
@@ -25,6 +26,8 @@ from svmopt.kernels import Linear
 from svmopt.models import Classification, Regression
 from svmopt.models.model import Model
 from svmopt.problem import Problem
+
+_SLOPES = {"squared_hinge": 2.0, "log": 0.5}  # how steeply each loss falls at a margin of 0
 
 
 def against_the_rest(
@@ -46,7 +49,8 @@ class _Linear(CertifiedEstimator):
 
     def _decide(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        return np.asarray(new_data(self, X) @ self.coef_.T) + self.intercept_
+        coef = dense(self.coef_) if is_dask(X) else self.coef_
+        return dense(new_data(self, X) @ coef.T) + self.intercept_
 
 
 class LinearSVC(ClassifierMixin, _Linear):
@@ -82,7 +86,7 @@ class LinearSVC(ClassifierMixin, _Linear):
     Attributes
     ----------
     certificates_ : list of Certificate
-        One for each problem solved.
+        One for each problem solved. They fail once the coefficients are changed.
     coef_, intercept_, n_iter_
         As in scikit-learn.
     """
@@ -161,6 +165,18 @@ class LinearSVC(ClassifierMixin, _Linear):
             (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
         ]
 
+    def sparsify(self) -> Self:
+        """Keep `coef_` as a sparse matrix, and return the estimator."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Keep `coef_` as an array, and return the estimator."""
+        check_is_fitted(self)
+        self.coef_ = dense(self.coef_)
+        return self
+
 
 class LinearSVR(RegressorMixin, _Linear):
     """Linear support vector regression.
@@ -171,7 +187,7 @@ class LinearSVR(RegressorMixin, _Linear):
         The tube's half-width.
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}
     C : float
-        The cost of a unit of loss.
+        The cost of a unit of loss. With ``math.inf`` no row may be outside the tube.
     tol : float
         The relative duality gap at which the fit must be certified.
     fit_intercept : bool
@@ -190,7 +206,7 @@ class LinearSVR(RegressorMixin, _Linear):
     Attributes
     ----------
     certificates_ : list of Certificate
-        One for each problem solved.
+        One for each problem solved. They fail once the coefficients are changed.
     coef_, intercept_, n_iter_
         As in scikit-learn.
     """
@@ -229,7 +245,7 @@ class LinearSVR(RegressorMixin, _Linear):
         self._forget_fit()
         choice("fit_intercept", self.fit_intercept, True, False)
         fit = self._fit(X, y, weights, Regression(self.epsilon, self.loss, self.fit_intercept))
-        self.coef_, self.n_iter_ = fit.w, fit.stages
+        self.coef_, self.n_iter_ = np.array(fit.w), fit.stages
         self.intercept_ = np.array([fit.b]) if self.fit_intercept else 0.0
         self.certificates_ = certificates_of([fit])
         return self
@@ -254,6 +270,7 @@ def l1_min_c(
     *,
     loss: str = "squared_hinge",
     fit_intercept: bool = True,
+    intercept_scaling: float = 1.0,
     sample_weight: Any = None,
 ) -> float:
     """Return the C up to which ``LinearSVC(penalty="l1")`` has w = 0.
@@ -262,30 +279,32 @@ def l1_min_c(
     ----------
     X, y, sample_weight
         As for `LinearSVC.fit`.
-    loss : {"squared_hinge"}
+    loss : {"squared_hinge", "log"}
+        ``"log"`` is for scikit-learn's ``LogisticRegression`` with the solver "liblinear".
     fit_intercept : bool
-        Whether there is a free intercept.
+        Whether there is an intercept.
+    intercept_scaling : float
+        For ``"log"``, whose intercept is the weight of a feature with this value.
 
     Returns
     -------
     float
         For any greater C, some class has a weight that is not 0.
     """
-    choice("loss", loss, "squared_hinge")
-    X = as_rows(X)
+    logistic = choice("loss", loss, *_SLOPES) == "log"
+    constant = as_positive("intercept_scaling", intercept_scaling) * (logistic and fit_intercept)
+    X, free = as_rows(X), fit_intercept and not logistic
     y = one_per("y", np.asarray(y).ravel(), X.shape[0], "row of X")
     weights = row_weights(sample_weight, len(y))
     classes, codes, _ = class_labels(y, weights, None)
-    gram, steepest = (
-        gram_of(Linear(), X, np.flatnonzero(weights), centred=fit_intercept).linear,
-        0.0,
-    )
+    gram, steepest = gram_of(Linear(), X, np.flatnonzero(weights), centred=free).linear, 0.0
     assert gram
     for k in positive_classes(len(classes)):
         signs = np.where(codes == k, 1.0, -1.0)
-        b = np.average(signs, weights=weights) if fit_intercept else 0.0  # the best at w = 0
-        slope = gram.combine(np.arange(len(y)), 2 * weights * (signs - b))  # of the loss in w
-        steepest = max(steepest, abs(slope).max())
+        b = np.average(signs, weights=weights) if free else 0.0  # the best at w = 0
+        pulls = _SLOPES[loss] * weights * (signs - b)
+        slope = gram.combine(np.arange(len(y)), pulls)  # of the loss in w
+        steepest = max(steepest, abs(slope).max(), constant * abs(pulls.sum()))
     if not steepest:
         raise InputError("no feature tells the classes apart, so w is 0 for every C")
     return float(1 / steepest)

@@ -8,7 +8,7 @@ from sklearn.base import OutlierMixin
 
 from svmopt.base.arrays import Vector
 from svmopt.checks.certificate import cause
-from svmopt.estimators.arguments import keep_arguments, training_data
+from svmopt.estimators.arguments import keep_arguments
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import certificates_of
 from svmopt.models import OneClass
@@ -55,18 +55,17 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         -------
         self
         """
-        X, _, weights = training_data(self, X, None, sample_weight)
-        self._choose_kernel(X, weights)
+        X, _, weights = self._begin(X, None, sample_weight)
         fit = self._fit(X, None, weights, OneClass(self.nu))
         if cause(fit.certificate, "degenerate"):  # decide 0, rather than signs made of rounding
-            fit = fit.times(0)
+            fit = fit.emptied()
         self._keep_one(X, fit)
         self.offset_ = -self.intercept_
         self.certificates_ = certificates_of([fit])
         return self
 
     def decision_function(self, X: Any) -> Vector:
-        """Return w·φ(x) − ρ, which is negative for an outlier.
+        """Return w·φ(x) − ρ, which is positive for an inlier.
 
         Parameters
         ----------
@@ -84,4 +83,4 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return +1 for an inlier and −1 for an outlier, for X as in `decision_function`."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        return np.where(self.decision_function(X) > 0, 1, -1)

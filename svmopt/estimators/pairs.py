@@ -83,6 +83,10 @@ class Pairs:
                 self.w = np.full((len(self.b), len(fit.w)), np.nan)
             self.w[k] = fit.w
 
+    def uncertified(self) -> list[int]:
+        """Return the pairs whose certificate fails."""
+        return [k for k, certificate in self.certificates.whole.items() if not certificate.ok]
+
     def give_up(self) -> None:
         """Leave the pairs that have no fit yet with f = 0, and a certificate that says why."""
         late = void(self.certificates.tol, "the time_limit was over before this problem was solved")

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from svmopt.base.arrays import Vector
-from svmopt.estimators.arguments import keep_arguments, training_data
+from svmopt.estimators.arguments import keep_arguments
 from svmopt.estimators.base import KernelEstimator, documented
 from svmopt.estimators.fitting import certificates_of
 from svmopt.models import NuRegression, Regression
@@ -25,8 +25,7 @@ class _Regressor(RegressorMixin, KernelEstimator):
         -------
         self
         """
-        X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
-        self._choose_kernel(X, weights)
+        X, y, weights = self._begin(X, y, sample_weight, y_numeric=True)
         fit = self._fit(X, y, weights, self._model())
         self._keep_one(X, fit)
         self.certificates_ = certificates_of([fit])
@@ -56,7 +55,7 @@ class SVR(_Regressor):
     Parameters
     ----------
     C : float
-        The cost of a unit of error outside the tube.
+        The cost of a unit of error outside the tube. With ``math.inf`` no row may be outside.
     epsilon : float
         The tube's half-width.
     (shared)

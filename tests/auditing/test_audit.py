@@ -208,7 +208,7 @@ def test_two_classes_may_keep_their_vectors_in_the_datas_order_as_intels_extensi
     order = np.argsort(model.support_)
     model.support_ = np.flatnonzero(WEIGHTS)[model.support_[order]]
     model.support_vectors_ = model.support_vectors_[order]
-    model.dual_coef_ = model.dual_coef_[:, order]
+    model.dual_coef_, model._dual_coef_ = model.dual_coef_[:, order], model._dual_coef_[:, order]
     assert audit(model, X, y, WEIGHTS, tol=1e-4).ok
     model.dual_coef_ = 0.9 * model.dual_coef_
     assert not audit(model, X, y, WEIGHTS, tol=1e-4).ok

@@ -210,6 +210,8 @@ def test_a_degenerate_one_class_model_decides_nothing():
     with pytest.warns(NotConvergedWarning, match="degenerate"):
         model = OneClassSVM(kernel="poly", degree=1).fit(X)
     assert not model.decision_function(X).any()
+    assert not len(model.support_)
+    assert (model.predict(X) == -1).all()  # as in LIBSVM, 0 is no inlier
 
 
 @pytest.mark.parametrize(
@@ -233,12 +235,11 @@ def test_a_fit_that_is_not_certified_warns(model, words):
         SVC(C=0),
         SVC(kernel="cubic"),
         SVC(gamma=-1),
-        SVC(probability=True),
         SVC(class_weight={1: 0}),
         SVC(tol=2),
         NuSVR(nu=2),
         SVR(epsilon=-1),
-        SVR(C=np.inf),
+        NuSVR(C=np.inf),
         LinearSVC(loss="log"),
         LinearSVC(multi_class="crammer_singer"),
     ],
