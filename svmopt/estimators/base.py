@@ -2,9 +2,9 @@
 
 import math
 import time
+import zlib
 from collections.abc import Callable
 from copy import copy
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -95,10 +95,10 @@ class CertifiedEstimator(BaseEstimator):
         if self.__sklearn_is_fitted__() and "_vouched" not in state:  # an older pickle
             self._vouched = self._digest()
 
-    def _digest(self) -> bytes:
-        """Return a fingerprint of the coefficients, which is the same if they are made sparse."""
-        numbers = np.append(dense(getattr(self, self._coefficients)), self.intercept_) + 0.0
-        return blake2b(numbers.astype("<f8", copy=False).data, digest_size=16).digest()
+    def _digest(self) -> int:
+        """Return a checksum of the coefficients, which is the same if they are made sparse."""
+        coef = dense(getattr(self, self._coefficients)) + 0.0  # −0.0 becomes 0.0
+        return zlib.crc32(coef.tobytes(), zlib.crc32(np.asarray(self.intercept_, float).tobytes()))
 
     @property
     def certificates_(self) -> list[Certificate]:

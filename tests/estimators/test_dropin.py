@@ -184,7 +184,7 @@ def test_changed_coefficients_are_used_and_lose_their_certificates(model, name):
     assert all(model.fit(X, Y).certificates_)
 
 
-def test_a_pickle_from_before_the_fingerprint_loses_its_certificates_too():
+def test_a_pickle_from_before_the_checksum_loses_its_certificates_too():
     model = LinearSVC().fit(X, Y)
     del model._vouched
     model = pickle.loads(pickle.dumps(model))

@@ -104,6 +104,12 @@ def test_the_estimators_touch_the_tube_and_stay_inside(model):
     assert 0.4 - 1e-9 < abs(model.predict(X) - T).max() <= 0.4
 
 
+def test_a_tube_that_rounding_keeps_from_tol_still_has_its_bounds():
+    with pytest.warns(NotConvergedWarning, match="stopped short"):
+        solution = solve(tube(X, T, 0.01, kernel=RBF(0.1)), tol=1e-14)
+    assert certify(solution, 1e-6).ok
+
+
 def test_the_cvxpy_methods_are_left_out():
     assert compare(tube(X, T, 0.4)).ok
     with pytest.raises(InputError, match='hard tube; use "smo"'):

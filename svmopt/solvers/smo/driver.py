@@ -84,6 +84,8 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         if stall.after(_PATIENCE, gap, dual) or crawl.after(patience, gap, dual):
             break
 
+    if isinstance(form, Tube):  # the least gap may be that of a point just outside
+        answer = better(checked(form, point, run.tol), answer)
     for gap, point in reversed(records):  # rounding may have flattered the later estimates
         answer = better(checked(form, point, run.tol), answer)
         if answer.ok or answer.shortfall <= 2 * gap:
