@@ -20,7 +20,6 @@ from svmopt.base.arrays import (
     total,
 )
 from svmopt.checks.evaluation import lengths
-from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 # How far the checker may stretch (w, b), so that a large C does not turn a margin's last digits
@@ -124,7 +123,7 @@ def bounds(
     if errors is not None:  # rounded down, or a small allowance would be lost in the subtraction
         allowance = errors + form.p_error
         low = np.where(allowance > 0, np.nextafter(margins - allowance, -np.inf), margins)
-    if isinstance(form, Tube):
+    if form.tube:
         primal, t = _tube_primal(form, alpha, penalty, low, estimated=estimated), 1.0
     elif form.hard:
         primal, t = _hard_primal(form, penalty, low)

@@ -8,7 +8,6 @@ import numpy as np
 
 from svmopt.base.arrays import PAIRWISE, Vector
 from svmopt.base.errors import row_number
-from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 _NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
@@ -90,7 +89,7 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
         row, a, z = f"row {row_number(form.row[i])}", alpha[i], -form.p[i] - margins[i]
         off, bound = f"{form.unit * abs(z):.3g}", f"C = {form.u[i]:.6g}"
         if failure.condition == "primal_feasibility":
-            where = "outside the tube" if isinstance(form, Tube) else "short of the hard margin"
+            where = "outside the tube" if form.tube else "short of the hard margin"
             yield f"{row} is {off} {where}"
         elif failure.condition == "complementarity" and z < 0:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"

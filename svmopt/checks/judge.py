@@ -24,7 +24,6 @@ from svmopt.checks.duality import STRETCH, Bounds, bounds, equality_allowance, r
 from svmopt.checks.evaluation import Evaluation, evaluate
 from svmopt.checks.failures import Failure, kkt_sentence, sentence
 from svmopt.checks.kkt import CONDITIONS, KKT, measure
-from svmopt.models.tube import Tube
 from svmopt.solution import Solution, form_of, point_of
 from svmopt.standard.form import Form, Point
 
@@ -147,7 +146,7 @@ def _other_failures(
     """Return what is wrong with the bounds, and whether rounding is to blame for any failure."""
     failures = []
     if form.hard and math.isinf(found.primal):
-        failures.append(Failure("tube" if isinstance(form, Tube) else "separation"))
+        failures.append(Failure("tube" if form.tube else "separation"))
     elif not found.relative_gap <= tol:
         failures.append(Failure("gap", float(found.relative_gap)))
     if (failing or failures) and (share := _rounding(form, point.b, at, found)) > (

@@ -13,7 +13,6 @@ from scipy import sparse
 from svmopt.base.arrays import PAIRWISE, SMALLEST, Index, Rows, Vector, ratio
 from svmopt.base.errors import NotSeparableError, row_number
 from svmopt.gram import Gram, LinearGram
-from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 _MOST_HASHED = 50_000  # linear rows; past that, hashing them would cost more than solving
@@ -30,7 +29,7 @@ def refuse_equal_rows(form: Form, most: float = _MOST_HASHED) -> None:
     X = form.gram.X
     if (form.gram.n > most and form.gram.linear) or not form.gram.in_memory:
         return  # the solver nearly always finds another witness, without a copy of the rows
-    if isinstance(form, Tube):
+    if form.tube:
         return _refuse_equal_rows_of_tube(form)
     seen: dict[bytes, int] = {}
     for i in np.flatnonzero(form.present).tolist():
@@ -81,7 +80,7 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
     Without an intercept α sums to 1 in all, and the mean of yᵢφᵢ must be 0.
     """
     weights = np.where(form.present, np.maximum(alpha, 0), 0)
-    if isinstance(form, Tube):
+    if form.tube:
         weights = form.split(form.net(weights))  # no row is both above and below
     sides = (form.y > 0) * len(form.delta)
     totals = np.bincount(sides, weights, 1 + len(form.delta))
@@ -89,13 +88,13 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
         return
     weights /= totals[sides]
     rows, coef = form.expansion(weights)
-    share = ratio(_excess(form, weights), weights @ abs(form.p)) if isinstance(form, Tube) else 1.0
+    share = ratio(_excess(form, weights), weights @ abs(form.p)) if form.tube else 1.0
     if not share > 0:
         return
     if form.gram.linear:
         distance, precision = _linear_distance(form.gram.linear, form.rows, rows, coef)
         met = precision <= _PRECISION
-    elif form.gram.independent and not isinstance(form, Tube):
+    elif form.gram.independent and not form.tube:
         return  # it separates any distinct points, however narrowly
     else:
         distance, precision = _kernel_distance(form.gram, rows, coef)
@@ -106,7 +105,7 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
         heaviest = np.sort(rows[np.argsort(-abs(coef))[:_NAMED]])
         named = ", ".join(str(row_number(i)) for i in heaviest)
         others = " and others" * (len(rows) > _NAMED)
-        if isinstance(form, Tube):
+        if form.tube:
             cause = f"rows {named}{others} cancel with signed weights, to within {distance:.2g}"
             raise _tube_error(form, cause, weights, distance)
         mean = "mean" if len(form.delta) else "sum, which no plane through the origin can part"

@@ -28,18 +28,14 @@ def as_loss(loss: Any, named: Mapping[str, Any]) -> str | Loss:
 def loss_form(
     gram: Gram, loss: Loss, y: Vector, t: Vector, cost: Vector, intercept: bool, **options: Any
 ) -> Form:
-    """Return the form of ½‖w‖² + Σ Cᵢ·loss(tᵢ + yᵢf(xᵢ)).
-
-    The `options` are further fields, and the `kind` of form.
-    """
+    """Return the form of ½‖w‖² + Σ Cᵢ·loss(tᵢ + yᵢf(xᵢ)). The `options` are further fields."""
     side, knot, u, r = np.array(loss.pieces, float).T[:, :, None]
     present, p_error = cost > 0, options.pop("p_error", 0.0)
     if t.any() or not loss.exact or np.ndim(p_error):
         p_error = (
             p_error + addition_error(t, -knot) + EPSILON * abs(knot) * (not loss.exact)
         ).ravel()
-    kind = options.pop("kind", Form)
-    return kind(
+    return Form(
         gram,
         y=(side * y).ravel(),
         p=(side * (t - knot)).ravel(),

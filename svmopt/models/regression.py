@@ -11,7 +11,6 @@ from svmopt.base.inputs import as_targets, choice, nonnegative
 from svmopt.models.loss import Loss, tube
 from svmopt.models.model import Data, Formulation, Model, Numbers
 from svmopt.models.pieces import as_loss, loss_form
-from svmopt.models.tube import Tube
 from svmopt.standard.form import Form
 
 _SQUARED = {"epsilon_insensitive": False, "squared_epsilon_insensitive": True}
@@ -76,7 +75,7 @@ class Regression(Model):
             t,
             data.cost,
             self.intercept,
-            kind=Tube if np.isinf(data.cost).any() else Form,
+            tube=bool(np.isinf(data.cost).any()),
             origin=origin,
             p_error=np.where(present, addition_error(data.y, -origin), 0),
         )

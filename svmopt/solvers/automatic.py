@@ -7,7 +7,6 @@ import numpy as np
 
 from svmopt.base.arrays import Vector
 from svmopt.gram import LinearGram
-from svmopt.models.tube import Tube
 from svmopt.solvers.coordinate import coordinate_ascent
 from svmopt.solvers.handover import finished, smo_or_interior
 from svmopt.solvers.interior.driver import interior_point
@@ -42,10 +41,10 @@ def _safe_side(form: Form, answer: Answer) -> Vector | None:
     """Return a p that puts the free rows just beyond their margins, if a large C calls for it."""
     alpha, at = answer.point.alpha, answer.at
     free = (alpha > 0) & (alpha < _LARGE_C * form.u) & (form.ridge == 0)
-    if at is None or (form.hard and not isinstance(form, Tube)) or not free.any():
+    if at is None or (form.hard and not form.tube) or not free.any():
         return None
     clearance = 2 * (abs(at.margins + form.p) + at.errors + form.p_error)[free].max()
-    if isinstance(form, Tube):
+    if form.tube:
         clearance *= _TUBE_CLEARANCE
         epsilon = form.p.reshape(2, -1).mean(axis=0)[form.rows].min()
         return form.goal - clearance if clearance < epsilon else None

@@ -14,7 +14,6 @@ from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.failures import Failure, sentence
 from svmopt.checks.judge import voided
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
-from svmopt.models.tube import Tube
 from svmopt.problem import Problem, as_problem, costs, is_expandable, is_linear, standard_form
 from svmopt.solution import Solution, Step, solution_at
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run, enclosing
@@ -210,4 +209,4 @@ def _seek_witness(form: Form, run: Run) -> None:
     try:
         smo(level, Run(_ANY_MARGIN, run.deadline))
     except NotSeparableError as error:
-        refuse_overlap(form, form.split(error.witness) if isinstance(form, Tube) else error.witness)
+        refuse_overlap(form, form.split(error.witness) if form.tube else error.witness)

@@ -49,6 +49,7 @@ class Form:
     group: Index
     delta: Vector
     l1: bool = False  # whether ‖w‖₁ replaces ½‖w‖² in P, and the constraint ‖v‖∞ ≤ 1 its term in D
+    tube: bool = False  # whether hard margins hem each row in, so that p need not be −1
     unit: float = 1.0  # a power of 2: the model's objective is unit·P + constant
     constant: float = 0.0
     origin: float = 0.0  # what was taken off a regression's targets, and so off b
@@ -71,7 +72,8 @@ class Form:
             "no negative u or r": self.u.min() >= 0 and self.ridge.min() >= 0,
             "up to two groups": groups <= 2 and self.group.max() < max(groups, 1),
             "margins that are all hard, or none": not self.hard
-            or (np.isinf(self.u[self.present]).all() and (self.p == -1).all() and not self.curved),
+            or (np.isinf(self.u[self.present]).all() and not self.curved),
+            "hard margins of 1, or a tube": self.hard == self.tube or (self.p == -1).all(),
             "the linear kernel for ‖w‖₁": not self.l1 or self.gram.linear,
             "hinges in a stack": self.y.ndim == 1
             or not (self.hard or self.curved or self.far < np.inf),

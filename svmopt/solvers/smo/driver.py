@@ -8,7 +8,6 @@ import numpy as np
 from svmopt.base.arrays import EPSILON, Vector, ratio
 from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
-from svmopt.models.tube import Tube
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
 from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
@@ -38,7 +37,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         If the margin is hard, the kernel valid, and the class hulls meet; or no hard tube exists.
     """
     alpha = repair(form, first_rows(form) if start is None else start.alpha)
-    if form.hard and not isinstance(form, Tube) and len(form.delta):
+    if form.hard and not form.tube and len(form.delta):
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
     else:
@@ -66,9 +65,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
                 state.recompute(Start(latest.point.alpha, scores))
         if form.hard and run.convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
-        if isinstance(
-            form, Tube
-        ):  # α runs off along a witness, which a step shows without what came before
+        if form.tube:  # α runs off along a witness, which a step shows without what came before
             if run.convex:
                 refuse_overlap(form, point.alpha - alpha)
             if _has_run_away(form, alpha := point.alpha):
@@ -84,7 +81,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         if stall.after(_PATIENCE, gap, dual) or crawl.after(patience, gap, dual):
             break
 
-    if isinstance(form, Tube):  # the least gap may be that of a point just outside
+    if form.tube:  # the least gap may be that of a point just outside
         answer = better(checked(form, point, run.tol), answer)
     for gap, point in reversed(records):  # rounding may have flattered the later estimates
         answer = better(checked(form, point, run.tol), answer)
