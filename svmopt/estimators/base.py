@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector, decided, dense
@@ -77,7 +78,7 @@ def documented(cls: Any) -> Any:
 
 
 class CertifiedEstimator(BaseEstimator):
-    """An estimator that counts as fitted once it has its certificates."""
+    """An estimator whose certificates vouch for its coefficients."""
 
     time_limit, warm_start, _deadline = None, False, math.inf  # older pickles lack them
     _coefficients = "coef_"  # the attribute that, with intercept_, the certificates vouch for
@@ -88,11 +89,14 @@ class CertifiedEstimator(BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
+        return self._was_solved() or "coef_" in vars(self)  # a linear model can be set by hand
+
+    def _was_solved(self) -> bool:
         return not vars(self).keys().isdisjoint(_CERTIFICATES)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if self.__sklearn_is_fitted__() and "_vouched" not in state:  # an older pickle
+        if self._was_solved() and "_vouched" not in state:  # an older pickle
             self._vouched = self._digest()
 
     def _digest(self) -> int:
@@ -104,6 +108,8 @@ class CertifiedEstimator(BaseEstimator):
     def certificates_(self) -> list[Certificate]:
         """One for each problem solved. They fail once the coefficients are changed."""
         check_is_fitted(self)
+        if not self._was_solved():
+            raise NotFittedError("coef_ was set without a fit, and has no certificate; audit it")
         holder: Any = vars(self) if "certificates_" in vars(self) else self._memo
         if "certificates_" not in holder:
             holder["certificates_"] = self._certificates.listed()
@@ -119,7 +125,7 @@ class CertifiedEstimator(BaseEstimator):
 
     def _forget_fit(self) -> None:
         """Begin a fit. If it fails, it leaves no half of an older model."""
-        for name in _CERTIFICATES:
+        for name in (*_CERTIFICATES, "coef_"):
             self.__dict__.pop(name, None)
         self._deadline = time.monotonic() + as_seconds(self.time_limit)
         self._memo, self._starts = Memo(), Memo(vars(self).get("_memo", {}).get("solutions", {}))

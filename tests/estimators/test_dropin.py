@@ -184,6 +184,24 @@ def test_changed_coefficients_are_used_and_lose_their_certificates(model, name):
     assert all(model.fit(X, Y).certificates_)
 
 
+@pytest.mark.parametrize("kind", [LinearSVC, LinearSVR])
+def test_a_linear_model_can_be_set_by_hand_and_then_has_no_certificate(kind):
+    fitted, model = kind().fit(X, Y), kind()
+    for name in {"coef_", "intercept_", "classes_"} & vars(fitted).keys():
+        setattr(model, name, getattr(fitted, name))
+    model = pickle.loads(pickle.dumps(model))
+    assert (model.predict(X) == fitted.predict(X)).all()
+    with pytest.raises(NotFittedError, match="no certificate"):
+        all(model.certificates_)
+    assert audit(model, X, Y)
+    model.coef_ = 1.1 * model.coef_
+    assert not audit(model, X, Y)
+    with pytest.raises(InputError):
+        model.set_params(loss="log").fit(X, Y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
 def test_a_pickle_from_before_the_checksum_loses_its_certificates_too():
     model = LinearSVC().fit(X, Y)
     del model._vouched
