@@ -28,7 +28,6 @@ STRETCH = 32 * EPSILON
 # Times the penalty. A gap is at least ½‖w − w*‖², so if a loss that hardly depends on w could count
 # for more than this, a pass at 1e-6 would leave even w's direction open.
 _MOST_LOSS = 1e4
-_NEAR_TUBE = 1e-2  # of the targets' range: from further outside, a solver has no estimate of P
 
 
 class Bounds(NamedTuple):
@@ -111,12 +110,8 @@ def bounds(
     *,
     errors: Vector | None = None,
     stretch: float = 0.0,
-    estimated: bool = False,
 ) -> Bounds:
-    """Return P and D, rounded outwards. The `penalties` are their terms in w and in v.
-
-    An `estimated` P is for a solver to steer by, and need not be a bound.
-    """
+    """Return P and D, rounded outwards. The `penalties` are their terms in w and in v."""
     form, constant, doubt = _without_constant(form, margins)
     penalty, conjugate = penalties
     low = margins
@@ -124,7 +119,7 @@ def bounds(
         allowance = errors + form.p_error
         low = np.where(allowance > 0, np.nextafter(margins - allowance, -np.inf), margins)
     if form.tube:
-        primal, t = _tube_primal(form, alpha, penalty, low, estimated=estimated), 1.0
+        primal, t = _tube_primal(form, penalty, low), 1.0
     elif form.hard:
         primal, t = _hard_primal(form, penalty, low)
     else:
@@ -202,18 +197,11 @@ def _hard_primal(form: Form, penalty: float, margins: Vector) -> tuple[float, fl
     return float(value * (1 + 2 * ROUNDING) + 2 * UNDERFLOW), float(1 / least)
 
 
-def _tube_primal(
-    form: Form, alpha: Vector, penalty: float, margins: Vector, *, estimated: bool
-) -> float:
-    """Return P, rounded up, if every row is inside the tube; and otherwise infinity.
-
-    A solver comes from outside, so its own estimate adds what a narrower tube would cost it.
-    """
-    outside = np.max((-form.p - margins)[form.present])
-    if outside <= 0:
-        return float(penalty * (1 + 2 * ROUNDING) + 2 * UNDERFLOW * (penalty > 0))
-    near = estimated and outside < _NEAR_TUBE * abs(form.p).max()
-    return float(penalty + 2 * outside * alpha.sum()) if near else math.inf
+def _tube_primal(form: Form, penalty: float, margins: Vector) -> float:
+    """Return P, rounded up, if every row is inside the tube; and otherwise infinity."""
+    if not (margins >= -form.p)[form.present].all():
+        return math.inf
+    return float(penalty * (1 + 2 * ROUNDING) + 2 * UNDERFLOW * (penalty > 0))
 
 
 def best_stretch(

@@ -99,8 +99,12 @@ class Regression(Model):
         w, b = cp.Variable(d, name="w"), cp.Variable(name="b") if self.intercept else 0
         residuals = cp.Variable(n, name="margins")
         fit = y - X @ w - b - residuals == 0
-        objective = cp.sum_squares(w) / 2 + cost @ self._loss.stated(residuals)
-        program = cp.Problem(cp.Minimize(objective), [fit])
+        objective, constraints = cp.sum_squares(w) / 2, [fit]
+        if np.isinf(cost).any():
+            constraints += [residuals <= self.epsilon, residuals >= -self.epsilon]
+        else:
+            objective += cost @ self._loss.stated(residuals)
+        program = cp.Problem(cp.Minimize(objective), constraints)
         return Formulation(program, lambda: (fit.dual_value, w.value))
 
 

@@ -30,6 +30,8 @@ Solver = Callable[[Form, Run, Start | None], Answer]
 def with_safe_margins(solver: Solver, form: Form, run: Run, start: Start | None) -> Answer:
     """Run a solver, and if its answer fails, again at other margins that might pass."""
     answer = solver(form, run, start)
+    if not answer.ok and start is not None and (flat := _flat(form, run)):
+        answer = better(flat, answer)  # from elsewhere, α reaches 0 only to rounding
     if not answer.ok and form.aim is not None and not run.expired():  # b itself is wild
         answer = better(solver(replace(form, aim=None), run, None), answer)
     if not answer.ok and not run.expired() and (aim := _safe_side(form, answer)) is not None:

@@ -21,6 +21,7 @@ _ESTIMATED_STRETCH = 1e-9  # a widening that an estimate may count on, as `check
 _CLEARANCE = 3  # allowances: the checker's, and the rounding of two evaluations
 _DEARER = 4  # times a gap that is all rounding: what keeping a boundary inside may add to it
 _WIDEN_UP_TO = 1e-3  # a margin that falls shorter than this is not a matter of rounding
+_NEAR_TUBE = 1e-2  # of the targets' range: from further outside, a solver has no estimate of P
 
 
 @dataclass
@@ -75,16 +76,23 @@ class Answer(NamedTuple):
         """The least tolerance that the point meets."""
         return math.inf if self.certificate is None else shortfall(self.certificate)
 
+    @property
+    def outside(self) -> float:
+        """How far the point is from meeting its hard margins."""
+        return math.inf if self.certificate is None else self.certificate.kkt.primal_feasibility
+
 
 def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Bounds]:
     """Return the point with its best b, and P and D by a solver's own scores, taking v as w."""
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
     half, margins = form.penalty(alpha, w, scores), form.margins(scores, b)
-    found = bounds(
-        form, alpha, (half, half), margins, b, stretch=_ESTIMATED_STRETCH, estimated=True
-    )
-    return point, found
+    penalty = half
+    if form.tube and alpha.any():  # a solver comes from outside: add what a narrower tube costs
+        outside = (-form.p - margins)[form.present].max(initial=0)
+        if outside < _NEAR_TUBE * abs(form.p).max():
+            penalty, margins = half + 2 * outside * alpha.sum(), margins.clip(-form.p)
+    return point, bounds(form, alpha, (penalty, half), margins, b, stretch=_ESTIMATED_STRETCH)
 
 
 def checked(form: Form, point: Point, tol: float) -> Answer:
@@ -122,10 +130,5 @@ def enclosing(form: Form, answer: Answer, tol: float) -> Answer:
 def better(new: Answer, old: Answer | None) -> Answer:
     """Return the answer that is nearer to certified."""
     if old is not None and old.shortfall == new.shortfall == math.inf:
-        return old if _outside(old) < _outside(new) else new
+        return old if old.outside < new.outside else new
     return new if old is None or not old.shortfall < new.shortfall else old
-
-
-def _outside(answer: Answer) -> float:
-    """Return how far a point is from meeting its hard margins."""
-    return math.inf if answer.certificate is None else answer.certificate.kkt.primal_feasibility

@@ -159,8 +159,11 @@ def method_named(name: str, among: tuple[str, ...] = tuple(METHODS)) -> Method:
     return METHODS[name]
 
 
-def method_for(problem: Problem, name: str) -> Method:
-    """Return a method, refusing one that does not apply."""
-    if reason := method_named(name).obstacle(problem):
+def method_for(problem: Problem, name: str, *, unsolved: bool = False) -> Method:
+    """Return a method, refusing one that does not apply, or whose program `unsolved` does not."""
+    method = method_named(name)
+    if unsolved:
+        method = method._replace(needs=tuple(need for need in method.needs if need is not _NO_TUBE))
+    if reason := method.obstacle(problem):
         raise InputError(f'"{name}" does not apply: {reason}')
-    return METHODS[name]
+    return method

@@ -180,7 +180,7 @@ def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
     from svmopt.formulations.kernel_dual import feature_rows, kernel_dual, on_features
 
     method_named(method, IN_CVXPY)
-    chosen, form = method_for(as_problem(problem), method), standard_form(problem)
+    chosen, form = method_for(as_problem(problem), method, unsolved=True), standard_form(problem)
     _defect(form, chosen)
     if method == "dual":
         return kernel_dual(on_features(form, feature_rows(form))).program

@@ -3,6 +3,7 @@
 import math
 
 import cvxpy as cp
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -18,6 +19,8 @@ from svmopt import (
     Solution,
     certify,
     compare,
+    formulate,
+    prove,
     solve,
 )
 from svmopt.estimators import SVR, LinearSVR
@@ -30,6 +33,7 @@ WAYS = [
     (X, Linear(), "auto"),
     (sparse.csr_array(X), Linear(), "smo"),
     (X, Linear(), "interior-point"),
+    (da.from_array(X, chunks=(15, 3)), Linear(), "auto"),  # the interior point, unaided
     (X @ X.T, Precomputed(), "auto"),
 ]
 
@@ -114,3 +118,33 @@ def test_the_cvxpy_methods_are_left_out():
     assert compare(tube(X, T, 0.4)).ok
     with pytest.raises(InputError, match='hard tube; use "smo"'):
         solve(tube(X, T, 0.4), "hard-primal")
+
+
+@pytest.mark.parametrize("method", ["hard-primal", "dual"])
+def test_the_programs_are_stated_all_the_same(method):
+    assert formulate(tube([[0], [2]], [0, 4], 1), method).solve("CLARABEL") == pytest.approx(0.5)
+
+
+def test_a_proof_needs_no_room_in_the_tube():
+    assert "exact minimum" in str(prove(tube([[0], [1], [2]], [1, 3, 5], 0)))
+    assert "infeasible" in str(prove(tube([[0], [1], [2]], [1, 3, 6], 0.125)))
+
+
+@pytest.mark.filterwarnings("ignore::svmopt.NotConvergedWarning")
+@pytest.mark.parametrize("method", ["smo", "interior-point"])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_tube_that_needs_a_large_w_and_has_no_room_is_not_denied(method, seed):
+    rng = np.random.default_rng(seed)
+    x, z = rng.integers(-3, 4, (2, 7))
+    points = np.column_stack([x, x + z / 2**14])  # so f = z, exactly, for w = 2¹⁴·(−1, 1)
+    solve(tube(points, z + rng.choice([-0.5, 0.5], 7), 0.5, intercept=False), method)
+
+
+def test_a_start_from_a_narrow_tube_reaches_the_flat_optimum_of_a_wide_one():
+    narrow = solve(tube(X, T, 0.4, kernel=RBF(1)))
+    assert not solve(tube(X, T, 50, kernel=RBF(1)), start=narrow).alpha.any()
+
+
+def test_a_tube_that_a_constant_just_misses_is_solved_on_dask():
+    problem = tube(da.from_array(X, chunks=(15, 3)), T, 0.999 * np.ptp(T) / 2)
+    assert certify(solve(problem, tol=1e-6)).dual > 0

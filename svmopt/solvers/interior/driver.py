@@ -50,6 +50,7 @@ class _Iterate(NamedTuple):
     gap: float
     error: float  # the relative gap, or the equalities' residual if that is greater
     v_squared: float
+    linear: float  # pᵀα
     total: float  # Σ αᵢ
     products: float  # Σ x·z, which the method drives to 0
     right: Vector  # of Newton's system for the predictor
@@ -101,8 +102,8 @@ def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -
             aim = now.error / _DEEPER
         patience = _EARLY_PATIENCE if stall.least_error > _FAR else _PATIENCE
         stalled = stall.after(patience, now.error) or aim < EPSILON or now.solve is None
-        overlapping = form.hard and now.v_squared <= r2 * (_OVERLAP * now.total) ** 2
-        if run.expired() or stalled or overlapping:
+        unbounded = now.linear < 0 and now.v_squared <= r2 * (_OVERLAP * now.total) ** 2
+        if run.expired() or stalled or (form.hard and unbounded):
             break
         dz, t = _mehrotra(blocks, frame, now, count, t)
         z = z + t * dz
@@ -125,7 +126,7 @@ def _iterate(form: Form, sums: list[Any], z: Vector) -> _Iterate:
     gap = products + infeasibility + drift[:d] @ drift[:d] / 2 + abs(drift[d:]) @ abs(z[d:])
     error = max(ratio(gap, abs(dual)), ratio(abs(drift[d:]).sum(), total))
     solve = _solver(M, by_group)
-    return _Iterate(dual, gap, error, v[:d] @ v[:d], total, products, drift + affine, solve)
+    return _Iterate(dual, gap, error, v[:d] @ v[:d], linear, total, products, drift + affine, solve)
 
 
 def _mehrotra(
