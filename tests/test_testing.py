@@ -74,3 +74,17 @@ def test_an_answer_of_another_shape_is_explained(answer):
 def test_an_empty_or_unknown_selection_is_refused(cases):
     with pytest.raises(InputError, match=", ".join(CASES)):
         check_solver(solve, cases=cases)
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e-9, 1e-3, 1, 1e30])
+def test_rounding_does_not_excuse_a_wrong_answer(size):
+    assert not check_solver(lambda _: {"alpha": [size] * 4}, cases="huge-polynomial").ok
+
+
+def test_rounding_excuses_the_optimum():
+    optimum = {"alpha": np.array([0, 1, 1, 0]) / 6400000128}
+    assert check_solver(lambda _: optimum, cases="huge-polynomial").ok
+
+
+def test_an_intercept_that_goes_unchecked_is_reported():
+    assert "none was given" in str(check_solver(lambda _: {"w": [4 / 7, 2 / 7]}, cases="base"))

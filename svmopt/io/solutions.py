@@ -14,6 +14,7 @@ FORMATS = (1, 2)  # 1 holds the default model, so that older versions read it; 2
 _MODEL_OF_FORMAT_1 = {"name": "classification", "loss": "hinge"}
 _MISNAMED = {"b", "w", "bias", "intercept", "intercept_", "rho", "coef", "coef_", "weights"}
 _ALPHAS = {"alpha", "alphas", "α", "dual_coef", "dual_coef_", "sv_coef", "lambda", "multipliers"}
+_PRIMAL_BS = {"b0", "b_", "w0", "w_0", "beta0", "beta_0", "theta0", "offset", "threshold"}
 _LEVELS = {  # the numbers that a model may have besides w and b, and what else they get called
     "rho": {"rho", "rho_", "ρ", "offset", "offset_"},
     "epsilon": {"epsilon", "epsilon_", "ε", "eps"},
@@ -96,6 +97,7 @@ def _numbers(path: Path, content: dict[str, Any], keys: list[str]) -> dict[str, 
     if not content.keys() >= set(keys):  # a misnamed one would be replaced by a better one
         misnamed = _MISNAMED.union(*(_LEVELS.get(key, ()) for key in keys))
         misnamed |= set() if "alpha" in content else _ALPHAS
+        misnamed |= set() if content.keys() & {"alpha", "b"} else _PRIMAL_BS
         for key in content:
             if key.strip().lower() in misnamed and key not in keys:
                 listed = f"{', '.join(map(quoted, keys[:-1]))} and {quoted(keys[-1])}"

@@ -19,6 +19,7 @@ from svmopt.testing.cases import CASES, case_problem
 
 Fit = Callable[[Problem], Solution | Mapping[str, Any]]
 Cases = Callable[[Problem], bool] | Iterable[str] | None
+_EXCUSED = 0.1  # of what an answer falls short by: the least part that rounding must account for
 
 
 class Outcome(NamedTuple):
@@ -166,11 +167,13 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
         kkt = certificate.kkt
         stationary = max(kkt.complementarity, kkt.dual_feasibility) <= tol
         return Outcome(stationary, claimed, "a KKT point" if stationary else "not a KKT point", why)
-    if not certificate.ok and expect.get("may_be_uncertified") and cause(certificate, "rounding"):
+    rounding = expect.get("may_be_uncertified") and cause(certificate, "rounding")
+    if rounding and rounding.size >= _EXCUSED * shortfall(certificate):
         return Outcome(True, claimed, "undecided: rounding", why)
     verified = f"gap {certificate.relative_gap:.0e}"
     if not certificate.ok and certificate.relative_gap <= tol:
         verified = f"KKT residual {shortfall(certificate):.0e}"
+    verified += " with the best b, as none was given" * ("b" not in numbers)
     if note:
         verified, why = f"{verified}, to svmopt's own lower bound", why and f"{why}; {note}"
     return Outcome(certificate.ok, claimed, verified, why)

@@ -65,3 +65,9 @@ def test_numbers_that_cannot_be_judged_are_refused(check, change, options, words
 def test_weights_for_a_margin_that_does_not_exist_exit_3(check):
     Path("x.csv").write_text("0,0,a\n4,2,a\n1,3,b\n3,-1,b\n")
     assert check(RIGHT, "--C", "inf", data="x.csv").exit_code == 3
+
+
+@pytest.mark.parametrize("key", ["w0", "b0", "offset", "Threshold"])
+def test_a_wrong_intercept_under_another_name_does_not_pass(check, key):
+    assert check({"w": RIGHT["w"], key: 9}).exit_code == 2
+    assert check(RIGHT | {key: 9}).exit_code == 0
