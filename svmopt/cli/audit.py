@@ -1,5 +1,6 @@
 """``svmopt audit``."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from svmopt.io.choice import Choice
 from svmopt.io.data import read_data
 from svmopt.io.dataset import Dataset, complaint, number
 from svmopt.io.model import VECTOR_DIGITS, ModelFile, read_model
+from svmopt.io.targets import targets_of
 from svmopt.kernels import Precomputed
 
 
@@ -38,11 +40,15 @@ def run_audit(
     tol, model = as_tolerance(tol), read_model(model_path)
     if choice.classes and not model.classes:
         raise InputError(f"--classes has no meaning for a model of the type {model.kind}")
-    data = read_data(data_path, choice._replace(precomputed=isinstance(model.kernel, Precomputed)))
+    if choice.classes and len(model.classes) > 2:
+        raise InputError(f"the model has {len(model.classes)} classes; leave out --classes")
+    data = _read(data_path, choice, model)
     output.say(
         f"Read {model_path}: {model.kind}, {model.kernel}, {model.counts.sum()} support vectors."
     )
     report_data(output, data_path, data)
+    if model.kind == "one_class" and data.label_column:
+        output.say(f"The model takes no labels, so {data.label_column} is set aside.")
     X, y, numbers = as_rows(data.X), _labels(model, data), _matched(model, data)
     used = {name: given[name] for name in parameters(model.kind)}
     settings = ", ".join(f"--{name} {value:g}" for name, value in used.items())
@@ -57,10 +63,26 @@ def run_audit(
     output.ok = result.ok
 
 
+def _read(path: Path, choice: Choice, model: ModelFile) -> Dataset:
+    """Read the data as the model needs it. For one class, a table may have labels or none."""
+    choice = choice._replace(precomputed=isinstance(model.kernel, Precomputed))
+    if model.kind != "one_class":
+        return read_data(path, choice._replace(role="classes" if model.classes else "targets"))
+    choice = choice._replace(role="nothing")
+    with suppress(InputError):
+        data = read_data(path, choice)
+        used = model.vectors.shape[1] - (0 not in sparse.csr_array(model.vectors).indices)
+        if data.label_column or choice.features or choice.precomputed or data.X.shape[1] <= used:
+            return data
+    return read_data(path, choice._replace(labelled=True))
+
+
 def _labels(model: ModelFile, data: Dataset) -> Vector:
     """Return the labels as the numbers that LIBSVM needs."""
+    if not model.classes:
+        return np.ones(len(data.lines)) if model.kind == "one_class" else targets_of(data)
     y = np.array([number(label.replace(",", ".")) for label in data.labels], dtype=float)
-    for i in np.flatnonzero(~np.isfinite(y) & (model.kind != "one_class")):
+    for i in np.flatnonzero(~np.isfinite(y)):
         why = complaint(data.labels[i], number(data.labels[i]))
         raise InputError(
             f"row {data.lines[i]}, {data.label_column}: {why}. A model file has numbers for "

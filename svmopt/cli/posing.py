@@ -104,7 +104,7 @@ def _read(options: ProblemOptions) -> tuple[Dataset, Vector | None, list[str], s
         t = targets_of(data)
         return data, t, [], f"The target is {data.label_column}, from {t.min():g} to {t.max():g}."
     data = read_data(path, choice)
-    y, classes = two_classes(data)
+    y, classes = two_classes(data, named=bool(choice.classes))
     use = (
         f"The label is {data.label_column}: {quoted(classes[1])} is +1 ({(y > 0).sum()} rows), "
         f"{quoted(classes[0])} is -1 ({(y < 0).sum()} rows)."

@@ -18,6 +18,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 _SAMPLE = 200  # rows that settle the separator
 _WORD = re.compile(r"[^\W\d]|#")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?(?=\n)')
+_COMMENTS = re.compile(r"\A(?:\n*+#++(?: .*)?\n)++")  # not #N/A or #ff0000, which are cells
 
 
 class Row(NamedTuple):
@@ -27,24 +28,34 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
-    """Return rows of equal width, their separator, and a note of anything set aside."""
-    text = _EXCEL_HINT.sub("", text)
-    separator = max(SEPARATORS, key=lambda separator: _fit(text, separator))
-    rows = list(_rows(text, separator))
+def split_cells(text: str, *, indexed: bool = False) -> tuple[list[Row], str, list[str]]:
+    """Return rows of equal width, their separator, and a note of anything set aside.
+
+    If `indexed`, the user has set the first column aside, so a header need not name it.
+    """
+    text, comments = _without_comments(_EXCEL_HINT.sub("", text))
+    rows, separator, notes = _cut(text)
     if not rows:
         raise InputError("the file is empty")
-    usual, notes = _usual_width(rows), []
+    if comments:
+        header = _commented_header(comments[-1], rows[0], separator)
+        rows, comments = header + rows, comments[: len(comments) - len(header)]
+    if comments:
+        lines = "-".join(dict.fromkeys(str(comments[k][0]) for k in (0, -1)))
+        notes.append(f"line{'s' * (len(comments) > 1)} {lines} taken as a comment")
+    usual = _usual_width(rows)
     width = max(_filled_width(cells) for _, cells in rows if len(cells) == usual)
     titles = rows[: _count_titles(rows, usual, width)]
     for line, cells in titles:
         notes.append(f"line {line} taken as a title: {quoted(' '.join(cells).strip())}")
     rows = rows[len(titles) :]
-    if _lacks_index_name(rows, width):
+    if _lacks_index_name(rows, width, indexed):
         rows[0].cells.insert(0, "")
     for line, cells in rows:
         if len(cells) < width or any(cells[width:]):
             hint = ". If it is a header, give each column a name" * (line == rows[0].line)
+            if hint and len(cells) == width - 1 and not any(map(is_numeric, cells)):
+                hint += "; if the first column is row names, add --ignore 1"
             raise InputError(
                 f"row {line} has {len(cells)} cells, but most rows have {usual} "
                 f"(separated by {SEPARATORS[separator]}): {quoted(separator.join(cells))}{hint}"
@@ -55,7 +66,7 @@ def split_cells(text: str) -> tuple[list[Row], str, list[str]]:
 
 def refuse_single_column(text: str) -> None:
     """Raise if the text has rows but no separator splits them, so that a label has no features."""
-    text = _EXCEL_HINT.sub("", text)
+    text, _ = _without_comments(_EXCEL_HINT.sub("", text))
     if not any(_fit(text, separator)[1] for separator in SEPARATORS) and any(_rows(text, "\t")):
         raise InputError(
             "found a single column; a table needs features and a label, "
@@ -63,9 +74,52 @@ def refuse_single_column(text: str) -> None:
         )
 
 
-def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
+def _without_comments(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """Blank the comments that a file begins with, and return them with their line numbers."""
+    rest = _COMMENTS.sub("", text)
+    lines = text[: len(text) - len(rest)].split("\n")
+    comments = [(k, line) for k, line in enumerate(lines, 1) if line.strip()]
+    return "\n" * (len(lines) - 1) + rest, comments
+
+
+def _commented_header(comment: tuple[int, str], below: Row, separator: str) -> list[Row]:
+    """Return the header in a comment, as numpy.savetxt writes it, if there is one."""
+    line, text = comment
+    text = text.replace("\t", " ") if separator == " " else text
+    for names in (text.lstrip("#"), text):  # a column may be named #
+        for _, cells in _rows(names, separator, strict=False):
+            fits = _filled_width(cells) == _filled_width(below.cells) > 1
+            worded = not any(map(is_numeric, cells)) and any(map(is_numeric, below.cells))
+            if fits and worded and cells[0]:
+                return [Row(line, cells)]
+    return []
+
+
+def _cut(text: str) -> tuple[list[Row], str, list[str]]:
+    """Return the rows, their separator, and a note if a row is not simply a line."""
+    separator = max(SEPARATORS, key=lambda separator: _fit(text, separator))
+    rows = list(_rows(text, separator))
+    if joined := next((line for line, cells in rows if "\n" in "".join(cells)), None):
+        plain = list(_rows(text, separator, quotes=False))
+        if _is_even(plain):  # a stray mark would swallow the rows up to the next one
+            return plain, separator, [f"quotation marks taken as text, as row {joined}'s is open"]
+        return rows, separator, [f"row {joined} has a line break inside quotation marks"]
+    if separator == "\t" and not _is_even(rows):  # tabs may be repeated, to align the columns
+        spaced = list(_rows(text.replace("\t", " "), " ", strict=False))
+        if _is_even(spaced) and all(is_numeric(x) for _, cells in spaced[1:] for x in cells[:-1]):
+            return spaced, " ", []
+    return rows, separator, []
+
+
+def _is_even(rows: list[Row]) -> bool:
+    """Say whether the rows are all as wide, with or without the empty cells at their ends."""
+    return any(len({width(cells) for _, cells in rows}) == 1 for width in (len, _filled_width))
+
+
+def _rows(text: str, separator: str, *, strict: bool = True, quotes: bool = True) -> Iterator[Row]:
     lines = (line.strip(" \n") + "\n" for line in io.StringIO(text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    mark = '"' if quotes else None
+    reader = csv.reader(lines, delimiter=separator, quotechar=mark, skipinitialspace=True)
     line = 1
     try:
         for record in reader:
@@ -90,12 +144,12 @@ def _filled_width(cells: list[str]) -> int:
     return next(k for k in range(len(cells), 0, -1) if cells[k - 1])
 
 
-def _lacks_index_name(rows: list[Row], width: int) -> bool:
+def _lacks_index_name(rows: list[Row], width: int, indexed: bool) -> bool:
     """Say whether the header is one short since row names have none, as from R's write.table."""
     first, below = rows[0].cells, [cells[0] for _, cells in rows[1:]]
     if len(first) != width - 1 or any(map(is_numeric, first)):
         return False
-    return counts_up(below) or (identifies(below) and not any(map(is_numeric, below)))
+    return indexed or counts_up(below) or (identifies(below) and not any(map(is_numeric, below)))
 
 
 def _fit(text: str, separator: str) -> tuple[bool, bool]:

@@ -13,8 +13,9 @@ class Choice(NamedTuple):
     classes: Sequence[str] = ()
     role: Literal["classes", "targets", "nothing"] = "classes"  # of the label column
     precomputed: bool = False
+    labelled: bool = False  # whether a table has a label column even if its role is nothing
 
     @property
     def has_label(self) -> bool:
         """Whether a table has a label column. If not, every column may be a feature."""
-        return self.role != "nothing" or self.label is not None
+        return self.role != "nothing" or self.labelled or self.label is not None

@@ -33,10 +33,13 @@ def rows_of(classes: Sequence[str], labels: list[str], column: str) -> Index:
     return np.flatnonzero([label in wanted for label in labels])
 
 
-def two_classes(data: Dataset) -> tuple[Vector, list[str]]:
-    """Return y as ±1, and the labels of −1 and +1. Numbers compare as numbers, so 1.0 is +1."""
+def two_classes(data: Dataset, *, named: bool = False) -> tuple[Vector, list[str]]:
+    """Return y as ±1, and the labels of −1 and +1. Numbers compare as numbers, so 1.0 is +1.
+
+    Classes that the user has `named` are never missing values: NA may be North America.
+    """
     for line, label in zip(data.lines, data.labels, strict=True):
-        if label.casefold() in MISSING:
+        if label.casefold() in MISSING and not named:
             what = f"is {quoted(label)}, which marks a missing value" if label else "is empty"
             raise InputError(
                 f"row {line}, {data.label_column}: the label {what}; drop the row, keep the rows "

@@ -77,7 +77,8 @@ def _marked(flag: str, values: Sequence[str], names: list[str], numbers: range) 
 
 def _places(flag: str, word: str, names: list[str], numbers: range) -> range:
     """Return the columns of a number, a name or a range, which are tried in that order."""
-    span, found = _SPAN.fullmatch(word), matches(word, names)
+    span = _SPAN.fullmatch(word)
+    found = matches(word, names) or matches(word.removeprefix("# "), names)  # a commented header
     if span and not (span[2] and found):
         low, high = int(span[1]), int(span[2] or span[1])
         if numbers.start <= low <= high < numbers.stop:

@@ -53,7 +53,7 @@ def read_text(path: Path) -> str:
     text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text; save it as CSV in UTF-8")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")  # DOS's end of file
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines; load it in Python")
     return text

@@ -18,7 +18,7 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     target, kept = layout(choice, first, len(first))
     if target is None:
         target = int(max(np.flatnonzero(kept), default=0))
-    if numbers_columns(first):
+    if _numbers_columns(first):
         return _is_numbered_header(rows, target, choice)
     below, later = rows[:2][-1].cells, {cells[target].casefold() for _, cells in rows[1:]}
     others = [k for k, cell in enumerate(first) if k != target and (cell or k)]
@@ -26,6 +26,8 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     names = [k for k in words if is_numeric(below[k]) and not is_missing(first[k])]
     if first[target].casefold() in later or is_numeric(first[target]):
         return len(names) == len(others) > 1  # as a,b,0, where pandas had no name for the label
+    if any(matches(word, [first[target]]) for word in items(choice.classes, first)):
+        return False
     typed = items([choice.label or "", *choice.ignore, *choice.features], first)
     if any(matches(word, first) and not is_numeric(word) for word in typed):
         return True
@@ -38,7 +40,13 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     return first[target].casefold() not in MISSING and bool(worded or named)
 
 
-def numbers_columns(first: list[str]) -> bool:
+def rises_by_one(cells: list[str]) -> bool:
+    """Say whether the cells are consecutive whole numbers, as positions or years are."""
+    whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
+    return len(whole) == len(cells) and all(np.diff(whole) == 1)
+
+
+def _numbers_columns(first: list[str]) -> bool:
     """Say whether a row counts its columns, perhaps after the empty cell over an index."""
     return first != ["1"] and counts_up(first if first[0] else first[1:])
 

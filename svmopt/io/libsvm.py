@@ -23,10 +23,15 @@ _SAMPLE = 200  # lines that settle the format
 
 
 def looks_like_libsvm(text: str) -> bool:
-    """Say whether most lines near the top, other than lone labels, hold a pair like 3:0.25."""
+    """Say whether most lines near the top, other than lone labels, hold pairs like 3:0.25."""
     lines = (line.partition("#")[0].strip() for line in text.split("\n", _SAMPLE)[:_SAMPLE])
     telling = [line for line in lines if line and number(line) is None]
-    return 2 * sum(bool(_PAIRS.match(line)) for line in telling) > len(telling)
+    return 2 * sum(map(_holds_pairs, telling)) > len(telling)
+
+
+def _holds_pairs(line: str) -> bool:
+    """Say whether pairs fill a line, unlike the table's row 2020-01-31 12:30 1.5 yes."""
+    return bool(_PAIRS.match(line)) and (": " in line or 2 * line.count(":") >= len(line.split()))
 
 
 def parse_libsvm(text: str, choice: Choice) -> Dataset:

@@ -9,10 +9,10 @@ from svmopt.base.errors import InputError
 from svmopt.io.cells import SEPARATORS, Row, split_cells
 from svmopt.io.choice import Choice
 from svmopt.io.classes import rows_of
-from svmopt.io.columns import layout, refuse_faults, spans, spelt, title
+from svmopt.io.columns import items, layout, refuse_faults, spans, spelt, title
 from svmopt.io.dataset import Dataset, complaint, is_missing, is_numeric, number
 from svmopt.io.files import quoted
-from svmopt.io.header import has_header, numbers_columns
+from svmopt.io.header import has_header, rises_by_one
 from svmopt.io.identifiers import advice, identifies, is_named_so, suspects
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -26,13 +26,13 @@ _HINTS = {
 
 def parse_table(text: str, choice: Choice) -> Dataset:
     """Return the data in delimited text."""
-    rows, separator, notes = split_cells(text)
+    rows, separator, notes = split_cells(text, indexed="1" in items(choice.ignore, ()))
     headed, (line, first) = has_header(rows, choice), rows[0]
     form = f"separated by {SEPARATORS[separator]}, {'a' if headed else 'no'} header"
     if len(first) == 1:
         form = f"one column, {'named ' + quoted(first[0]) if headed else 'no header'}"
     notes.insert(0, form)
-    if not headed and len(first) > 2 and numbers_columns(first):
+    if not headed and len(first) > 2 and rises_by_one(first):
         notes.append(f"line {line} taken as data, though it counts the columns")
     return from_cells(first if headed else [], rows[headed:], choice, notes, separator)
 
@@ -61,6 +61,10 @@ def from_cells(
     places = rows_of(choice.classes, labels, label_column) if labels else np.arange(len(rows))
     others = np.delete(np.array(labels, object), places).tolist() if choice.classes else []
     rows, labels = [rows[i] for i in places], labels and [labels[i] for i in places]
+
+    for line in (line for line, cells in rows if cells == names):
+        way = ", or keep the rows of two classes with --classes A,B" * (choice.role == "classes")
+        raise InputError(f"row {line} repeats the header; delete it{way}")
 
     targets = [target] if target is not None and choice.role == "targets" else []
     comma = _has_decimal_commas(rows, columns + targets, names, separator)

@@ -42,8 +42,12 @@ def parse_arff(text: str, choice: Choice) -> Dataset:
                 name, kind = declared.groups()
                 names.append(re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] in "'\"" else name)
                 yield f"@attribute a{len(names)} {_plain_type(kind)}"
-            else:
+            elif code.startswith(("@", "{")):
                 yield "@relation data" if code.lower().startswith("@relation") else code
+            elif "," not in code:  # Weka takes tabs for commas, and overlooks a comma at the end
+                yield code.replace("\t", ",") if len(names) > 1 else code
+            else:
+                yield code.removesuffix(",") if code.count(",") >= len(names) else code
 
     try:
         records = arff.load(lines(), return_type=arff.DENSE_GEN)["data"]

@@ -219,3 +219,31 @@ def test_audit_follows_the_columns_that_the_model_was_trained_on(report):
     assert report("audit model", table(rows, "id,u,v,y\n"))["ok"]
     train(pairs(rows, 1), "-t 0")
     assert report("audit model", table(rows, "id,u,v,y\n"))["hint"].endswith("--features 1-3")
+
+
+def test_a_class_that_is_named_is_not_missing(report):
+    result = report("check", "-1,NA\n1,EU\n2,?\n", "--classes", "NA,EU")
+    assert (result["ok"], result["problem"]["classes"]) == (True, ["EU", "NA"])
+
+
+@pytest.mark.parametrize(
+    ("labelled", "flags"),
+    [(False, []), (False, ["--features", "1-2"]), (True, []), (True, ["--ignore", "y"])],
+)
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_one_class_model_is_audited_with_labels_or_without(report, labelled, flags, start):
+    train(pairs(X, start), "-s 2 -g 0.5")
+    text = table(X, "a,b,y\n") if labelled else "a,b\n-1,0\n1,0\n3,1\n0,5\n"
+    result = report("audit model", text, *flags)
+    assert (result["ok"], result["data"]["features"]) == (True, 2)
+    assert result["data"]["set_aside"].get("columns") == (["y"] if labelled else None)
+
+
+def test_audit_takes_no_thousands_in_a_target_for_decimals(report):
+    train("1000 1:1\n2500 1:2\n", "-s 3")
+    assert "thousands" in report("audit model", 'x,y\n1,"1,000"\n2,"2,500"\n')["error"]
+
+
+def test_a_model_of_three_classes_needs_them_all(report):
+    train(pairs(X, 1), "-t 0")
+    assert "leave out --classes" in report("audit model", table(X), "--classes", "1,2")["error"]
