@@ -34,7 +34,7 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
     netted = form.split(form.net(np.maximum(alpha, 0)))  # no row is both above and below
     if (weights := mean_weights(form, netted)) is None:
         return
-    share = ratio(_excess(form, weights), weights @ abs(form.p))
+    share = ratio(_excess(form, weights), abs(form.p[weights > 0]).max())
     met = meeting(form, weights) if share > 0 else None
     if met and share > math.sqrt(met.precision + EPSILON):
         cause = f"{met.rows} cancel with signed weights, to within {met.distance:.2g}"

@@ -22,7 +22,7 @@ _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than t
 _NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
 _LARGE_C = 0.1  # with α below this share of C, a short margin costs far more than a long one
 _ROUNDED = 1e-6  # a margin that is off by more is not a matter of rounding
-_TUBE_CLEARANCE = 4  # times the usual, as a row that is left outside a hard tube costs the bound
+_TUBE_CLEARANCE = 8  # times the error, as a row that is left outside a hard tube costs the bound
 
 Solver = Callable[[Form, Run, Start | None], Answer]
 
@@ -34,7 +34,8 @@ def with_safe_margins(solver: Solver, form: Form, run: Run, start: Start | None)
         answer = better(flat, answer)  # from elsewhere, α reaches 0 only to rounding
     if not answer.ok and form.aim is not None and not run.expired():  # b itself is wild
         answer = better(solver(replace(form, aim=None), run, None), answer)
-    if not answer.ok and not run.expired() and (aim := _safe_side(form, answer)) is not None:
+    safer = _narrower if form.tube else _safe_side
+    if not answer.ok and not run.expired() and (aim := safer(form, answer)) is not None:
         answer = better(solver(replace(form, aim=aim), run, Start(answer.point.alpha)), answer)
     return answer
 
@@ -43,14 +44,23 @@ def _safe_side(form: Form, answer: Answer) -> Vector | None:
     """Return a p that puts the free rows just beyond their margins, if a large C calls for it."""
     alpha, at = answer.point.alpha, answer.at
     free = (alpha > 0) & (alpha < _LARGE_C * form.u) & (form.ridge == 0)
-    if at is None or (form.hard and not form.tube) or not free.any():
+    if at is None or form.hard or not free.any():
         return None
     clearance = 2 * (abs(at.margins + form.p) + at.errors + form.p_error)[free].max()
-    if form.tube:
-        clearance *= _TUBE_CLEARANCE
-        epsilon = form.p.reshape(2, -1).mean(axis=0)[form.rows].min()
-        return form.goal - clearance if clearance < epsilon else None
     return form.goal - clearance if clearance < _ROUNDED * abs(at.margins[free]).max() else None
+
+
+def _narrower(form: Form, answer: Answer) -> Vector | None:
+    """Return the p of a hard tube that is narrower by more than the answer's error."""
+    alpha, at = answer.point.alpha, answer.at
+    if at is None or not alpha.any():
+        return None
+    slack, allowance = at.margins + form.p, (at.errors + form.p_error)[alpha > 0].max()
+    # Weighted, as the interior point leaves a tiny α on rows that are far inside.
+    error = max(-slack[form.present].min(), alpha @ np.where(alpha, abs(slack), 0) / alpha.sum())
+    clearance = _TUBE_CLEARANCE * (error + allowance)
+    epsilon = form.p.reshape(2, -1).mean(axis=0)[form.rows].min()
+    return form.goal - clearance if clearance < epsilon else None
 
 
 def _interior(form: Form, run: Run, _: Start | None) -> Answer:

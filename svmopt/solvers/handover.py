@@ -27,7 +27,7 @@ _ITERATIONS = 30  # that the interior point usually takes
 _STAGE_WORK = 400  # multiplications that take as long as a hard stage does for each pair of rows
 _MOST_ENTRIES = 20_000_000  # of the features of all rows: 160 MB
 _FAR = 0.5  # a gap at which a point says next to nothing
-_ON_EDGE = 1e-6  # of the targets' range: so little outside a hard tube, a point is a good start
+_ON_EDGE = 1e-6  # a KKT residual at which a point outside a hard tube is still a good start
 _MOST_RANK = 500  # up to which a factor that is sought in vain costs little beside a crawl
 
 
@@ -55,7 +55,7 @@ def finished(form: Form, run: Run, answer: Answer) -> Answer:
     """Hand an answer on to SMO, unless nothing can be gained."""
     if is_final(answer) or run.expired() or not form.gram.in_memory:
         return answer
-    near = answer.shortfall < 1 or (form.tube and answer.outside < _ON_EDGE)
+    near = answer.shortfall < 1 or (form.tube and answer.residual < _ON_EDGE)
     return better(smo(form, run, Start(answer.point.alpha) if near else None), answer)
 
 

@@ -12,6 +12,7 @@ from svmopt.checks.certificate import Certificate, shortfall
 from svmopt.checks.duality import Bounds, best_stretch, bounds
 from svmopt.checks.evaluation import Evaluation
 from svmopt.checks.judge import judge
+from svmopt.checks.kkt import residuals
 from svmopt.solution import Step
 from svmopt.standard.form import Form, Point
 
@@ -77,9 +78,10 @@ class Answer(NamedTuple):
         return math.inf if self.certificate is None else shortfall(self.certificate)
 
     @property
-    def outside(self) -> float:
-        """How far the point is from meeting its hard margins."""
-        return math.inf if self.certificate is None else self.certificate.kkt.primal_feasibility
+    def residual(self) -> float:
+        """The worst KKT residual, which ranks points that miss a hard margin and so have no gap."""
+        certificate = self.certificate
+        return math.inf if certificate is None else max(residuals(certificate.kkt).values())
 
 
 def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Bounds]:
@@ -130,5 +132,5 @@ def enclosing(form: Form, answer: Answer, tol: float) -> Answer:
 def better(new: Answer, old: Answer | None) -> Answer:
     """Return the answer that is nearer to certified."""
     if old is not None and old.shortfall == new.shortfall == math.inf:
-        return old if old.outside < new.outside else new
+        return old if old.residual < new.residual else new
     return new if old is None or not old.shortfall < new.shortfall else old

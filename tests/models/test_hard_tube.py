@@ -23,8 +23,10 @@ from svmopt import (
     prove,
     solve,
 )
+from svmopt.checks.witness import refuse_overlap
 from svmopt.estimators import SVR, LinearSVR
 from svmopt.models import Regression
+from svmopt.problem import standard_form
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 3))
@@ -148,3 +150,14 @@ def test_a_start_from_a_narrow_tube_reaches_the_flat_optimum_of_a_wide_one():
 def test_a_tube_that_a_constant_just_misses_is_solved_on_dask():
     problem = tube(da.from_array(X, chunks=(15, 3)), T, 0.999 * np.ptp(T) / 2)
     assert certify(solve(problem, tol=1e-6)).dual > 0
+
+
+def test_a_row_on_the_edge_that_no_w_can_move_is_no_witness():
+    form = standard_form(tube([[1], [0]], [-2, 1], 1, intercept=False))  # w = −1 will do
+    refuse_overlap(form, form.split(np.array([-1e-200, 1])))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_interior_point_alone_clears_the_edge_of_shifted_targets(seed):
+    targets = T + 1e4 + np.random.default_rng(seed).uniform(-0.05, 0.05, 40)
+    assert certify(solve(tube(da.from_array(X, chunks=(15, 3)), targets, 0.4), tol=1e-6))
