@@ -49,12 +49,13 @@ class NotOptimalError(SvmoptError):
 
 
 class NotSeparableError(SvmoptError):
-    """A hard margin was asked for, and the hulls of the two classes meet.
+    """A hard margin was asked for, and the hulls of the two classes meet; or no hard tube exists.
 
     Attributes
     ----------
     witness : ndarray of shape (n,)
-        A weight per row: at least 0, and summing to 1 in each class.
+        A weight per row: at least 0, and summing to 1 in each class. For a tube, the positive
+        and the negative weights are the two classes.
     distance : float
         How far apart the classes' weighted means are in feature space: 0, to rounding.
     """

@@ -18,7 +18,8 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 _SAMPLE = 200  # rows that settle the separator
 _WORD = re.compile(r"[^\W\d]|#")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?(?=\n)')
-_COMMENTS = re.compile(r"\A(?:\n*+#++(?: .*)?\n)++")  # not #N/A or #ff0000, which are cells
+_COMMENT = re.compile(r"#++(?: .*)?|\s*+")  # or an empty line; #N/A and #ff0000 are cells
+_Comment = tuple[int, str]  # a line's number and text
 
 
 class Row(NamedTuple):
@@ -33,16 +34,16 @@ def split_cells(text: str, *, indexed: bool = False) -> tuple[list[Row], str, li
 
     If `indexed`, the user has set the first column aside, so a header need not name it.
     """
-    text, comments = _without_comments(_EXCEL_HINT.sub("", text))
+    text, comments, footer = _without_comments(_EXCEL_HINT.sub("", text))
     rows, separator, notes = _cut(text)
     if not rows:
         raise InputError("the file is empty")
     if comments:
         header = _commented_header(comments[-1], rows[0], separator)
         rows, comments = header + rows, comments[: len(comments) - len(header)]
-    if comments:
-        lines = "-".join(dict.fromkeys(str(comments[k][0]) for k in (0, -1)))
-        notes.append(f"line{'s' * (len(comments) > 1)} {lines} taken as a comment")
+    for block in filter(None, (comments, footer)):
+        lines = "-".join(dict.fromkeys(str(block[k][0]) for k in (0, -1)))
+        notes.append(f"line{'s' * (len(block) > 1)} {lines} taken as a comment")
     usual = _usual_width(rows)
     width = max(_filled_width(cells) for _, cells in rows if len(cells) == usual)
     titles = rows[: _count_titles(rows, usual, width)]
@@ -66,7 +67,7 @@ def split_cells(text: str, *, indexed: bool = False) -> tuple[list[Row], str, li
 
 def refuse_single_column(text: str) -> None:
     """Raise if the text has rows but no separator splits them, so that a label has no features."""
-    text, _ = _without_comments(_EXCEL_HINT.sub("", text))
+    text, *_ = _without_comments(_EXCEL_HINT.sub("", text))
     if not any(_fit(text, separator)[1] for separator in SEPARATORS) and any(_rows(text, "\t")):
         raise InputError(
             "found a single column; a table needs features and a label, "
@@ -74,15 +75,18 @@ def refuse_single_column(text: str) -> None:
         )
 
 
-def _without_comments(text: str) -> tuple[str, list[tuple[int, str]]]:
-    """Blank the comments that a file begins with, and return them with their line numbers."""
-    rest = _COMMENTS.sub("", text)
-    lines = text[: len(text) - len(rest)].split("\n")
-    comments = [(k, line) for k, line in enumerate(lines, 1) if line.strip()]
-    return "\n" * (len(lines) - 1) + rest, comments
+def _without_comments(text: str) -> tuple[str, list[_Comment], list[_Comment]]:
+    """Blank the comments that a file begins and ends with, and return those too."""
+    lines, blocks = text.split("\n"), []
+    for places in (range(len(lines)), reversed(range(len(lines)))):
+        block = list(itertools.takewhile(lambda k: _COMMENT.fullmatch(lines[k]), places))
+        blocks.append(sorted((k + 1, lines[k]) for k in block if lines[k].strip()))
+        for k in block:
+            lines[k] = ""
+    return "\n".join(lines), blocks[0], blocks[1]
 
 
-def _commented_header(comment: tuple[int, str], below: Row, separator: str) -> list[Row]:
+def _commented_header(comment: _Comment, below: Row, separator: str) -> list[Row]:
     """Return the header in a comment, as numpy.savetxt writes it, if there is one."""
     line, text = comment
     text = text.replace("\t", " ") if separator == " " else text

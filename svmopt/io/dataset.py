@@ -12,6 +12,7 @@ from svmopt.io.files import quoted
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "inf", "+inf", "-inf", "infinity"}
 # These may be classes, but are no values.
 _NO_NUMBER = MISSING | {"none", "<na>", "-", ".", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+TRUTH = {"false": 0.0, "true": 1.0}  # as pandas, R and Excel write a column of indicators
 _GROUPED = re.compile(r"[+-]?\d{1,3}([,.'\s]\d{3})+([,.]\d+)?")
 
 
@@ -49,8 +50,8 @@ def number(text: str) -> float | None:
 
 
 def is_numeric(cell: str) -> bool:
-    """Say whether a cell is a number, with either decimal mark."""
-    return number(cell.replace(",", ".")) is not None
+    """Say whether a cell is a number, with either decimal mark, or a truth value."""
+    return number(cell.replace(",", ".")) is not None or cell.casefold() in TRUTH
 
 
 def is_missing(cell: str) -> bool:

@@ -6,7 +6,7 @@ from svmopt.base.errors import InputError
 from svmopt.io.cells import Row
 from svmopt.io.choice import Choice
 from svmopt.io.columns import items, layout, matches
-from svmopt.io.dataset import MISSING, is_missing, is_numeric, number
+from svmopt.io.dataset import MISSING, TRUTH, is_missing, is_numeric, number
 from svmopt.io.identifiers import counts_up
 
 _FEWEST_NUMBERED = 4  # columns, and rows below them: a smaller table may well begin 1, 2, 3
@@ -24,7 +24,8 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     others = [k for k, cell in enumerate(first) if k != target and (cell or k)]
     words = [k for k in others if first[k] and not is_numeric(first[k])]
     names = [k for k in words if is_numeric(below[k]) and not is_missing(first[k])]
-    if first[target].casefold() in later or is_numeric(first[target]):
+    label = first[target].casefold()
+    if label in later or (is_numeric(label) and label not in TRUTH):  # a column may be named true
         return len(names) == len(others) > 1  # as a,b,0, where pandas had no name for the label
     if any(matches(word, [first[target]]) for word in items(choice.classes, first)):
         return False
@@ -37,7 +38,7 @@ def has_header(rows: list[Row], choice: Choice) -> bool:
     named = counting and len(later) > 1 and first[target].isidentifier()
     alone = len(first) == 1 and not first[0][0].isdigit() and not is_missing(first[0])
     worded = bool(names) or kept[words].any() or alone
-    return first[target].casefold() not in MISSING and bool(worded or named)
+    return label not in MISSING and bool(worded or named)
 
 
 def rises_by_one(cells: list[str]) -> bool:

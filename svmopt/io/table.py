@@ -10,7 +10,7 @@ from svmopt.io.cells import SEPARATORS, Row, split_cells
 from svmopt.io.choice import Choice
 from svmopt.io.classes import rows_of
 from svmopt.io.columns import items, layout, refuse_faults, spans, spelt, title
-from svmopt.io.dataset import Dataset, complaint, is_missing, is_numeric, number
+from svmopt.io.dataset import TRUTH, Dataset, complaint, is_missing, is_numeric, number
 from svmopt.io.files import quoted
 from svmopt.io.header import has_header, rises_by_one
 from svmopt.io.identifiers import advice, identifies, is_named_so, suspects
@@ -131,7 +131,8 @@ def _numbers(
     """Return the features. The hint is for a column that begins with text."""
     X, faults = np.empty((len(rows), len(columns))), dict[int, str]()
     for i, (line, cells) in enumerate(rows):
-        values = [number(cells[k].replace(",", ".") if comma else cells[k]) for k in columns]
+        texts = (cells[k].replace(",", ".") if comma else cells[k] for k in columns)
+        values = [TRUTH.get(x.casefold()) if (v := number(x)) is None else v for x in texts]
         for k, value in zip(columns, values, strict=True):
             if k + 1 not in faults and (why := complaint(cells[k], value)):
                 faults[k + 1] = f"row {line}, {title(names, k)}: {why}"

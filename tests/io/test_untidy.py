@@ -91,3 +91,19 @@ def test_clutter_that_is_refused_is_named(read, text, words):
 
 def test_a_first_row_of_a_class_that_was_asked_for_is_no_header(read):
     assert read("1,2,w\n2,3,u\n3,1,v\n", classes=["w,v"]).labels == ["w", "v"]
+
+
+@pytest.mark.parametrize("header", ["", "a,b,y\n", "a,b,true\n", "A title\na,b,y\n"])
+@pytest.mark.parametrize("labels", ["0011", "ppqq", ["True", "False", "False", "False"]])
+def test_true_and_false_are_one_and_zero(read, header, labels):
+    rows = ["True,FALSE", "false,TRUE", "False,False", "False,True"]
+    data = read(header + "".join(f"{x},{y}\n" for x, y in zip(rows, labels, strict=True)))
+    assert data.X.tolist() == [[1, 0], [0, 1], [0, 0], [0, 1]]
+    assert (data.labels, data.feature_names) == (list(labels), ["a", "b"] if header else None)
+
+
+def test_numpys_footer_is_a_comment(read):
+    table = np.column_stack([X, [0, 0, 1, 1]])
+    np.savetxt(file := io.StringIO(), table, "%g", ",", header="a,b,y", footer="4 rows\nend")
+    data = read(file.getvalue() + "\n")
+    assert (data.X.tolist(), data.notes[1:]) == (X, ["lines 6-7 taken as a comment"])
