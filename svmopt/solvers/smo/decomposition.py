@@ -60,7 +60,7 @@ class Decomposition:
         reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * violation.max()
         state.sharpen(cache.active, target)
-        if settled or len(state.free) > _BUSY * len(cache.active):
+        if len(state.free) > _BUSY * len(cache.active):
             cache.patience = 1
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
@@ -73,9 +73,8 @@ class Decomposition:
 
     def _shrink(self, violation: Vector) -> RowCache:
         """Choose the active rows, keeping the last choice and its cache if they will do."""
-        near = np.count_nonzero(violation > -_MARGIN * violation.max())
-        count = min(near + _RESERVE, np.count_nonzero(violation > -np.inf))
-        active = np.sort(np.argpartition(violation, -count)[-count:])
+        near = int(np.count_nonzero(violation > -_MARGIN * violation.max()))
+        active = np.sort(_strongest(violation, near + _RESERVE))
         last = self.cache
         if (
             last is None
@@ -126,12 +125,17 @@ class Decomposition:
         return steps < budget
 
 
+def _strongest(violations: Vector, count: int) -> Index:
+    """Return up to `count` rows that can move; the others' tied −∞ would slow the partition."""
+    rows = np.flatnonzero(violations > -np.inf)
+    return rows if len(rows) <= count else rows[np.argpartition(violations[rows], -count)[-count:]]
+
+
 def _working_set(up: Vector, down: Vector, last: Index) -> Index:
     """Take the strongest violations each way, and keep the newer half of the last set."""
     kept = last[: _WORKING_SET // 2]
     up[kept] = down[kept] = -np.inf
     each, is_new = (_WORKING_SET - len(kept)) // 2, np.zeros(len(up), bool)
     for violations in (up, down):
-        is_new[np.argpartition(violations, -each)[-each:]] = True
-    is_new[kept] = False
+        is_new[_strongest(violations, each)] = True
     return np.concatenate([np.flatnonzero(is_new), kept])

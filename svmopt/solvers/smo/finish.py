@@ -19,6 +19,7 @@ from svmopt.solvers.smo.state import State
 
 MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
 _RIDGES = (4, 400, 40_000)  # times ε·√rows of the diagonal: the least that rounding lets through
+_ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals are known afterwards
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
 
@@ -36,6 +37,8 @@ def finish(state: State, run: Run) -> None:
         return
     A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
     state.sharpen(free)
+    everyone = np.arange(len(state.beta))
+    remaining = np.delete(np.maximum(*state.violations(everyone)), free).max(initial=0)
     gradient = state.gradient(free)
     gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding
     K = state.block(free)
@@ -53,7 +56,7 @@ def finish(state: State, run: Run) -> None:
         state.beta[free] = np.select(
             [step == lower - beta, step == upper - beta], [lower, upper], inside
         )
-        state.spread(free, step, float(step @ gradient), np.arange(len(state.beta)))
+        state.spread(free, step, float(step @ gradient), everyone, _ACCURACY * remaining)
 
 
 def _factor(K: Matrix, A: Matrix) -> Matrix | None:

@@ -1,0 +1,50 @@
+"""SMO's sweeps and finish compute and keep no more of the kernel than they need."""
+
+import numpy as np
+
+from svmopt import RBF, Problem, certify, solve
+from svmopt.solvers.smo import decomposition, driver
+from svmopt.solvers.smo.state import State
+
+
+def noisy_problem(rows=6000):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 5))
+    return Problem(X, X[:, 0] + rng.normal(size=rows) > 0, C=1, kernel=RBF(0.1))
+
+
+def test_the_strongest_rows_are_among_those_that_can_move():
+    violations = np.array([-np.inf, 3, -1, -np.inf, 2])
+    assert set(decomposition._strongest(violations, 2)) == {1, 4}
+    assert set(decomposition._strongest(violations, 4)) == {1, 2, 4}
+
+
+def test_a_finish_far_from_the_optimum_does_not_recompute_the_violating_rows(monkeypatch):
+    monkeypatch.setattr(decomposition, "_PAUSE_WORK", 1e8)  # pause as on a far larger problem
+    renew, finish, renewed, per_finish = State._renew, driver.finish, [], []
+
+    def counted(state, run):
+        renewed.clear()
+        finish(state, run)
+        per_finish.append(sum(renewed))
+
+    monkeypatch.setattr(
+        State, "_renew", lambda s, rows: (renewed.append(len(rows)), renew(s, rows))
+    )
+    monkeypatch.setattr(driver, "finish", counted)
+    assert certify(solve(noisy_problem()), tol=1e-9).ok
+    assert len(per_finish) > 3
+    assert max(per_finish) < 600
+
+
+def test_a_settled_free_set_fills_no_cache_while_most_active_rows_are_at_a_bound(monkeypatch):
+    sweep, kept = decomposition.Decomposition.sweep, []
+
+    def as_if_settled(self, wanted, settled):
+        result = sweep(self, wanted, settled=True)
+        kept.append(self.cache._used)
+        return result
+
+    monkeypatch.setattr(decomposition.Decomposition, "sweep", as_if_settled)
+    assert certify(solve(noisy_problem()), tol=1e-9).ok
+    assert max(kept) < 600
