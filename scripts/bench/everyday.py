@@ -124,12 +124,13 @@ def _best(job: Callable[[], Any], repeats: int) -> float:
 
 def _race(settings: Settings, work: Work) -> tuple[float, float, bool]:
     """Return both times, and whether all our fits are certified: any that is not would warn."""
-    data, seconds = work.data(settings), []
+    data = work.data(settings)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        for library in map(importlib.import_module, _LIBRARIES):
-            model = getattr(library, work.estimator)(**work.options)
-            seconds.append(_best(work.job(model, *data), settings.repeats))
-    ours, peer = seconds
+        kinds = [getattr(importlib.import_module(name), work.estimator) for name in _LIBRARIES]
+        jobs = [work.job(kind(**work.options), *data) for kind in kinds]
+        # They take turns, so that a slow spell of the machine does not fall on one alone.
+        turns = [[_best(job, settings.repeats) for job in jobs] for _ in range(settings.repeats)]
+    ours, peer = np.min(turns, axis=0)
     return ours, peer, not any(issubclass(each.category, NotConvergedWarning) for each in caught)
 
 
