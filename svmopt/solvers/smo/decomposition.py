@@ -51,7 +51,7 @@ class Decomposition:
         out.
         """
         state, everyone = self.state, np.arange(len(self.state.beta))
-        violation = np.maximum(*state.violations(everyone))
+        violation = state.worst_violations()
         if not violation.max() > 0:
             return Sweep(False, math.inf)
         cache, before = self._shrink(violation), state.beta.copy()

@@ -37,8 +37,7 @@ def finish(state: State, run: Run) -> None:
         return
     A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
     state.sharpen(free)
-    everyone = np.arange(len(state.beta))
-    remaining = np.delete(np.maximum(*state.violations(everyone)), free).max(initial=0)
+    accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
     gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding
     K = state.block(free)
@@ -56,7 +55,7 @@ def finish(state: State, run: Run) -> None:
         state.beta[free] = np.select(
             [step == lower - beta, step == upper - beta], [lower, upper], inside
         )
-        state.spread(free, step, float(step @ gradient), everyone, _ACCURACY * remaining)
+        state.spread(free, step, float(step @ gradient), np.arange(len(state.beta)), accuracy)
 
 
 def _factor(K: Matrix, A: Matrix) -> Matrix | None:

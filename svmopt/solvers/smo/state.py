@@ -137,7 +137,7 @@ class State:
         """
         if self.w is not None or not self.large:
             return self._update(moved, step, stale)
-        inside = -np.maximum(*self.violations(np.arange(len(self.beta))))
+        inside = -self.worst_violations()
         allowed = ERROR_SHARE * np.maximum(inside, accuracy)
         drift = math.sqrt(2 * abs(slope)) * self.lengths[stale]  # by Cauchy–Schwarz
         idle = (self.beta[stale] == 0) & (self.error[stale] + drift < allowed[stale])
@@ -178,6 +178,10 @@ class State:
                 up[members] -= (most + least) / 2
                 down[members] += (most + least) / 2
         return up, down
+
+    def worst_violations(self) -> Vector:
+        """Return the greater of each multiplier's two violations."""
+        return np.maximum(*self.violations(np.arange(len(self.beta))))
 
 
 def first_rows(form: Form) -> Vector:
