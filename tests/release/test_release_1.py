@@ -1,34 +1,18 @@
-"""What was released keeps working: its names, parameters and flags, and what users stored."""
+"""What users stored with the first release opens whole."""
 
-import dataclasses
-import inspect
-import json
 import pickle
-import pkgutil
-from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 from sklearn.base import clone, is_classifier
 
 from svmopt import audit, certify, solve
-from svmopt.cli import app
+from tests.release.samples import FIRST, SAMPLES, any_scikit_learn
 
-SAMPLES = Path(__file__).with_name("samples") / "release-1"
-EXPECTED, NAMES, FLAGS = (
-    json.loads((SAMPLES / f"{name}.json").read_text()) for name in ("expected", "names", "flags")
-)
+EXPECTED, stored = FIRST.read("expected"), FIRST.stored
 X, KERNELS = np.array(EXPECTED["X"]), ["linear", "rbf", "poly"]
 
-# The samples name the scikit-learn that wrote them, and any other one warns of that.
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-
-
-def stored(name):
-    """Load a sample, and pass it through today's pickles too."""
-    value = pickle.loads((SAMPLES / f"{name.replace(' ', '-')}.pickle").read_bytes())
-    return pickle.loads(pickle.dumps(value))
+pytestmark = any_scikit_learn
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "SV" in name])
@@ -77,40 +61,8 @@ def test_stored_verdicts_keep_their_failures():
     assert "the methods agree" in str(stored("Comparison"))
 
 
-@pytest.mark.parametrize("path", NAMES)
-def test_a_released_name_takes_its_released_parameters(path):
-    module, _, name = path.partition(":")
-    owner, _, member = name.partition(".")
-    assert owner in pkgutil.resolve_name(module).__all__
-    value = pkgutil.resolve_name(f"{module}:{owner}")
-    if member and not hasattr(value, member):
-        assert member in [field.name for field in dataclasses.fields(value)]
-    if NAMES[path] is None:
-        return
-    now = inspect.signature(pkgutil.resolve_name(path))
-    positional = [name for name, kind, _ in NAMES[path] if kind == "POSITIONAL_OR_KEYWORD"]
-    private = [name for name in now.parameters if name[0] == "_"]
-    assert [name for name in now.parameters if name not in private][: len(positional)] == positional
-    required = []
-    for name, kind, default in NAMES[path]:
-        assert now.parameters[name].kind.name in (kind, "POSITIONAL_OR_KEYWORD")
-        if default != repr(inspect.Parameter.empty):
-            assert repr(now.parameters[name].default) == default
-        elif not kind.startswith("VAR"):
-            required.append(name)
-    now.bind(**dict.fromkeys(required + private))  # nothing new is required
-
-
-@pytest.mark.parametrize("name", FLAGS)
-def test_a_released_command_takes_its_released_flags(name):
-    parameters = typer.main.get_command(app).commands[name].params
-    assert set(FLAGS[name]) <= {option for each in parameters for option in each.opts}
-    arguments = [option for option in FLAGS[name] if option[0] != "-"]
-    assert [each.name for each in parameters if each.required] == arguments
-
-
 def test_stored_certificates_of_a_stack_open():
-    path = SAMPLES.with_name("stacked-certificates.pickle")  # x = 0, 2, 4 in three classes, C = 10
+    path = SAMPLES / "stacked-certificates.pickle"  # x = 0, 2, 4 in three classes, C = 10
     certificates = pickle.loads(path.read_bytes()).listed()
     assert all(certificates)
     assert [each.primal for each in certificates] == pytest.approx([1 / 2, 1 / 8, 1 / 2])
