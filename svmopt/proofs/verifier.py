@@ -13,7 +13,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from operator import le, mul
@@ -33,6 +33,9 @@ MAX_BITS = 300_000  # of a fraction, or of a common denominator
 MAX_KERNEL_BITS = 20_000
 MAX_WORK = 2e10  # products of 30-bit digits, which take about a minute
 GAUSSIAN_BITS = 320
+CONE_BITS = 320  # of a logarithm's ball: it decides any point that floating point could aim at
+ROUNDED_BITS = 128  # of a matrix's largest entry, which show any eigenvalue that a solver could
+EXACT_POWER_BITS = 10_000  # a product of whole powers no longer than this takes under 1 ms
 PRIME = 1414213562373095051  # with no pattern in binary, so that data seldom meets it
 _FRACTION = re.compile(r"(-?(?:0x[0-9a-f]+|[0-9]{1,4000}))(?:/(0x[0-9a-f]+|[0-9]{1,4000}))?")
 _PARAMETERS = {"linear": "", "precomputed": "", "rbf": "gamma", "poly": "gamma degree coef0"}
@@ -226,18 +229,25 @@ def check_matrix(K: list[list[int]], unit: int, factor: Any, name: str) -> None:
         for i in range(n):
             rest = [K[i][j] * common**2 - sum(map(mul, L[i], L[j])) * unit for j in range(n)]
             need(2 * rest[i] >= sum(map(abs, rest)), "K − LLᵀ is not diagonally dominant")
-        return
+    else:
+        need(semidefinite(K), f"the {name} is not positive semidefinite")
+
+
+def semidefinite(K: list[list[int]], limit: float = MAX_WORK) -> bool:
+    """Say whether a symmetric matrix is positive semidefinite."""
     previous, work = 1, 0.0
     while K:  # Bareiss's elimination: each pivot is a principal minor
         top, *K = K
-        need(top[0] > 0 or not any(top), f"the {name} is not positive semidefinite")
-        afford(work := work + 3 * len(K) ** 2 * (2 + digits(*top)) ** 2)
+        if top[0] <= 0 and any(top):
+            return False
+        afford(work := work + 3 * len(K) ** 2 * (2 + digits(*top)) ** 2, limit)
         if top[0]:
             K = [
                 [(top[0] * x - row[0] * t) // previous for x, t in zip(row, top, strict=True)]
                 for row in K
             ]
         K, previous = [row[1:] for row in K], top[0] or previous
+    return True
 
 
 def optimal(s: Statement, alpha: list[Fraction]) -> tuple[list[Fraction], ...]:
@@ -367,6 +377,76 @@ def check_witness(s: Statement, proof: dict[str, Any]) -> None:
     # A Gaussian kernel's distinct points are independent, so only copies can cancel.
     squared = any(totals.values()) if s.error else sum(map(mul, beta, s.scores(beta)))
     need(not squared, "the two weighted means differ")
+
+
+def inside(
+    kind: str, powers: Sequence[Fraction], v: list[Fraction], dual: bool, limit: float = MAX_WORK
+) -> bool:
+    """Say whether v is shown to lie in a closed cone, or in its dual for the plain product zᵀs.
+
+    False may also mean that v is too near the boundary for balls to decide. `powers` are a power
+    cone's exponents but the last, which is 1 minus their sum. `limit` is on a matrix's work.
+    """
+    if kind == "zero":
+        return dual or not any(v)
+    if kind == "nonneg":
+        return all(x >= 0 for x in v)
+    if kind == "soc":  # ‖(v₁, v₂, …)‖ ≤ v₀
+        return v[0] >= 0 and inner(v[1:], v[1:]) <= v[0] ** 2
+    if kind == "psd":
+        return in_semidefinite(v, dual, limit)
+    if kind == "exp":  # the dual cone is the same in (v₀ − v₁, −v₀, v₂)
+        return in_exponential(v[0] - v[1], -v[0], v[2]) if dual else in_exponential(*v)
+    need(kind == "power", "a cone is unknown")
+    a = [*powers, 1 - sum(powers, Fraction(0))]
+    if min(a) <= 0:
+        return False
+    # The dual cone is the same in xⱼ/aⱼ.
+    return in_power(a, [x / k if dual else x for x, k in zip(v[:-1], a, strict=True)], v[-1])
+
+
+def in_semidefinite(v: list[Fraction], dual: bool, limit: float) -> bool:
+    """Test the matrix whose lower triangle, by rows, is v. A dual v has twice its other entries."""
+    n, whole = math.isqrt(2 * len(v)), over_one(v)[0]
+    L = [whole[i * (i + 1) // 2 :][: i + 1] for i in range(n)]
+    M = [[L[max(i, j)][min(i, j)] * (1 + (dual and i == j)) for j in range(n)] for i in range(n)]
+    # Rounding moves no eigenvalue by as much as n, so a definite matrix needs no long numbers.
+    cut = max(map(int.bit_length, whole)) - ROUNDED_BITS
+    if cut > 0:
+        below = [[(x >> cut) - n * (i == j) for j, x in enumerate(M[i])] for i in range(n)]
+        if semidefinite(below, limit):
+            return True
+    return semidefinite(M, limit)
+
+
+def in_exponential(x: Fraction, y: Fraction, z: Fraction) -> bool:
+    """Test y·exp(x/y) ≤ z with y > 0, or its limit: x ≤ 0 = y ≤ z."""
+    if y <= 0 or z <= 0:
+        return x <= 0 and y == 0 and z >= 0
+    return logarithms_reach([Fraction(1)], [z / y], x / y)
+
+
+def in_power(a: list[Fraction], x: list[Fraction], z: Fraction) -> bool:
+    """Test Π xⱼ^aⱼ ≥ |z| with x ≥ 0, for positive exponents that sum to 1."""
+    if min(x) <= 0 or z == 0:
+        return min(x) >= 0 and z == 0
+    ratios, (whole, common) = [each / abs(z) for each in x], over_one(a)
+    longest = max(max(r.numerator, r.denominator) for r in ratios).bit_length()
+    if common * longest <= EXACT_POWER_BITS:  # which decides the boundary too
+        return math.prod(map(pow, ratios, whole)) >= 1
+    return logarithms_reach(a, ratios, Fraction(0))
+
+
+def logarithms_reach(a: list[Fraction], x: list[Fraction], least: Fraction) -> bool:
+    """Say whether balls show that Σ aⱼ log xⱼ ≥ least, for x > 0."""
+    from flint import arb
+
+    def ball(value: Fraction) -> Any:
+        return arb(value.numerator) / value.denominator
+
+    with precision(CONE_BITS):  # a comparison of balls is true only if it is of all their points
+        total = sum(ball(k) * ball(each).log() for k, each in zip(a, x, strict=True))
+        return bool(total >= ball(least))
 
 
 class Program:
