@@ -10,6 +10,8 @@ import cvxpy as cp
 import sympy as sp
 
 from svmopt.base.errors import InputError
+from svmopt.problem import Problem
+from svmopt.solution import Solution
 from svmopt.symbolic import from_cvxpy, from_sympy, report
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.engine import Derivation, Primal, derive
@@ -106,6 +108,11 @@ def dualize(
     InputError
         If the program cannot be taken, naming the atom or the term that is in the way.
     """
+    if isinstance(objective, Problem | Solution):
+        raise InputError(
+            f"expected a cvxpy.Problem, not svmopt's {type(objective).__name__}; "
+            'formulate(problem, "soft-primal") states a Problem in CVXPY'
+        )
     if not isinstance(objective, cp.Problem):
         if variables is None or sizes is not None:
             raise InputError(

@@ -18,6 +18,8 @@ from svmopt.symbolic.engine import Constraint, Primal
 from svmopt.symbolic.formulas import (
     SCALAR,
     Formula,
+    Shape,
+    arguments,
     broadcast,
     call,
     diagonal,
@@ -27,6 +29,7 @@ from svmopt.symbolic.formulas import (
     total,
     zeros,
 )
+from svmopt.symbolic.misreading import refuse_misreading
 from svmopt.symbolic.symbols import SMALL_SIZE, Symbols, number
 
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
@@ -42,14 +45,16 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     objective = reader(program.objective.expr) * sign
     constraints = [reader.constraint(c, program) for c in program.constraints]
-    constraints += [Constraint(g, False) for x in program.variables() for g in reader.bounds(x)]
+    bounds = [(x, g) for x in program.variables() for g in _bounds(x)]
+    constraints += [Constraint(reader(g), False) for _, g in bounds]
     formulas = [objective, *(c.g for c in constraints)]
     for node, atom in reader.restricted:
         if not any(each.expr.has(atom) for each in formulas):
             raise _refusal(node, " with the weight 0, which leaves its domain as a constraint")
+    refuse_misreading(program, bounds, [objective * sign, *formulas[1:]], reader.known, symbols)
     declared = (x for x, leaf in symbols.data.items() if isinstance(leaf, cp.Parameter))
     signed = frozenset(x for x in declared if symbols.data[x].is_nonneg())
-    return Primal(objective, symbols.variables, constraints, sign, signed)
+    return Primal(objective, list(symbols.variables), constraints, sign, signed)
 
 
 def _refusal(node: Any, why: str = "") -> InputError:
@@ -66,25 +71,60 @@ def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
     return sp.S(int(typed)) + size * int(typed < 0)
 
 
-def _is_euclidean(x: Expr) -> bool:
-    return isinstance(x, Call) and (x.name, x.options, x.shape) == ("norm", (2,), SCALAR)
+def _bounds(x: cp.Variable) -> Iterator[Any]:
+    """Yield the expressions g ≥ 0 that a variable's attributes stand for."""
+    for name, value in x.attributes.items():
+        if name in _SIGNS and value:
+            yield x if _SIGNS[name] > 0 else -x
+        elif name == "bounds" and value is not None:
+            for is_lower, end in zip((True, False), x.bounds, strict=True):
+                finite = isinstance(end, cp.Expression) or np.isfinite(end)
+                if np.any(finite):
+                    excess = x - end if np.all(finite) else x[finite] - end[finite]
+                    yield excess if is_lower else -excess
+        elif value is not None and value is not False:
+            raise InputError(f"cannot dualize the variable {x.name()}, which is {name}")
+
+
+def _under_norm(x: Formula) -> tuple[Expr, Formula] | None:
+    """Return c and Z if x is c‖Z‖₂, of the whole of Z or along an axis."""
+    if not isinstance(x.factor, Call) or x.factor.name != "norm":
+        return None
+    (Z,) = arguments(x.factor)
+    is_euclidean = x.factor.options == (2,) or Z.shape == SCALAR
+    return (x.terms[x.factor,], Z) if is_euclidean else None
+
+
+def _squares(x: Formula, shape: Shape) -> Formula:
+    """Return the sums of squares that leave a shape. A squared 2-norm is itself such a sum."""
+    if _under_norm(x.T) and not _under_norm(x):
+        return _squares(x.T, (shape[1], shape[0])).T
+    if found := _under_norm(x):
+        c, Z = found
+        return _squares(Z, shape) * c**2
+    if shape == SCALAR:
+        return call("sum_squares", x, shape=SCALAR)
+    return total(call("power", x, options=(2,)), shape)
 
 
 def _has_domain(node: Any) -> bool:
-    curved = isinstance(node, cp.atoms.elementwise.elementwise.Elementwise)
-    return curved and len(node.domain) > sum(len(arg.domain) for arg in node.args)
+    if not isinstance(node, cp.atoms.elementwise.elementwise.Elementwise):
+        return False
+    if type(node).__name__.lower().startswith("power") and (p := float(node.p.value)).is_integer():
+        node = cp.power(node.args[0], int(p))  # `.domain` has x ≥ 0 for x**2.0; the cones do not
+    return len(node.domain) > sum(len(arg.domain) for arg in node.args)
 
 
 class _Reader:
     """Turns each kind of node into a formula, by a method named after its class."""
 
     def __init__(self, symbols: Symbols) -> None:
-        self.symbols, self._known = symbols, dict[int, tuple[Any, Formula]]()
+        self.symbols, self.known = symbols, dict[int, tuple[Any, Formula]]()
         self.restricted: list[tuple[Any, Expr]] = []  # atoms that have a domain
 
     def __call__(self, node: Any) -> Formula:
-        if id(node) not in self._known:
-            if len(self._known) > _MOST_NODES:
+        if id(node) not in self.known:
+            if len(self.known) > _MOST_NODES:
                 raise InputError(
                     f"the program has more than {_MOST_NODES:,} terms; state it with whole vectors "
                     "and matrices, not row by row"
@@ -98,8 +138,8 @@ class _Reader:
             found = method(node)
             if isinstance(found.factor, Call) and not node.is_constant() and _has_domain(node):
                 self.restricted.append((node, found.factor))
-            self._known[id(node)] = node, found if found.shape == shape else found.T
-        return self._known[id(node)][1]
+            self.known[id(node)] = node, found if found.shape == shape else found.T
+        return self.known[id(node)][1]
 
     def constraint(self, c: Any, program: cp.Problem) -> Constraint:
         """Return a constraint as g ≥ 0 or g = 0."""
@@ -112,21 +152,6 @@ class _Reader:
         else:
             raise InputError(f"cannot dualize {name_of(program, c)}, of the kind {kind}")
         return Constraint(g, kind in ("Equality", "Zero"), c.label)
-
-    def bounds(self, x: Any) -> Iterator[Formula]:
-        """Yield the g ≥ 0 that a variable's attributes stand for."""
-        for name, value in x.attributes.items():
-            if name in _SIGNS and value:
-                yield self(x) * _SIGNS[name]
-            elif name == "bounds" and value is not None:
-                for sign, end in zip((1, -1), x.bounds, strict=True):
-                    finite = isinstance(end, cp.Expression) or np.isfinite(end)
-                    if np.all(finite):
-                        yield self(x - end) * sign
-                    elif np.any(finite):
-                        yield self(x[finite] - end[finite]) * sign
-            elif value is not None and value is not False:
-                raise InputError(f"cannot dualize the variable {x.name()}, which is {name}")
 
     def _read_Variable(self, node: Any) -> Formula:
         return self.symbols.leaf(node)
@@ -276,20 +301,23 @@ class _Reader:
 
     def _reduced(self, node: Any) -> tuple[Expr, Expr]:
         """Return the shape that a reduction leaves, with its axis kept."""
-        (rows, columns), axis = self(node.args[0]).shape, getattr(node, "axis", None)
-        if axis is None or node.size == 1:
+        if (axis := getattr(node, "axis", None)) is None or node.size == 1:
             return SCALAR
+        rows, columns = self(node.args[0]).shape
         return (rows, sp.S.One) if np.ravel(axis)[0] % 2 else (sp.S.One, columns)
 
-    def _reduction(self, name: str, node: Any, *options: Expr, sign: int = 1) -> Formula:
-        """Apply an atom that does not mind the order of the entries."""
+    def _operand(self, node: Any) -> Formula:
+        """Return the argument of a reduction that does not mind the order of the entries."""
         arg = node.args[0]
         while node.size == 1 and isinstance(arg, cp.reshape):
             arg = arg.args[0]
-        shape = SCALAR if node.size == 1 else self._reduced(node)
-        if name == "max" and shape == self(arg).shape:
-            return self(arg)
-        return call(name, self(arg) * sign, options=options, shape=shape) * sign
+        return self(arg)
+
+    def _reduction(self, name: str, node: Any, *options: Expr, sign: int = 1) -> Formula:
+        x, shape = self._operand(node), self._reduced(node)
+        if name == "max" and shape == x.shape:
+            return x
+        return call(name, x * sign, options=options, shape=shape) * sign
 
     def _atom(self, node: Any) -> Formula:
         name = _AS_THEY_STAND[type(node).__name__]
@@ -338,8 +366,8 @@ class _Reader:
             return ones(x.shape) * c**p
         if not p.is_number:
             raise _refusal(node, " with a parameter as its exponent")
-        if p == 2 and (root := x.factor) == x.expr and _is_euclidean(root):
-            return call("sum_squares", of(root.operands[0]), shape=SCALAR)
+        if p == 2 and (_under_norm(x) or _under_norm(x.T)):
+            return _squares(x, x.shape)
         if p > 2 and p.is_even and p & (p - 1) and type(node).__name__ == "Power":
             x = call("abs", x)  # with approx=False, CVXPY's cones allow x < 0
         return ones(x.shape) if p == 0 else x if p == 1 else call("power", x, options=(p,))
@@ -348,14 +376,12 @@ class _Reader:
 
     def _read_quad_over_lin(self, node: Any) -> Formula:
         c = self._scalar(node.args[1], node)
-        if node.size == 1:
-            return self._reduction("sum_squares", node) * (1 / c)
-        return total(call("power", self(node.args[0]), options=(2,)), self._reduced(node)) * (1 / c)
+        return _squares(self._operand(node), self._reduced(node)) * (1 / c)
 
     def _read_QuadForm(self, node: Any) -> Formula:
         x, K = map(self, node.args)
         if list(K.terms) == [()]:
-            return call("sum_squares", x, shape=SCALAR) * K.terms[()]
+            return _squares(x, SCALAR) * K.terms[()]
         sign = 1 if node.is_atom_convex() else -1
         return call("quad_form", x, K * sign, shape=SCALAR) * sign
 

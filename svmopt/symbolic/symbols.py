@@ -32,7 +32,11 @@ def number(value: Any) -> Expr:
 
 
 class Symbols:
-    """A symbol for each leaf, made when it is first met."""
+    """A symbol for each leaf, made when it is first met.
+
+    Leaves are told apart as objects. CVXPY's own ids, and the default names that hold them, start
+    again in each process, so an unpickled leaf may share both with another.
+    """
 
     def __init__(self, program: cp.Problem, sizes: Mapping[str, int]) -> None:
         counts = list(sizes.values()) if isinstance(sizes, Mapping) else [None]
@@ -41,7 +45,7 @@ class Symbols:
         if len(set(counts)) < len(counts):
             raise InputError("the sizes must differ, as a shape alone tells them apart")
         self.names, self._leaves = Names(), dict[int, Formula]()
-        self.variables: list[Expr] = []
+        self.variables: dict[Expr, cp.Variable] = {}
         self.data: dict[Expr, Any] = {}  # each symbol's Parameter, or its array
         self.relations: list[tuple[Expr, Expr]] = []  # sizes that follow from others
         self.needs: list[Expr] = []  # what the sizes must not make negative
@@ -49,13 +53,13 @@ class Symbols:
         self.unnamed: list[Expr] = []  # data whose letter is chosen here
         leaves = [*program.variables(), *program.parameters()]
         named = [leaf for leaf in leaves if not _UNNAMED.fullmatch(leaf.name())]
-        given = [leaf.name() for leaf in program.parameters()]
+        given = [leaf.name() for leaf in named if isinstance(leaf, cp.Parameter)]
         for name in (name for name in given if given.count(name) > 1):
             raise InputError(f"two parameters are named {name!r}; give each a name of its own")
         for leaf in (x for x in program.parameters() if x.size == 1 and x.name() in sizes):
-            self._leaves[leaf.id] = ones(SCALAR) * _size(leaf.name())  # it stands for that size
-        named = [leaf for leaf in named if leaf.id not in self._leaves]
-        self._given = {leaf.id: self.names.take(leaf.name()) for leaf in named}
+            self._leaves[id(leaf)] = ones(SCALAR) * _size(leaf.name())  # it stands for that size
+        named = [leaf for leaf in named if id(leaf) not in self._leaves]
+        self._given = {id(leaf): self.names.take(leaf.name()) for leaf in named}
         self._labels = Names(c.label for c in program.constraints if c.label)
         self.sizes = {k: _size(self.names.take(str(name))) for name, k in sizes.items()}
 
@@ -78,10 +82,10 @@ class Symbols:
 
     def leaf(self, leaf: Any) -> Formula:
         """Return a variable's or a parameter's symbol. A scalar parameter is a coefficient."""
-        if leaf.id not in self._leaves:
+        if id(leaf) not in self._leaves:
             is_variable = isinstance(leaf, cp.Variable)
             letters = (_VARIABLE_LETTERS if is_variable else _DATA_LETTERS)[min(_axes(leaf), 2)]
-            name = self._given.get(leaf.id) or self._letter(letters)
+            name = self._given.get(id(leaf)) or self._letter(letters)
             if is_variable or leaf.size > 1:
                 formula = of(symbol := sp.MatrixSymbol(name, *self.shape(leaf.shape)))
             else:
@@ -89,11 +93,11 @@ class Symbols:
                     "positive" if leaf.is_nonneg() else "negative" if leaf.is_nonpos() else "real"
                 )
                 formula = ones(SCALAR) * (symbol := sp.Symbol(name, **{sign: True}))
-            self._leaves[leaf.id] = formula
-            self.variables += [symbol] * is_variable
-            self.unnamed += [symbol] * (not is_variable and leaf.id not in self._given)
+            self._leaves[id(leaf)] = formula
+            self.variables |= {symbol: leaf} if is_variable else {}
+            self.unnamed += [symbol] * (not is_variable and id(leaf) not in self._given)
             self.data |= {} if is_variable else {symbol: leaf}
-        return self._leaves[leaf.id]
+        return self._leaves[id(leaf)]
 
     def array(self, value: Any) -> Formula:
         """Return a constant: a number times ones, the identity, or else a letter."""
