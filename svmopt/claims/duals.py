@@ -1,7 +1,6 @@
 """Hold a dual's optimal value against its primal's."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -21,6 +20,7 @@ Statement = Callable[[Matrix, Vector, float], cp.Problem]
 # Two unrelated algorithms. The second must find the same values before a dual is refuted.
 _FIRST = {"solver": "CLARABEL", **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-10)}
 _SECOND = {"solver": "SCS", "eps_abs": 1e-10, "eps_rel": 1e-10, "max_iters": 20_000}
+_BACKEND = "SCIPY"  # takes every atom; CVXPY may warn when it has to choose
 _RELATIVE, _ABSOLUTE = 1e-6, 1e-8  # differences that are well above both solvers' noise
 
 
@@ -108,19 +108,29 @@ def _built(statement: Statement, case: Case, name: str) -> cp.Problem:
     return program
 
 
-def _value(program: cp.Problem, options: dict[str, Any], name: str) -> float:
-    """Return the optimal value, which is infinite for an infeasible or unbounded program."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            program.solve(**options)
-        except (cp.DCPError, ArpackError, ValueError):  # the last two from its eigenvalue test
-            raise Inconclusive(
-                f"CVXPY cannot see that the {name} is convex: a sign is wrong, or quad_form "
-                "was given a singular Gram matrix without cp.psd_wrap"
-            ) from None
-        except cp.SolverError:
-            raise Inconclusive(f"the solver failed on the {name}") from None
-    if program.status not in (cp.OPTIMAL, cp.INFEASIBLE, cp.UNBOUNDED):
+@np.errstate(all="ignore")
+def _value(program: cp.Problem, settings: dict[str, Any], name: str) -> float:
+    """Return the optimal value, which is infinite for an infeasible or unbounded program.
+
+    It is the solver's own. `Problem.solve` would warn, and would evaluate the objective afresh at a
+    point that rounding may have put outside an atom's domain, as with a weight of 0 in a divisor.
+    """
+    options = dict(settings)
+    solver = options.pop("solver")
+    try:
+        data, chain, inverse = program.get_problem_data(
+            solver, ignore_dpp=True, canon_backend=_BACKEND, solver_opts=options
+        )
+        found = chain.invert(chain.solve_via_data(program, data, solver_opts=options), inverse)
+    except (cp.DCPError, ArpackError, ValueError):  # the last two from its eigenvalue test
+        raise Inconclusive(
+            f"CVXPY cannot see that the {name} is convex: a sign is wrong, or quad_form "
+            "was given a singular Gram matrix without cp.psd_wrap"
+        ) from None
+    except cp.SolverError:
+        raise Inconclusive(f"the solver failed on the {name}") from None
+    if found.status == cp.SOLVER_ERROR:
+        raise Inconclusive(f"the solver failed on the {name}")
+    if found.status not in (cp.OPTIMAL, cp.INFEASIBLE, cp.UNBOUNDED):
         raise Inconclusive(f"the solver was inaccurate on the {name}")
-    return float(program.value)
+    return float(found.opt_val)

@@ -120,3 +120,24 @@ def test_a_feature_map_for_two_columns_is_tried_on_two():
 
     assert check_kernel(Polynomial(2), features).ok
     assert not check_kernel(Polynomial(2, 1, 1), features).ok
+
+
+def test_a_kernel_weight_of_exactly_0_does_not_refute_a_right_dual():
+    def weighted(X, y, C):
+        (n, d), b = X.shape, cp.Variable()
+        w, eta, xi = cp.Variable(d), cp.Variable(d, nonneg=True), cp.Variable(n, nonneg=True)
+        penalty = sum(cp.quad_over_lin(w[k], eta[k]) for k in range(d)) / 2
+        constraints = [cp.multiply(y, X @ w + b) >= 1 - xi, cp.sum(eta) == 1]
+        return cp.Problem(cp.Minimize(penalty + C * cp.sum(xi)), constraints)
+
+    def worst_kernel(X, y, C, half=0.5):
+        alpha = cp.Variable(len(y))
+        value = cp.sum(alpha) - half * cp.max(cp.square((X.T * y) @ alpha))
+        return cp.Problem(cp.Maximize(value), [alpha >= 0, alpha <= C, y @ alpha == 0])
+
+    X = [[1, 1], [1, 0], [-1, -1], [-1, 0]]  # the second feature adds nothing
+    problems = [(X, [1, 1, -1, -1], C) for C in (0.5, 1, 10)]
+    verdict = check_dual(weighted, worst_kernel, problems=problems)
+    assert (verdict.ok, verdict.inconclusive) == (True, 0)
+    wrong = check_dual(weighted, partial(worst_kernel, half=1), problems=problems)
+    assert wrong.counterexample.values == pytest.approx({"primal": 1 / 2, "dual": 1 / 4})
