@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from svmopt.base.arrays import Rows, Vector
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_positive, as_rows, as_weights
+from svmopt.base.inputs import as_positive, as_rows, as_weights, refuse_program
 from svmopt.gram.monomials import has_monomials
 from svmopt.kernels import Kernel, Linear, check_kernel_fits
 from svmopt.models import Classification
@@ -78,6 +78,7 @@ class Problem:
             raise InputError(
                 f"model must be a value from svmopt.models, such as Regression(), not {model!r}"
             )
+        refuse_program(X, "the points X")
         rows = as_rows(X)
         weights = as_weights(sample_weight, rows.shape[0])
         targets, classes = model._targets(y, weights)
@@ -111,6 +112,7 @@ def as_cost(C: Any, weights: Vector, model: Model) -> float:
 
 def as_problem(problem: Any) -> Problem:
     """Refuse what is no Problem."""
+    refuse_program(problem, "svmopt's Problem(X, y)")
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem(X, y), not {type(problem).__name__}")
     return problem

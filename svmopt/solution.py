@@ -12,7 +12,7 @@ from svmopt.base.inputs import as_rows, as_vector
 from svmopt.base.lazy import cached_property
 from svmopt.gram.monomials import monomial_count
 from svmopt.models.model import Data, Numbers
-from svmopt.problem import Problem, data_of, is_expandable, is_linear
+from svmopt.problem import Problem, as_problem, data_of, is_expandable, is_linear
 from svmopt.standard.form import Form, Point
 
 _NEGLIGIBLE = 1e-3  # a multiplier above this share of the largest never stands for 0
@@ -79,8 +79,7 @@ class Solution:
         epsilon: float | None = None,
         radius: float | None = None,
     ) -> None:
-        if not isinstance(problem, Problem):
-            raise InputError(f"a Solution needs a Problem, not {type(problem).__name__}")
+        as_problem(problem)
         (n, d), model = problem.X.shape, problem.model
         given: dict[str, Any] = {"alpha": as_vector("alpha", alpha, n), "w": None}
         if w is not None:

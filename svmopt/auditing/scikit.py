@@ -16,7 +16,7 @@ from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Index, Rows, Vector, dense
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, as_targets, as_tolerance, castable
+from svmopt.base.inputs import as_rows, as_targets, as_tolerance, castable, refuse_program
 from svmopt.estimators.arguments import kernel_for, row_weights, takes_objects
 from svmopt.kernels import check_kernel_fits, kernel_matrix
 
@@ -59,6 +59,7 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
     InputError
         If the model is not supported, or the data lacks its support vectors.
     """
+    refuse_program(model, "a fitted estimator")
     tol = as_tolerance(tol)
     if is_dask(X):
         raise InputError("audit needs X in memory; pass X.compute(), or read certificates_")

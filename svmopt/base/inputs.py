@@ -74,6 +74,15 @@ def is_program(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("cvxpy"), "Problem", ()))
 
 
+def refuse_program(value: Any, wanted: str) -> None:
+    """Refuse a CVXPY problem where something else is wanted, and say what does take one."""
+    if is_program(value):
+        raise InputError(
+            f"expected {wanted}, not a cvxpy.Problem. Solve a CVXPY program with program.solve() "
+            "and check it with certify(program); prove and symbolic.dualize take one too"
+        )
+
+
 def as_rows(X: Any) -> Rows:
     """Return X as a finite float64 matrix, dense or CSR, without copying one that already is."""
     if is_dask(X):

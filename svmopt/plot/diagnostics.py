@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from svmopt.base.arrays import Vector
 from svmopt.base.errors import InputError
+from svmopt.base.inputs import refuse_program
 from svmopt.models import Classification, Regression
 from svmopt.models.loss import Loss
 from svmopt.models.model import Model
@@ -93,6 +94,7 @@ def loss(
     -------
     Axes
     """
+    refuse_program(model, "a model or a loss")
     solution = model if isinstance(model, Solution) else None
     model = getattr(getattr(model, "problem", model), "model", model)
     if Model not in type(model).__mro__:
@@ -136,6 +138,7 @@ def convergence(
     -------
     Axes
     """
+    refuse_program(solution, "a Solution")
     if not getattr(solution, "history", None):
         raise InputError("this picture needs a Solution with a history, as solve() gives")
     canvas, steps = axes(ax), np.arange(1, len(solution.history) + 1)

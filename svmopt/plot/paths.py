@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from svmopt.base.arrays import Matrix, Vector
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import choice
+from svmopt.base.inputs import choice, refuse_program
 from svmopt.plot.frame import axes, finish, name_axes
 from svmopt.plot.scenes import loss_of
 from svmopt.plot.style import BLUE, ORANGE, class_labels, curve_style, literal, once
@@ -55,6 +55,7 @@ def path(
     -------
     Axes
     """
+    refuse_program(path, "a Path from solve_path")
     if not isinstance(path, Path):
         raise InputError(f"this picture needs a Path from solve_path, not {type(path).__name__}")
     choice("show", show, "multipliers", "objective", "error")

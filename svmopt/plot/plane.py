@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
+from svmopt.base.inputs import refuse_program
 from svmopt.plot.frame import axes, finish, name_axes, view
 from svmopt.plot.scenes import Scene, problem_of, refuse_precomputed, rows_of, scene_of
 from svmopt.plot.style import RED, class_style, feature_labels, once, ring_support, scatter_rows
@@ -46,6 +47,7 @@ def points(
     -------
     Axes
     """
+    refuse_program(problem, "svmopt's Problem(X, y)")
     problem = problem if isinstance(problem, Problem) else problem_of(problem)
     refuse_precomputed(problem)
     scene = rows_of(problem)

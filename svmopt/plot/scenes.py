@@ -1,15 +1,15 @@
 """What there is to draw, read in one form from a problem, a solution or a fitted estimator."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from svmopt.base.arrays import Mask, Matrix, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, as_targets, one_per
+from svmopt.base.inputs import as_rows, as_targets, one_per, refuse_program
 from svmopt.kernels import Precomputed
 from svmopt.models import Classification, NuRegression, Regression, Sphere
 from svmopt.models.loss import Loss, Piece, tube
@@ -36,6 +36,7 @@ class Scene:
 
 def problem_of(solution: Solution) -> Problem:
     """Return a solution's problem, refusing what is no solution."""
+    refuse_program(solution, "a Solution")
     if not isinstance(solution, Solution):
         raise InputError(
             f"this picture needs a Solution, not {type(solution).__name__}; solve first"
@@ -69,6 +70,7 @@ def prices(problem: Problem) -> Vector:
 
 def scene_of(subject: Any, X: Any = None, y: Any = None) -> Scene:
     """Read a solution, or a fitted estimator with any more rows."""
+    refuse_program(subject, "a Solution or a fitted estimator")
     if isinstance(subject, Solution):
         if X is not None or y is not None:
             raise InputError("X= and y= are for an estimator; a Solution has its own rows")
@@ -138,11 +140,10 @@ def _of_estimator(estimator: Any, X: Any, y: Any) -> Scene:
     )
 
     def f(points: Matrix) -> Vector:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            if classes is not None and len(classes) > 2:
-                return np.searchsorted(classes, estimator.predict(points))
-            return (estimator.predict if regression else estimator.decision_function)(points)
+        named = points if scene.columns is None else pd.DataFrame(points, columns=scene.columns)
+        if classes is not None and len(classes) > 2:
+            return np.searchsorted(classes, estimator.predict(named))
+        return (estimator.predict if regression else estimator.decision_function)(named)
 
     vectors, (rows, known) = scene.X, _given_rows(scene, X, y)
     places = np.asarray(getattr(estimator, "support_", []), int)

@@ -2,6 +2,9 @@
 
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,6 +29,18 @@ if TYPE_CHECKING:
     import cvxpy
 
 _ANY_MARGIN = 0.5  # a gap that any point which separates the classes soon meets
+
+_WARNS = ContextVar("warns", default=True)
+
+
+@contextmanager
+def without_warning() -> Iterator[None]:
+    """Keep `solve` from warning, in this thread alone, for a caller that reports the status."""
+    token = _WARNS.set(False)
+    try:
+        yield
+    finally:
+        _WARNS.reset(token)
 
 
 def solve(
@@ -82,7 +97,7 @@ def solve(
     with shown(str(method), tol, enabled=progress) as report:
         run = Run(tol, time.monotonic() + seconds, cache_size, report, solver=solver)
         solution, certificate = attempt(problem, method, run, start, expand_above=tol)
-    if solution.status != "converged":
+    if solution.status != "converged" and _WARNS.get():
         warnings.warn(_complaint(solution.status, certificate), NotConvergedWarning, stacklevel=2)
     return solution
 

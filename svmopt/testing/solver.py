@@ -1,7 +1,6 @@
 """Set what a solver claims on each hard case beside what can be verified."""
 
 import multiprocessing
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,11 +8,12 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed
 
 from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
-from svmopt.base.inputs import as_positive, as_tolerance
+from svmopt.base.inputs import as_positive, as_tolerance, refuse_program
 from svmopt.certifying import certify
 from svmopt.checks.certificate import cause, shortfall
 from svmopt.problem import Problem
 from svmopt.solution import Solution
+from svmopt.solving.pipeline import without_warning
 from svmopt.solving.supplied import supplied_solution
 from svmopt.testing.cases import CASES, case_problem
 
@@ -77,7 +77,7 @@ def check_solver(
         Takes a `Problem` and returns a `Solution`, or a dict of its numbers. With ``{"w": …,
         "b": …}`` alone, the lower bound comes from svmopt's own solve. It should raise
         `NotSeparableError` where no hard margin exists, and may raise `NotConvexError` for an
-        indefinite kernel.
+        indefinite kernel. Its own warnings reach the caller; those of `solve` do not.
     tol : float
         The tolerance of the certificates.
     time_limit : float, optional
@@ -97,6 +97,7 @@ def check_solver(
         If `cases` selects none, or has an unknown name.
     """
     tol = as_tolerance(tol)
+    refuse_program(fit, "a function that solves svmopt's Problem")
     if not callable(fit):
         raise InputError("fit must be a function that takes a Problem and returns a Solution")
     names = _selected(cases)
@@ -127,6 +128,7 @@ def _selected(cases: Cases) -> list[str]:
 
 def _numbers(found: Any) -> dict[str, Any]:
     """Return what a solver found, under the names that `Solution` takes."""
+    refuse_program(found, "a Solution or a dict from fit")
     keys = ("alpha", "w", "b")
     if isinstance(found, Solution):
         found = {key: getattr(found, key) for key in keys}
@@ -144,7 +146,7 @@ def _outcome(fit: Fit, name: str, tol: float) -> Outcome:
     expect = CASES[name]["expect"]
     separable, convex = "error" not in expect, expect.get("certified", True)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warning():
             found = fit(case_problem(name))
         numbers = _numbers(found)
         status = found.status if isinstance(found, Solution) else "supplied"
