@@ -14,7 +14,7 @@ from svmopt.kernels import Linear
 from svmopt.proofs import verifier
 from svmopt.proofs.pivoting import Box, TooHard
 from svmopt.proofs.proof import rounded
-from svmopt.proofs.rational import Exact, RationalGram, as_fraction, times
+from svmopt.proofs.rational import Exact, RationalGram, as_fraction, as_fractions, times
 from svmopt.proofs.uniqueness import uniqueness
 
 _DECIMAL_BITS = 4000  # longer numbers are written in hexadecimal, which Python reads at any length
@@ -30,11 +30,34 @@ def text(value: Any) -> str:
     return f"{x.numerator:#x}/{x.denominator:#x}"
 
 
+def texts(values: Any) -> list[str]:
+    """Write several fractions."""
+    return list(map(text, values))
+
+
 def bound_text(value: Any, rounding: str) -> str:
     """Write a bound, which may be infinite, rounded outwards."""
     if abs(value) == math.inf:
         return str(value)
     return text(Fraction(rounded(value, _BOUND_DIGITS, rounding)))
+
+
+def program_bounds(statement: verifier.Program, x: Exact, dual: Exact) -> dict[str, Any]:
+    """Describe the bounds from a feasible x and a feasible (x′, z), either of which may be None."""
+    low = -math.inf if dual is None else dual_value(statement, dual)
+    high = math.inf if x is None else statement.primal(as_fractions(x))
+    ends: list[Any] = [low, high] if statement.sign > 0 else [-high, -low]
+    return {
+        "kind": "bounds",
+        "objective": [bound_text(ends[0], ROUND_FLOOR), bound_text(ends[1], ROUND_CEILING)],
+        "x": None if x is None else texts(x),
+        "dual": None if dual is None else texts(dual),
+    }
+
+
+def dual_value(statement: verifier.Program, dual: Exact) -> Fraction:
+    """Return the lower bound from (x′, z), or raise `Rejected`."""
+    return statement.dual(as_fractions(dual[: statement.n]), as_fractions(dual[statement.n :]))
 
 
 def semidefinite_factor(K: Any, check: Callable[[Any], None]) -> list[list[float]] | None:

@@ -1,10 +1,12 @@
 """Sparse linear algebra without rounding: eliminate while it is cheap, then go dense in FLINT."""
 
 import heapq
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, nmod, nmod_mat
+from scipy import sparse
 
 from svmopt.proofs.pivoting import TooHard
 from svmopt.proofs.rational import Exact
@@ -27,9 +29,22 @@ def product(M: list[Line], u: Exact) -> Exact:
     return np.array([sum((a * whole[j] for j, a in row.items()), fmpq(0)) / common for row in M])
 
 
-def independent(M: list[Line], among: list[int]) -> set[int]:
-    """Return a basis of the columns of M[among, among], found modulo a prime."""
-    kept = set(among)
+def lines(M: Any) -> list[Line]:
+    """Return the rows of a sparse matrix of floats, as the fractions that they are."""
+    return [{j: fmpq(*a.as_integer_ratio()) for j, a in row} for row in pairs(M)]
+
+
+def pairs(M: Any) -> list[list[list[Any]]]:
+    """Return each row's [column, value] pairs."""
+    M = sparse.csr_array(M).tolil()
+    return [
+        [[j, a] for j, a in zip(*row, strict=True) if a] for row in zip(M.rows, M.data, strict=True)
+    ]
+
+
+def independent(M: list[Line], among: Iterable[int], within: Iterable[int]) -> set[int]:
+    """Return a basis of the columns of M[among, within], found modulo a prime."""
+    kept = set(within)
     rows = [{j: x for j, a in M[i].items() if j in kept and (x := nmod(a, PRIME))} for i in among]
     pivots, rest, columns = _eliminated(rows)
     echelon, rank = nmod_mat(len(rest), len(columns), _dense(rest, columns), PRIME).rref()
@@ -59,12 +74,12 @@ def _dense(rows: list[Line], columns: list[int]) -> list[Any]:
     return [row.get(j, 0) for row in rows for j in columns]
 
 
-def _eliminated(lines: list[Line]) -> tuple[list[tuple[int, Line]], list[Line], list[int]]:
+def _eliminated(M: list[Line]) -> tuple[list[tuple[int, Line]], list[Line], list[int]]:
     """Pivot in the shortest column or row, as in Markowitz's rule, while little fills in.
 
     Return each pivot's column with the rest of its row over it, and the rows and columns left.
     """
-    rows, pivots = dict(enumerate(lines)), []
+    rows, pivots = dict(enumerate(M)), []
     holders: dict[int, set[int]] = {}
     for i, row in rows.items():
         for j in row:

@@ -38,7 +38,8 @@ def followed(kkt: Conditions, u: Exact, w: Exact, expired: Callable[[], bool]) -
     r = w - product(kkt.M, u) - kkt.q
     M = [row | {size: a} if a else row for row, a in zip(kkt.M, r, strict=True)]
     u, w = np.append(u, fmpq(1)), w.copy()  # t is u's last entry
-    basis = independent(M, [i for i in range(size) if not w[i]])
+    tight = [i for i in range(size) if not w[i]]
+    basis = independent(M, tight, tight)
     driver, sign, drives_w = size, -1, False
     while not expired():
         du = np.full(size + 1, zero)
@@ -74,7 +75,7 @@ def followed(kkt: Conditions, u: Exact, w: Exact, expired: Callable[[], bool]) -
 
 def settled(kkt: Conditions, u: Exact) -> Exact:
     """Move the free entries of u so that their wᵢ are 0, if that can be done."""
-    basis, u = independent(kkt.M, list(range(kkt.free))), u.copy()
+    basis, u = independent(kkt.M, range(kkt.free), range(kkt.free)), u.copy()
     for j, step in solution(kkt.M, sorted(basis), basis, -product(kkt.M, u) - kkt.q).items():
         u[j] += step
     return u

@@ -16,8 +16,14 @@ from svmopt.io.files import replacing
 from svmopt.proofs import verifier
 
 _TIGHT = Fraction(1, 10**20)  # the relative width at which bounds count as a finished proof
+_CONIC_TIGHT = Fraction(1, 10**6)  # the same with curved cones: the default tolerance of certify
+_CONIC_ZERO = Fraction(1, 10**9)  # of the largest cost: about 0, no width is relatively small
 _DIGITS, _SHORT_BITS, _LISTED = 30, 80, 12  # how much is printed
 _UNFINISHED = "NO proof of the optimum within the limits; these bounds are rigorous"
+_NO_INTERIOR = (
+    "The {} bound is infinite, as no feasible point of the {} was found. A proof needs an interior "
+    "point, strictly inside the curved cones: there is none, or the search met its limits."
+)
 _UNIQUE = {
     True: "is unique",
     False: "is not unique; the support is of one optimum",
@@ -49,7 +55,8 @@ class Proof:
         Whether the optimum, or the witness, is known exactly.
     objective : tuple of two Fraction
         Bounds on the optimum, equal when exact. One that is not known is ``±math.inf``. For a
-        maximised program they bound the maximum.
+        maximised program they bound the maximum. A program with curved cones has just bounds, each
+        of which needs an interior point.
     alpha, w, b_interval : tuple of Fraction
         One optimal α; w for the linear kernel, or a program's vector named w;
         the ends of the optimal b.
@@ -61,7 +68,8 @@ class Proof:
         The rows shown neither to be support vectors nor not to be.
     witness : tuple of Fraction
         If no hard margin exists, weights that give both classes the same mean. For a reduced
-        program, weights on its rows that give a contradiction, or a ray in its variables.
+        program, weights on its rows that give a contradiction, or a ray in its variables. The
+        printed proof states these by your own constraints and variables.
     kind : str
         ``"exact"``, ``"bounds"`` or ``"witness"`` (not separable); for a program, also
         ``"infeasible"`` or ``"unbounded"``.
@@ -100,7 +108,7 @@ class Proof:
             scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
-        if self._content["format"] == 2:
+        if self._content["format"] != 1:
             return _program_statement(self)
         facts = {"problem": _described(self._content["problem"])}
         if self.objective is None:
@@ -148,31 +156,85 @@ def _program_statement(proof: Proof) -> str:
         title = f"Proved: the exact {goal}"
         facts.append(("objective", _shown(low)))
     elif proof.kind == "bounds":
-        title = _UNFINISHED
+        title = f"Proved: rigorous bounds on the {goal}" if is_finished(proof) else _UNFINISHED
         facts.append(("at least", str(rounded(low, _DIGITS, ROUND_FLOOR))))
         facts.append(("at most", str(rounded(high, _DIGITS, ROUND_CEILING))))
+        sides = ["dual", "program"] if problem["sign"] > 0 else ["program", "dual"]
+        for end, bound, side in zip(["lower", "upper"], [low, high], sides, strict=True):
+            if bound in (-math.inf, math.inf) and _is_curved(problem):
+                notes.append(_NO_INTERIOR.format(end, side))
     else:
-        title, entry = f"Proved: the program is {proof.kind}", "x" if proof.values else "row"
-        used = [f"{entry} {i}: {_shown(x)}" for i, x in enumerate(proof.witness or ()) if x]
-        facts.append(("ray" if proof.values else "witness", _listed(used)))
+        title = f"Proved: the program is {proof.kind}"
+        facts += _witness(proof)
         notes.append(f"Rounded data can be exactly {proof.kind} though solvers find an optimum.")
     if proof.values and proof.kind != "exact":
         notes.insert(0, "The values are of a feasible point.")
-    for name, value in (proof.values or {}).items():
-        entries = np.ravel(value)[: _LISTED + 1]
-        facts.append(
-            (name if name.isprintable() else ascii(name), _listed(list(map(_shown, entries))))
-        )
+    facts += [(name, _entries(value)) for name, value in (proof.values or {}).items()]
+    facts = [(_printable(name), _printable(fact)) for name, fact in facts]
     return _table(title, facts, *notes, "This is about the reduced program's float64 numbers.")
 
 
+def _witness(proof: Proof) -> list[tuple[str, str]]:
+    """List a witness in the user's terms or, for format 2, by the reduced program's numbers."""
+    unbounded = proof.kind == "unbounded"
+    if proof._content["format"] == 3:
+        return _ray(proof) if unbounded else _contradiction(proof)
+    label, entry = ("ray", "x") if unbounded else ("witness", "row")
+    used = [f"{entry} {i}: {_shown(x)}" for i, x in enumerate(proof.witness or ()) if x]
+    return [(label, _listed(used))]
+
+
+def _ray(proof: Proof) -> list[tuple[str, str]]:
+    """List the named variables that move along the ray."""
+    try:
+        steps = _values(proof._content["problem"], proof.witness or ())
+    except verifier.TooLarge:
+        return [("ray", "too long to print")]
+    return [(f"ray in {name}", _entries(step)) for name, step in steps.items() if np.any(step)]
+
+
+def _contradiction(proof: Proof) -> list[tuple[str, str]]:
+    """List what a witness combines, each with the weights of its rows."""
+    weights: dict[str, list[Fraction]] = {}
+    for name, weight in zip(proof._content["names"], proof.witness or (), strict=True):
+        if weight:
+            weights.setdefault(name, []).append(weight)
+    lines = [f"{name}: {_entries(each)}" for name, each in weights.items()]
+    if len(lines) > _LISTED:
+        lines[_LISTED:] = [f"… and {len(lines) - _LISTED} more"]
+    return [("" if k else "witness", line) for k, line in enumerate(lines)]
+
+
+def _entries(values: Any) -> str:
+    return _listed(list(map(_shown, np.ravel(values)[: _LISTED + 1])))
+
+
+def _printable(text: str) -> str:
+    """Escape control characters, so that a name from a file cannot act on a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _is_curved(problem: dict[str, Any]) -> bool:
+    return any(cone["kind"] not in verifier.LINEAR for cone in problem.get("cones", []))
+
+
+def is_narrow(lower: Any, upper: Any, width: Fraction) -> bool:
+    """Say whether two bounds, which may be infinite, are within a relative width."""
+    finite = math.inf not in (-lower, upper)
+    return finite and upper - lower <= width * min(abs(lower), abs(upper))
+
+
 def is_finished(proof: Proof) -> bool:
-    """Say whether a proof is exact or, for the Gaussian kernel, has bounds within 1e-20."""
-    if proof._content["format"] == 2:
-        return proof.exact
-    lower, upper = proof.objective or (0, 0)
-    gaussian = proof._content["problem"]["kernel"]["name"] == "rbf"
-    return proof.exact or (gaussian and upper != math.inf and upper - lower < _TIGHT * lower)
+    """Say whether a proof is exact or, where none can be, has bounds that are narrow enough."""
+    problem, (lower, upper) = proof._content["problem"], proof.objective or (0, 0)
+    if proof.exact:
+        return True
+    if proof._content["format"] == 1:
+        return problem["kernel"]["name"] == "rbf" and is_narrow(lower, upper, _TIGHT)
+    costs = [*problem["c"], *(a for row in problem["P"] for _, a in row)]
+    zero = _CONIC_ZERO * Fraction(max(map(abs, costs), default=0))
+    vanishes = -zero <= lower <= 0 <= upper <= zero
+    return _is_curved(problem) and (vanishes or is_narrow(lower, upper, _CONIC_TIGHT))
 
 
 def rounded(value: Any, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
@@ -219,8 +281,7 @@ def set_aside_in(proof: Proof) -> dict[str, Any]:
 
 def _values(problem: dict[str, Any], x: tuple[Fraction, ...]) -> dict[str, Any]:
     program = verifier.Program(problem)
-    rows = [row for _, S in program.variables.values() for row in S]
-    entries = map(_Printable, program.times(rows, list(x)))
+    entries = map(_Printable, program.entries_of(list(x)))
     return {
         name: np.fromiter(entries, object, len(S)).reshape(shape, order="F")[()]
         for name, (shape, S) in program.variables.items()
@@ -239,7 +300,7 @@ def proof_in(file: dict[str, Any]) -> Proof:
     def rows(key: str) -> Any:
         return None if file[key] is None else tuple(map(int, file[key]))
 
-    if file["format"] == 2:
+    if file["format"] != 1:
         values = _values(file["problem"], numbers("x")) if file.get("x") else None
         w = values.get("w") if values and file["kind"] == "exact" else None
         return Proof(

@@ -48,8 +48,9 @@ def prove(
     ----------
     problem_or_solution : Problem, Solution or cvxpy.Problem
         A solution is only a starting guess; the proof is about its problem's optimum. A CVXPY
-        program, solved or not, must reduce to a linear or convex quadratic one. The proof is about
-        that reduction's numbers, as it is for any model but the default.
+        program, solved or not, may have linear, second-order, exponential, power and semidefinite
+        cones. The proof is about the numbers of CVXPY's reduction of it, as it is for any model
+        but the default.
     time_limit : float or None
         Seconds for the search. Compiling, and writing and checking the proof, come on top.
 
@@ -57,16 +58,17 @@ def prove(
     -------
     Proof
         The exact optimum for a linear, polynomial or precomputed kernel; bounds within 1e-20 for
-        the Gaussian; or a witness that no hard margin exists. For a program, the exact optimum or
-        a witness that it is infeasible or unbounded. If none is found within the limits, the
-        best rigorous bounds, with a `NotConvergedWarning`.
+        the Gaussian; or a witness that no hard margin exists. For a program, the exact optimum if
+        it is linear or quadratic, and otherwise bounds within a relative 1e-6; or a witness that
+        it is infeasible or unbounded. If none is found within the limits, or a curved cone has no
+        interior point, the best rigorous bounds, with a `NotConvergedWarning`.
 
     Raises
     ------
     NotConvexError
         If the kernel matrix or the quadratic form cannot be proved positive semidefinite.
     InputError
-        For another kernel or cone, or a problem past the size limits.
+        For another kernel, a program that is not convex, or a problem past the size limits.
     """
     start = problem_or_solution if isinstance(problem_or_solution, Solution) else None
     problem = start.problem if start else problem_or_solution

@@ -24,6 +24,11 @@ def as_fraction(value: Any) -> Fraction:
     return Fraction(int(fmpq(value).p), int(fmpq(value).q))
 
 
+def as_fractions(values: Exact) -> list[Fraction]:
+    """Return several as Python's own."""
+    return list(map(as_fraction, values))
+
+
 def _matrix(A: Exact) -> fmpq_mat:
     return fmpq_mat(len(A), A.size // len(A), A.ravel().tolist())
 

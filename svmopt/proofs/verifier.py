@@ -1,8 +1,9 @@
 """Check a proof file. This module stands alone: ``python verifier.py proof.json``.
 
-It needs only the standard library, and python-flint for the Gaussian kernel. With βᵢ = αᵢyᵢ, the
-score of row i is fᵢ = Σⱼ βⱼKᵢⱼ, and the b that puts it on its margin is its *kink* yᵢ − fᵢ.
-That is format 1. Format 2 is about a quadratic program: see `Program`.
+It needs the standard library, and python-flint's balls for the Gaussian kernel and for exponential
+and power cones. With βᵢ = αᵢyᵢ, the score of row i is fᵢ = Σⱼ βⱼKᵢⱼ, and the b that puts it on its
+margin is its *kink* yᵢ − fᵢ. That is format 1. Format 2 is about a quadratic program, and format 3
+about a program with any cones: see `Program`.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from operator import le, mul
+from operator import mul, sub
 from typing import Any
 
 ABOUT = (
@@ -26,6 +27,11 @@ ABOUT_PROGRAM = (
     "A proof about the float64 numbers under 'problem', each taken as the exact value it is: "
     "minimise x'Px/2 + c'x + constant with b - Ax = 0 on the first 'equalities' rows and >= 0 on "
     "the rest. The objective reported is sign times that."
+)
+ABOUT_CONES = (
+    "A proof about the float64 numbers under 'problem', each taken as the exact value it is: "
+    "minimise x'Px/2 + c'x + constant with b - Ax in the 'cones', which take its rows in order. "
+    "The objective reported is sign times that. Names are for the reader, and are not proved."
 )
 MAX_UNKNOWNS = 20_000  # a program's variables and constraints
 MAX_BYTES, MAX_ROWS, MAX_ENTRIES = 2**27, 5_000, 2_000_000
@@ -37,6 +43,7 @@ CONE_BITS = 320  # of a logarithm's ball: it decides any point that floating poi
 ROUNDED_BITS = 128  # of a matrix's largest entry, which show any eigenvalue that a solver could
 EXACT_POWER_BITS = 10_000  # a product of whole powers no longer than this takes under 1 ms
 PRIME = 1414213562373095051  # with no pattern in binary, so that data seldom meets it
+LINEAR = ("zero", "nonneg")  # the cones that are not curved
 _FRACTION = re.compile(r"(-?(?:0x[0-9a-f]+|[0-9]{1,4000}))(?:/(0x[0-9a-f]+|[0-9]{1,4000}))?")
 _PARAMETERS = {"linear": "", "precomputed": "", "rbf": "gamma", "poly": "gamma degree coef0"}
 _TURN = threading.Lock()  # python-flint has one precision for all threads
@@ -450,17 +457,26 @@ def logarithms_reach(a: list[Fraction], x: list[Fraction], least: Fraction) -> b
 
 
 class Program:
-    """Minimise ½xᵀPx + cᵀx + constant, with b − Ax = 0 on the first rows and ≥ 0 on the rest."""
+    """Minimise ½xᵀPx + cᵀx + constant, with b − Ax in the cones, which `inside` defines.
+
+    In format 2, the first rows are 0 and the rest are at least 0.
+    """
 
     def __init__(self, problem: dict[str, Any]) -> None:
-        fields(problem, "sign constant c P equalities b A variables")
+        layout = "cones" if "cones" in problem else "equalities"
+        fields(problem, f"sign constant c P {layout} b A variables")
         need(type(problem["c"]) is type(problem["b"]) is list, "c and b must be lists")
         self.n, self.m, self.entries = len(problem["c"]), len(problem["b"]), 0
         afford(self.n + self.m, MAX_UNKNOWNS)
         self.c, self.b = (list(map(exactly, problem[key])) for key in "cb")
         self.sign, self.constant = int(exactly(problem["sign"])), exactly(problem["constant"])
         need(problem["sign"] in (-1, 1), "the sign must be ±1")
-        self.equalities = self.index(problem["equalities"], self.m + 1)
+        self.cones: list[tuple[str, list[Fraction], range]]  # the kind, powers and rows of each
+        if layout == "cones":
+            self.cones = self.read_cones(problem["cones"])
+        else:
+            k = self.index(problem["equalities"], self.m + 1)
+            self.cones = [("zero", [], range(k)), ("nonneg", [], range(k, self.m))]
         self.P, self.A = self.matrix(problem["P"], self.n), self.matrix(problem["A"], self.m)
         self.At: list[dict[int, Fraction]] = [{} for _ in self.c]
         for i, row in enumerate(self.A):
@@ -483,6 +499,25 @@ class Program:
         """Read a whole number from 0 to end − 1."""
         need(exactly(value).denominator == 1 and 0 <= value < end, "an index is out of range")
         return int(value)
+
+    def read_cones(self, listed: Any) -> list[tuple[str, list[Fraction], range]]:
+        """Read cones that share out all the rows."""
+        need(type(listed) is list, "the cones must be a list")
+        cones, end = [], 0
+        for cone in listed:
+            kind = cone["kind"]
+            need(kind in ("zero", "nonneg", "soc", "psd", "exp", "power"), "a cone is unknown")
+            fields(cone, "kind size" + " powers" * (kind == "power"))
+            size, powers = self.index(cone["size"], self.m - end + 1), cone.get("powers", [])
+            need(type(powers) is list, "a cone's exponents must be a list")
+            n = math.isqrt(2 * size)
+            sizes = {"exp": 3, "psd": n * (n + 1) // 2, "power": len(powers) + 2}
+            need(0 < size == sizes.get(kind, size), "a cone has the wrong size")
+            powers = list(map(exactly, powers))
+            need(min([*powers, 1 - sum(powers)]) > 0, "a cone's exponents must be positive")
+            cones.append((kind, powers, range(end, end := end + size)))
+        need(end == self.m, "the cones leave out some rows")
+        return cones
 
     def matrix(self, rows: Any, count: int) -> list[dict[int, Fraction]]:
         """Read rows of [column, value] pairs."""
@@ -511,10 +546,20 @@ class Program:
         flat, unit = over_one([self.P[i].get(j, zero) for i in self.coupled for j in self.coupled])
         check_matrix([flat[i * k : (i + 1) * k] for i in range(k)], unit, factor, "matrix P")
 
+    def in_cones(self, v: list[Fraction], *, dual: bool) -> bool:
+        """Say whether v is shown to lie in all the cones, or in their duals."""
+        curved = [v[i] for kind, _, rows in self.cones if kind not in LINEAR for i in rows]
+        whole, common = over_one(curved)
+        afford(10 * len(curved) * digits(common, *whole) ** 2)
+        shares = sum(len(rows) for kind, _, rows in self.cones if kind == "psd") or 1
+        return all(
+            inside(kind, powers, [v[i] for i in rows], dual, MAX_WORK * len(rows) / shares)
+            for kind, powers, rows in self.cones
+        )
+
     def meets(self, x: list[Fraction], b: list[Any]) -> bool:
-        """Say whether b − Ax is 0 on the equalities, and at least 0 on the other rows."""
-        Ax, k = self.times(self.A, x), self.equalities
-        return Ax[:k] == b[:k] and all(map(le, Ax[k:], b[k:]))
+        """Say whether b − Ax is shown to lie in the cones."""
+        return self.in_cones(list(map(sub, b, self.times(self.A, x))), dual=False)
 
     def primal(self, x: list[Fraction]) -> Fraction:
         """Return the objective at a feasible x, which is at least the minimum."""
@@ -523,10 +568,26 @@ class Program:
 
     def dual(self, x: list[Fraction], z: list[Fraction]) -> Fraction:
         """Return the Lagrangian's least value, taken at x, which is at most the minimum."""
-        need(min(z[self.equalities :], default=0) >= 0, "an inequality's multiplier is negative")
+        need(self.in_cones(z, dual=True), "a multiplier is negative, or outside its dual cone")
         Px, Atz = self.times(self.P, x), self.times(self.At, z)
         need(all(p + c == -a for p, c, a in zip(Px, self.c, Atz, strict=True)), "Px + c + Aᵀz ≠ 0")
         return self.constant - inner(x, Px) / 2 - inner(self.b, z)
+
+    def check_contradiction(self, z: list[Fraction]) -> None:
+        """Show that no x is feasible: it would give 0 ≤ zᵀ(b − Ax) = bᵀz."""
+        need(self.in_cones(z, dual=True), "a weight is negative, or outside its dual cone")
+        cancels = not any(self.times(self.At, z))
+        need(cancels and inner(self.b, z) < 0, "the witness shows no contradiction")
+
+    def check_ray(self, ray: list[Fraction]) -> None:
+        """Show that from any feasible point the objective falls for ever along the ray."""
+        need(self.meets(ray, [0] * self.m), "the ray leaves the feasible set")
+        straight = not any(self.times(self.P, ray))
+        need(straight and inner(self.c, ray) < 0, "the ray does not fall for ever")
+
+    def entries_of(self, x: list[Fraction]) -> list[Fraction]:
+        """Return the entries of all the named variables."""
+        return self.times([row for _, S in self.variables.values() for row in S], x)
 
 
 def inner(u: list[Fraction], v: list[Fraction]) -> Fraction:
@@ -540,18 +601,18 @@ def check_program(s: Program, proof: dict[str, Any]) -> None:
     """Check a program's optimum or bounds by weak duality, or a witness that it has none."""
     kind, low, high = proof["kind"], -math.inf, math.inf
     s.check_convex(proof["factor"])
-    if kind == "infeasible":  # a feasible x would give 0 ≤ zᵀ(b − Ax) = bᵀz
-        z = fractions(proof, "witness", s.m)
-        need(min(z[s.equalities :], default=0) >= 0, "an inequality's weight is negative")
-        need(not any(s.times(s.At, z)) and inner(s.b, z) < 0, "the witness shows no contradiction")
+    if kind == "infeasible":
+        s.check_contradiction(z := fractions(proof, "witness", s.m))
+        if "names" in proof:
+            expected = [str if weight else type(None) for weight in z]
+            named = type(proof["names"]) is list and list(map(type, proof["names"])) == expected
+            need(named, "each row with a weight needs a name, and no other row")
         return
     if kind != "bounds" or proof["x"] is not None:
         high = s.primal(x := fractions(proof, "x", s.n))  # type: ignore[assignment]
-        s.times([row for _, S in s.variables.values() for row in S], x)  # affordable to a reader
+        s.entries_of(x)  # affordable to a reader
     if kind == "unbounded":
-        ray = fractions(proof, "witness", s.n)
-        need(s.meets(ray, [0] * s.m), "the ray leaves the feasible set")
-        need(not any(s.times(s.P, ray)) and inner(s.c, ray) < 0, "the ray does not fall for ever")
+        s.check_ray(fractions(proof, "witness", s.n))
     elif kind == "exact":
         need(s.dual(x, fractions(proof, "z", s.m)) == high, "x and z are not complementary")
         need(fractions(proof, "objective", 2) == [s.sign * high] * 2, "the objective is wrong")
@@ -612,11 +673,14 @@ def check(content: bytes) -> dict[str, Any]:
     try:
         proof = json.loads(content, object_pairs_hook=once_each)
         need(type(proof) is dict, "the file is not a JSON object")
-        need(proof["format"] in (1, 2), "this verifier reads format 1 and format 2 alone")
+        need(proof["format"] in (1, 2, 3), "this verifier reads format 1, 2 and 3 alone")
         svm, kind = proof["format"] == 1, proof["kind"]
         need(kind in (KINDS if svm else PROGRAM_KINDS), "the kind of proof is unknown")
         s: Any = (Statement if svm else Program)(proof["problem"])
         claims = KINDS[kind][1] if svm else PROGRAM_KINDS[kind]
+        conic = proof["format"] == 3
+        need(conic == ("cones" in proof["problem"]), "cones belong to format 3, which needs them")
+        claims += " names" * (conic and kind == "infeasible")
         if "set_aside" in proof:
             check_record(proof["set_aside"])
             claims += " set_aside"
@@ -624,7 +688,7 @@ def check(content: bytes) -> dict[str, Any]:
             proof,
             f"format about kind problem sha256 {claims}" + " factor" * (not (svm and s.valid)),
         )
-        about = ABOUT if svm else ABOUT_PROGRAM
+        about = ABOUT if svm else ABOUT_CONES if conic else ABOUT_PROGRAM
         need(proof["about"] == about, "the sentence under 'about' has been changed")
         (check_svm if svm else check_program)(s, proof)
         need(proof["sha256"] == digest(proof), "the checksum differs: the file has been changed")

@@ -24,7 +24,7 @@ from svmopt import (
     verify,
 )
 from svmopt.programs.conic import Result
-from svmopt.proofs import programs, verifier
+from svmopt.proofs import quadratic, verifier
 from tests.exact import exact, minimum
 from tests.problems import blobs
 from tests.proofs.test_proofs import SAMPLES, places
@@ -45,10 +45,10 @@ def test_degenerate_programs_agree_with_a_tableau_from_any_guess(cold, monkeypat
     rng, kinds = np.random.default_rng(int(cold)), set()
 
     def noise(data, *_):
-        return Result("", *(rng.integers(-1, 2, len(v)) * 1.0 for v in (data.c, data.b)))
+        return Result("", *(rng.integers(-1, 2, len(v)) * 1.0 for v in (data.c, data.b)), data.b)
 
     if cold:
-        monkeypatch.setattr(programs, "solved", noise)
+        monkeypatch.setattr(quadratic, "solved", noise)
     for _ in range(50):
         n, m = rng.integers(1, 5, 2)
         F, A = rng.integers(-1, 2, (rng.integers(3), n)), rng.integers(-2, 3, (m, n))
@@ -102,10 +102,8 @@ def test_a_ray_without_a_feasible_point_is_not_unboundedness():
     assert prove(cp.Problem(cp.Minimize(x[0]), [x[1] >= 1, x[1] <= 0])).kind == "infeasible"
 
 
-def test_other_cones_sizes_and_false_convexity_are_refused():
+def test_other_kernels_sizes_and_false_convexity_are_refused():
     x = cp.Variable(2)
-    with pytest.raises(InputError, match="use certify"):
-        prove(cp.Problem(cp.Minimize(cp.norm(x - 1))))
     with pytest.raises(InputError, match="20,000"):
         prove(cp.Problem(cp.Minimize(cp.sum(cp.Variable(20_001)))))
     with pytest.raises(InputError, match="linear kernel"):
