@@ -23,9 +23,9 @@ def results():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_dual_agrees_and_the_answer_is_certified_and_if_quadratic_proved(name, results):
-    checks = ["dual agrees", "certified"] + ["proved"] * (name not in CONIC)
-    assert results[name].verdicts == dict.fromkeys(checks, True)
+def test_the_dual_agrees_and_the_answer_is_certified_and_proved(name, results):
+    assert results[name].verdicts == dict.fromkeys(["dual agrees", "certified", "proved"], True)
+    assert results[name].proof.kind == ("bounds" if name in CONIC else "exact")
 
 
 def test_the_docs_page_is_generated_from_all_the_variants(results):

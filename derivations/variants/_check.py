@@ -6,31 +6,34 @@ from typing import NamedTuple
 
 import cvxpy as cp
 
-from svmopt import Certificate, InputError, Proof, certify, prove
+from svmopt import Certificate, Proof, certify, prove
 from svmopt.symbolic import Dual, dualize
 from variants import SIZES, program_of
 
 TOLERANCE = 1e-6  # certify's default; two optima must agree as closely, relatively
+WIDTH = 1e-7  # relative, of the proved bounds
 _ACCURACY = 1e-10  # asked of Clarabel, since multipliers are less accurate than the objective
 
 
 class Result(NamedTuple):
-    """What is found for one variant. `proof` is None unless it is linear or quadratic."""
+    """What is found for one variant."""
 
     derivation: Dual
     primal: float
     dual: float
     certificate: Certificate
-    proof: Proof | None
+    proof: Proof
 
     @property
     def verdicts(self) -> dict[str, bool]:
-        """Whether each check that applies has passed."""
-        found = {"dual agrees": _agree(self.primal, self.dual), "certified": self.certificate.ok}
-        if self.proof is not None:
-            exact = self.proof.kind == "exact"
-            found["proved"] = exact and _agree(self.primal, self.proof.objective[0])
-        return found
+        """Whether each check has passed."""
+        low, high = self.proof.objective or (-math.inf, math.inf)
+        narrow = math.isclose(low, high, rel_tol=WIDTH)
+        return {
+            "dual agrees": _agree(self.primal, self.dual),
+            "certified": self.certificate.ok,
+            "proved": narrow and _agree(self.primal, low),
+        }
 
     @property
     def summary(self) -> str:
@@ -43,11 +46,7 @@ def check(name: str) -> Result:
     program = program_of(name)
     derivation = dualize(program, sizes=SIZES)
     primal, dual = _optimum(program), _optimum(derivation.to_cvxpy())
-    try:
-        proof = prove(program)
-    except InputError:  # it has a cone that is not linear
-        proof = None
-    return Result(derivation, primal, dual, certify(program, TOLERANCE), proof)
+    return Result(derivation, primal, dual, certify(program, TOLERANCE), prove(program))
 
 
 def _optimum(program: cp.Problem) -> float:

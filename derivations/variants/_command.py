@@ -26,8 +26,7 @@ def main(arguments: list[str]) -> int:
         print(page(results), end="")
     else:
         for result in map(results.get, options.names):
-            parts = [result.derivation, result.certificate, result.proof]
-            print(*(part for part in parts if part is not None), sep="\n\n", end="\n\n")
+            print(result.derivation, result.certificate, result.proof, sep="\n\n", end="\n\n")
         print(f"{'variant':22}{'primal':>13}{'dual':>13}")
         for name, result in results.items():
             print(f"{name:22}{result.primal:13.7f}{result.dual:13.7f}  {result.summary}")

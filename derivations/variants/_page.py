@@ -27,8 +27,8 @@ The derivation is symbolic. The checks are made on the small seeded data of `_da
 
 - **dual agrees**: the primal and the dual, solved apart, have the same optimum to a relative 1e-6.
 - **certified**: the primal's answer passes [`certify`](programs.md).
-- **proved**: [`prove`](proofs.md#any-linear-or-quadratic-program) finds that optimum in exact
-  arithmetic. This applies to the linear and quadratic programs.
+- **proved**: [`prove`](proofs.md) finds that optimum in exact arithmetic or, for a program with
+  [curved cones](proofs.md#curved-cones), encloses it to a relative 1e-7.
 
 X has n rows and d columns. The labels y are ±1, Y holds k classes as one-hot rows, and t holds real
 targets. 𝟏 is a column of ones, and ∘ multiplies entry by entry."""
