@@ -35,7 +35,8 @@ class Certificate:
     failures : tuple of str
         What fails, where and by how much; empty if the solution is certified.
     assumption : str or None
-        For a CVXPY program, what the bounds rest on.
+        For a CVXPY program, what the bounds rest on: whether they are for the data as given or for
+        data within rounding, and that CVXPY's reduction is trusted.
     """
 
     primal: float
@@ -48,6 +49,7 @@ class Certificate:
     _causes: tuple[Failure, ...] = ()  # the failures as data
     _relative_gap: float | None = None
     assumption: str | None = None
+    _grade: str = ""  # for a program, which data the verdict is about
 
     @property
     def gap(self) -> float:
@@ -93,7 +95,8 @@ class Certificate:
         if self.assumption:
             facts["assuming that"] = f"\n{'':22}".join(textwrap.wrap(self.assumption, _WIDTH))
         verdict = "Certified optimal" if self.ok else "NOT certified"
-        lines = [f"{verdict} at tolerance {self.tol:g}", *(f"  - {why}" for why in self.failures)]
+        title = f"{verdict} at tolerance {self.tol:g} {self._grade if self.ok else ''}".strip()
+        lines = [title, *(f"  - {why}" for why in self.failures)]
         return "\n".join(lines + [f"  {name:<20}{fact}" for name, fact in facts.items()])
 
 

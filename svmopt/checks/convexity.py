@@ -18,7 +18,7 @@ _STRIP = 256  # rows compared with their columns, or factored, between checkpoin
 
 
 @np.errstate(all="ignore")
-def _is_definite(K: Matrix) -> bool:
+def is_definite(K: Matrix) -> bool:
     """Say whether K = RᵀR, by Cholesky's method a strip at a time. It overwrites K."""
     for start in range(0, len(K), _STRIP):
         checkpoint()
@@ -62,7 +62,7 @@ def kernel_defect(gram: Gram, rows: Index) -> Failure | None:
         for i, j in np.argwhere(abs(K[strip] - K[:, strip].T) > _ASYMMETRY)[:1]:
             return Failure("asymmetric", rows=(int(rows[start + i]), int(rows[j])))
     K[np.diag_indices(n)] += n * _ENTRY_ROUNDING
-    if possible and _is_definite(K):
+    if possible and is_definite(K):
         return None
     if n > _EIGENVALUE_ROWS:
         return Failure("indefinite")

@@ -1,8 +1,17 @@
-"""A product of cones, in Clarabel's layout, and a near point of it or of its dual."""
+"""A product of cones, in Clarabel's order, and how deep a point lies in each.
 
+    zero    0                       soc    t ≥ ‖x‖, as (t, x)
+    nonneg  s ≥ 0                   exp    y·exp(x/y) ≤ z, as (x, y, z)
+    power   Π xⱼ^aⱼ ≥ |z|, as (x, z)    psd    a matrix's upper triangle, by columns
+
+The inner product is plain zᵀs, so a dual matrix's entries off the diagonal count twice.
+"""
+
+import functools
+import itertools
 import math
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +21,9 @@ from svmopt.base.arrays import Index, Mask, Matrix, Vector
 class Cone(NamedTuple):
     """One cone. A "zero" or "nonneg" one has a single row."""
 
-    kind: str  # also "soc", "psd", "exp" and "power"
+    kind: str
     size: int = 1
-    powers: tuple[float, ...] = ()  # for Π xⱼ^powerⱼ ≥ |z|, where z comes last
+    powers: tuple[float, ...] = ()  # the last stands for exactly 1 less the others
 
 
 def block_of(cones: list[Cone]) -> Index:
@@ -27,73 +36,99 @@ def among(cones: list[Cone], rows: Mask) -> list[Cone]:
     return [cones[k] for k in np.unique(block_of(cones)[rows])]
 
 
+def grouped(cones: list[Cone]) -> dict[Cone, Index]:
+    """Return, for each cone that occurs, a matrix with the rows of one occurrence on each line."""
+    starts, start = defaultdict(list), 0
+    for cone, run in itertools.groupby(cones):
+        stop = start + cone.size * len(list(run))
+        starts[cone].append(np.arange(start, stop, cone.size))
+        start = stop
+    return {c: np.add.outer(np.concatenate(at), np.arange(c.size)) for c, at in starts.items()}
+
+
+def of_kind(cones: list[Cone], kind: str) -> Mask:
+    """Return which rows belong to a cone of one kind."""
+    return np.array([cone.kind == kind for cone in cones], bool)[block_of(cones)]
+
+
+def largest_in_cone(cones: list[Cone], values: Vector) -> Vector:
+    """Return, for each row, the largest of some magnitudes over its cone's rows."""
+    largest, block = np.zeros(len(cones)), block_of(cones)
+    np.maximum.at(largest, block, values)
+    return largest[block]
+
+
+@functools.cache
+def triangle(cone: Cone) -> tuple[Index, ...]:
+    """Return the place in its matrix of each of a semidefinite cone's rows."""
+    return np.tril_indices(math.isqrt(2 * cone.size))
+
+
+def matrices(cone: Cone, V: Matrix) -> Matrix:
+    """Return the symmetric matrix for each line of V."""
+    i, j = triangle(cone)
+    M = np.zeros((len(V), i[-1] + 1, i[-1] + 1))
+    M[:, i, j] = M[:, j, i] = V
+    return M
+
+
+def off_diagonal(cones: list[Cone]) -> Mask:
+    """Return which rows are a semidefinite matrix's entries off its diagonal."""
+    groups = grouped(cones)
+    found = np.zeros(sum(rows.size for rows in groups.values()), bool)
+    for cone, rows in groups.items():
+        if cone.kind == "psd":
+            found[rows] = np.not_equal(*triangle(cone))
+    return found
+
+
+def from_dual(cone: Cone, V: Matrix) -> Matrix:
+    """Map the dual cone onto the cone itself, linearly, along V's last axis."""
+    if cone.kind == "exp":
+        u, v, w = np.moveaxis(V, -1, 0)
+        return np.stack([u - v, -u, w], axis=-1)
+    return V / _dual_factors(cone)
+
+
+def to_dual(cone: Cone, V: Matrix) -> Matrix:
+    """Undo `from_dual`."""
+    if cone.kind == "exp":
+        x, y, z = np.moveaxis(V, -1, 0)
+        return np.stack([-y, -y - x, z], axis=-1)
+    return V * _dual_factors(cone)
+
+
+def _dual_factors(cone: Cone) -> Vector:
+    if cone.kind == "psd":
+        return np.where(np.equal(*triangle(cone)), 1.0, 2.0)
+    return np.append(cone.powers, 1) if cone.kind == "power" else np.ones(cone.size)
+
+
+def unit_diagonal(M: Matrix) -> tuple[Matrix, Matrix]:
+    """Return each matrix scaled to a unit diagonal, and the scales. A diagonal 0 is left alone."""
+    lengths = np.sqrt(abs(np.diagonal(M, axis1=-2, axis2=-1)))
+    safe = np.where(lengths > 0, lengths, 1)
+    return M / safe[..., :, None] / safe[..., None, :], lengths
+
+
 @np.errstate(all="ignore")
-def projected(cones: list[Cone], v: Vector, *, dual: bool = False) -> Vector:
-    """Return a point of the cones, or of their duals, near v; v itself if it is one."""
-    alike, start, near = defaultdict(list), 0, np.array(v)
-    for cone in cones:
-        alike[cone].append(start)
-        start += cone.size
-    for cone, starts in alike.items():
-        rows = np.add.outer(starts, np.arange(cone.size))
-        near[rows] = _PROJECTIONS[cone.kind](v[rows], cone, dual)
-    return near
+def depth(cone: Cone, V: Matrix) -> Vector:
+    """Return how far inside a curved cone each line of V lies; outside it is negative or NaN.
 
-
-def _second_order(V: Matrix, *_: Any) -> Matrix:
-    t, length = V[:, :1], np.linalg.norm(V[:, 1:], axis=1, keepdims=True)
-    edge = np.maximum(t + length, 0) / 2 * np.hstack([t**0, V[:, 1:] / np.where(length, length, 1)])
-    return np.where(length <= t, V, edge)
-
-
-def _semidefinite(V: Matrix, cone: Cone, _: bool) -> Matrix:
-    n = math.isqrt(2 * cone.size)
-    i, j = np.tril_indices(n)  # the upper triangle by columns, with √2 off the diagonal
-    weight, M = np.where(i == j, 1, math.sqrt(2)), np.zeros((len(V), n, n))
-    M[:, i, j] = V / weight
-    values, vectors = np.linalg.eigh(M)
-    return V - weight * ((vectors * np.minimum(values, 0)[:, None]) @ vectors.mT)[:, i, j]
-
-
-def _exponential(V: Matrix, cone: Cone, dual: bool) -> Matrix:
-    """Meet y·exp(x/y) ≤ z. The dual cone is the same in (u − v, −u, w)."""
-    if dual:
-        u, v, w = V.T
-        same = np.column_stack([u - v, -u, w])
-        near = _exponential(same, cone, False)
-        x, y, z = near.T
-        return np.where((near == same).all(axis=1)[:, None], V, np.column_stack([-y, -y - x, z]))
-    x, y, z = V.T
-    positive = np.where(y > 0, y, np.nan)
-    raised = x, y, np.maximum(z, positive * np.exp(x / positive))
-    lowered = np.minimum(x, positive * np.log(z / positive)), y, z
-    return _nearest(V, [np.minimum(x, 0), 0 * y, np.maximum(z, 0)], raised, lowered)
-
-
-def _power(V: Matrix, cone: Cone, dual: bool) -> Matrix:
-    """Meet Π xⱼ^aⱼ ≥ |z|. The dual cone is the same in xⱼ/aⱼ."""
-    a, z = np.array(cone.powers), V[:, -1]
-    unit = a if dual else a**0
-    x = np.maximum(V[:, :-1], 0)
-    factors = (x / unit) ** a
-    candidates = [[*x.T, np.clip(z, -factors.prod(axis=1), factors.prod(axis=1))]]
-    for j in range(len(a)):
-        needed = unit[j] * (abs(z) / np.delete(factors, j, axis=1).prod(axis=1)) ** (1 / a[j])
-        candidates.append([*x.T[:j], np.maximum(x[:, j], needed), *x.T[j + 1 :], z])
-    return _nearest(V, *candidates)
-
-
-def _nearest(V: Matrix, *candidates: Any) -> Matrix:
-    points = np.array(candidates).mT
-    distances = np.nan_to_num(abs(points - V).sum(axis=2), nan=np.inf, posinf=np.inf)
-    return points[distances.argmin(axis=0), np.arange(len(V))]
-
-
-_PROJECTIONS: dict[str, Any] = {
-    "zero": lambda V, _, dual: V if dual else 0 * V,
-    "nonneg": lambda V, *_: np.maximum(V, 0),
-    "soc": _second_order,
-    "psd": _semidefinite,
-    "exp": _exponential,
-    "power": _power,
-}
+    The unit is such that rounding V, and the arithmetic here, change it by less than 8ε.
+    """
+    if cone.kind == "soc":
+        room = 1 - np.linalg.norm(V[:, 1:] / V[:, :1], axis=1)
+        return np.where(V[:, 0] > 0, room / (1 + math.log2(cone.size)), np.nan)
+    if cone.kind == "psd":
+        M = unit_diagonal(matrices(cone, V))[0]
+        finite = np.isfinite(M).all(axis=(1, 2), keepdims=True)
+        values = np.linalg.eigvalsh(np.where(finite, M, 0))
+        return values[:, 0] / (M.shape[1] * abs(values).max(axis=1))
+    if cone.kind == "exp":
+        x, y, z = V.T
+        terms = np.column_stack([np.log(z), -np.log(y), -x / y])
+        return terms.sum(axis=1) / (1 + abs(terms).sum(axis=1))
+    logs = np.log(V[:, :-1] / abs(V[:, -1:]))
+    room = logs @ cone.powers / (1 + abs(logs).sum(axis=1))
+    return np.where((V[:, -1] == 0) & (V[:, :-1] >= 0).all(axis=1), 1, room)

@@ -1,4 +1,4 @@
-"""A cone program: minimise ½xᵀPx + cᵀx with b − Ax in the cones. Scale it, solve it, bound it."""
+"""A cone program: minimise ½xᵀPx + cᵀx with b − Ax in the cones. Scale it, and solve it."""
 
 import itertools
 import math
@@ -8,16 +8,13 @@ from typing import Any, NamedTuple
 import clarabel
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
 
-from svmopt.base.arrays import PAIRWISE, Mask, Rows, Vector
+from svmopt.base.arrays import Index, Mask, Rows, Vector
 from svmopt.base.interrupting import interruptibly
-from svmopt.programs.cones import Cone, among, block_of, projected
+from svmopt.programs.cones import Cone, block_of, off_diagonal
 
 _ENTRY_WORK = 8e4  # multiplications that take as long as one entry, over a whole solve
-_GAUGE = 0.01  # b's weight: enough to fix the overall size, while a distant bound skews little
-_ANCHOR = 1e-9  # the weight of a scale of 1, where nothing else decides
-_SCALING_STEPS, _BALANCING_STEPS = 200, 3
+_BALANCING_STEPS = 12  # each halves the logarithm of what is out of balance
 _MOST_BITS = 500  # of a scale, so that scaled data stays in range
 
 
@@ -40,44 +37,56 @@ class Scales(NamedTuple):
 
     def applied(self, data: Conic) -> Conic:
         """Return the same program in x/columns."""
-        R, S = sparse.diags_array(self.rows), sparse.diags_array(self.columns)
-        P, c = self.objective * (S @ data.P @ S), self.objective * self.columns * data.c
-        return Conic(P.tocsr(), c, (R @ data.A @ S).tocsr(), self.rows * data.b, data.cones)
+        rows, columns, objective = self
+        P, c = rescaled(data.P, objective * columns, columns), objective * columns * data.c
+        return Conic(P, c, rescaled(data.A, rows, columns), rows * data.b, data.cones)
 
 
-def unit_scales(data: Conic) -> Scales:
-    """Return the scales that bring the entries near 1, whatever units they came in.
+def row_of_each(M: Rows) -> Index:
+    """Return the row of each entry that a CSR matrix stores."""
+    return np.repeat(np.arange(M.shape[0]), np.diff(M.indptr))
 
-    As in Curtis and Reid (1972), the sum of the squared logarithms is made least. Then the largest
-    entries of the rows and columns are balanced. A cone's rows share one scale.
+
+def rescaled(M: Rows, rows: Vector | Mask, columns: Vector | Mask) -> Rows:
+    """Return diag(rows)·M·diag(columns), for a CSR matrix."""
+    entries = M.data * rows[row_of_each(M)] * columns[M.indices]
+    return sparse.csr_array((entries, M.indices.copy(), M.indptr.copy()), shape=M.shape)
+
+
+def equilibration(data: Conic) -> Scales:
+    """Return scales that bring the largest entry of each row and column of [A b] near 1.
+
+    This is Ruiz's (2001) iteration, which tiny entries do not disturb.
     """
-    block, n, m = block_of(data.cones), len(data.c), len(data.cones)
-    A, P = data.A.tocoo(), sparse.triu(data.P).tocoo()
-    (i,), (j,), objective = np.nonzero(data.b), np.nonzero(data.c), n + m
-    # Each entry is multiplied by some of the unknowns: n columns, m cones and the objective.
-    groups = [
-        (A.data, 1.0, [A.col, n + block[A.row]]),
-        (P.data, 1.0, [P.row, P.col, objective]),
-        (data.c[j], 1.0, [j, objective]),
-        (data.b[i], _GAUGE, [n + block[i]]),
-    ]
-    M = sparse.vstack([k * _incidence(len(x), at, objective + 1) for x, k, at in groups])
-    logs = np.concatenate([k * np.log2(abs(x)) for x, k, _ in groups])
-    normal = (M.T @ M + _ANCHOR * sparse.eye_array(objective + 1)).tocsr()
-    jacobi = sparse.diags_array(1 / normal.diagonal())
-    bits = cg(normal, -M.T @ logs, rtol=1e-8, maxiter=_SCALING_STEPS, M=jacobi)[0]
-    for at in [A.col, n + block[A.row]] * _BALANCING_STEPS:
-        largest = np.full(objective + 1, -np.inf)
-        np.maximum.at(largest, at, logs[: A.nnz] + bits[A.col] + bits[n + block[A.row]])
-        bits -= np.nan_to_num(largest, neginf=0) / 2
-    scales = 2 ** np.round(bits).clip(-_MOST_BITS, _MOST_BITS)
-    return Scales(scales[n + block], scales[:n], scales[objective])
+    A = sparse.coo_array(abs(sparse.hstack([data.A, data.b[:, None]])))
+    block = block_of(data.cones)[A.row]
+    rows, columns = np.ones(len(data.cones)), np.ones(A.shape[1])
+    for _ in range(_BALANCING_STEPS):
+        entries = rows[block] * A.data * columns[A.col]
+        rows /= np.sqrt(largest_at(entries, block, len(rows)))
+        columns /= np.sqrt(largest_at(entries, A.col, len(columns)))
+    return scales_for(data, columns[:-1] / columns[-1])
 
 
-def _incidence(count: int, places: list[Any], width: int) -> Rows:
-    columns = np.concatenate([np.broadcast_to(at, count) for at in places])
-    rows = np.tile(np.arange(count), len(places))
-    return sparse.coo_array((np.ones(len(rows)), (rows, columns)), shape=(count, width))
+def scales_for(data: Conic, sizes: Vector) -> Scales:
+    """Return the scales in which an x of these sizes, its rows and its objective have size 1."""
+    columns = _power_of_2(sizes)
+    terms = np.maximum(abs(data.A) @ columns, abs(data.b))
+    block = block_of(data.cones)  # a cone's rows share one scale
+    objective = max(abs(data.c * columns).max(), (data.P.diagonal() * columns**2).max()) or 1
+    rows = 1 / largest_at(terms, block, len(data.cones))[block]
+    return Scales(_power_of_2(rows), columns, float(_power_of_2(1 / objective)))
+
+
+def largest_at(entries: Vector, places: Index, count: int) -> Vector:
+    """Return the largest entry in each place, or 1 where there is none."""
+    largest = np.zeros(count)
+    np.maximum.at(largest, places, entries)
+    return np.where(largest > 0, largest, 1)
+
+
+def _power_of_2(values: Any) -> Vector:
+    return 2 ** np.round(np.log2(values)).clip(-_MOST_BITS, _MOST_BITS)
 
 
 class Result(NamedTuple):
@@ -86,6 +95,7 @@ class Result(NamedTuple):
     status: str
     x: Vector
     z: Vector
+    s: Vector = np.zeros(0)
 
     @property
     def solved(self) -> bool:
@@ -93,10 +103,17 @@ class Result(NamedTuple):
         return self.status.endswith("Solved")
 
 
-def solved(data: Conic, tol: float, seconds: float = math.inf) -> Result:
-    """Run Clarabel."""
+def solved(
+    data: Conic, tol: float, seconds: float = math.inf, scales: Scales | None = None
+) -> Result:
+    """Run Clarabel, with any scales applied. The result is in the data's units."""
+    rows, columns, objective = scales or Scales(np.ones(len(data.b)), np.ones(len(data.c)), 1.0)
+    rows = rows * np.where(off_diagonal(data.cones), math.sqrt(2), 1)  # as Clarabel wants them
+    scaled = Scales(rows, columns, objective).applied(data) if scales or (rows != 1).any() else data
     work = _ENTRY_WORK * (data.A.nnz + data.P.nnz)
-    return interruptibly(partial(_clarabel, data, tol, seconds), work, seconds)
+    status, x, z, s = interruptibly(partial(_clarabel, scaled, tol, seconds), work, seconds)
+    with np.errstate(all="ignore"):
+        return Result(status, x * columns, z * rows / objective, s / rows)
 
 
 def _clarabel(data: Conic, tol: float, seconds: float, threads: int) -> Result:
@@ -108,9 +125,12 @@ def _clarabel(data: Conic, tol: float, seconds: float, threads: int) -> Result:
         for cone, run in itertools.groupby(data.cones)
         for each in _in_clarabel(cone, len(list(run)))
     ]
-    P, A = sparse.csc_matrix(sparse.triu(data.P)), sparse.csc_matrix(data.A)
+    # Clarabel takes P's upper triangle by columns, which is the lower one by rows.
+    P, A = data.P.T.copy(), data.A.tocsc()
+    P.data *= P.indices <= row_of_each(data.P)
+    P.eliminate_zeros()
     found = clarabel.DefaultSolver(P, data.c, A, data.b, cones, settings).solve()
-    return Result(str(found.status), np.array(found.x), np.array(found.z))
+    return Result(str(found.status), np.array(found.x), np.array(found.z), np.array(found.s))
 
 
 def _in_clarabel(cone: Cone, count: int) -> list[Any]:
@@ -127,26 +147,3 @@ def _in_clarabel(cone: Cone, count: int) -> list[Any]:
         ),
     }
     return [make[cone.kind]() for _ in range(count)]
-
-
-def relaxed(data: Conic, z: Vector, priced: Mask, radius: float) -> Conic:
-    """Return the program of the Lagrangian's infimum: some rows priced by z, within a box."""
-    n, eye = len(data.c), sparse.eye_array(len(data.c))
-    A = sparse.vstack([data.A[~priced], eye, -eye], format="csr")
-    b = np.append(data.b[~priced], np.full(2 * n, radius))
-    cones = among(data.cones, ~priced) + [Cone("nonneg")] * (2 * n)
-    return Conic(data.P, data.c + data.A.T @ (z * priced), A, b, cones)
-
-
-def lower_bound(data: Conic, x: Vector, z: Vector, radius: float) -> tuple[float, Vector, Vector]:
-    """Bound the optimum within |x| ≤ radius by weak duality, for any x and z.
-
-    Return also the z that was used, which is in the dual cone, and the Lagrangian's slope at x.
-    """
-    z = projected(data.cones, z, dual=True)
-    curvature = data.P @ x
-    slope = curvature + data.c + data.A.T @ z
-    value = -x @ curvature / 2 - data.b @ z - radius * abs(slope).sum()
-    terms = abs(data.P) @ abs(x) + abs(data.c) + abs(data.A).T @ abs(z)
-    allowance = PAIRWISE * (abs(data.b) @ abs(z) + np.maximum(abs(x), radius) @ terms)
-    return float(np.nan_to_num(value - allowance, nan=-np.inf, neginf=-np.inf)), z, slope

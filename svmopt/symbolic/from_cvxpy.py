@@ -11,7 +11,8 @@ import sympy as sp
 from scipy import sparse
 
 from svmopt.base.errors import InputError
-from svmopt.programs.reduction import name_of, refuse_nonconvex, short
+from svmopt.programs.expressions import short
+from svmopt.programs.refusals import name_of, refuse_nonconvex
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.engine import Constraint, Primal

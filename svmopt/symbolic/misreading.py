@@ -9,7 +9,8 @@ import numpy as np
 
 from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
-from svmopt.programs.reduction import name_of, short
+from svmopt.programs.expressions import short
+from svmopt.programs.refusals import name_of
 from svmopt.symbolic.formulas import Formula
 from svmopt.symbolic.samples import ExpressionValues, FormulaValues, NoValue, drawn
 from svmopt.symbolic.symbols import Symbols

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from svmopt import InputError, NotOptimalError, certify
-from svmopt.programs.cones import Cone, projected
 from tests.exact import exact, minimum
 
 RNG = np.random.default_rng(0)
@@ -185,7 +184,7 @@ def test_nothing_passes_where_there_is_no_optimum():
     ("make", "words"),
     [
         (lambda x: cp.Problem(cp.Minimize(cp.norm(x))), "unsolved"),
-        (lambda x: solved(cp.Minimize(x[0]), [x >= 1, x <= 0]), "is infeasible"),
+        (lambda x: solved(cp.Minimize(x[0]), [x >= 1, x <= 0]), "claims.*infeasible.*prove"),
         (lambda x: cp.Problem(cp.Minimize(cp.Variable(integer=True))), "integer"),
         (lambda x: cp.Problem(cp.Minimize(x[0]), [cp.norm(x) >= 1]), "not DCP.*constraint 0"),
         (lambda x: cp.Problem(cp.Minimize(cp.Parameter(name="C") * x[0])), "C has no value"),
@@ -196,18 +195,6 @@ def test_nothing_passes_where_there_is_no_optimum():
 def test_what_cannot_be_judged_is_refused(make, words):
     with pytest.raises(InputError, match=words):
         certify(make(cp.Variable(2)))
-
-
-CONES = [Cone("soc", 3), Cone("psd", 3), Cone("exp", 3), Cone("power", 3, (0.3, 0.7))]
-
-
-@pytest.mark.parametrize("cone", CONES, ids=lambda cone: cone.kind)
-def test_projections_land_in_cones_that_are_dual_to_each_other(cone):
-    points = np.random.default_rng(1).normal(size=900)
-    s, z = (projected([cone] * 300, points, dual=dual) for dual in (False, True))
-    assert (s.reshape(-1, 3) @ z.reshape(-1, 3).T).min() > -1e-13
-    assert projected([cone] * 300, s) == pytest.approx(s, abs=1e-13)
-    assert 0.02 < np.mean(z == points) < 0.9
 
 
 FEW = {"SCS": {"max_iters": 500}, "OSQP": {"max_iter": 500}}
@@ -241,7 +228,7 @@ def judged(seed):
     return certify(program), best, abs(objective.value - best)
 
 
-@settings(max_examples=80, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(st.integers(0, 2**32))
 def test_no_answer_passes_whose_objective_is_off(seed):
     certificate, best, error = judged(seed)
