@@ -23,6 +23,7 @@ class Answer(NamedTuple):
     z: Vector
     priced: Mask  # the rows that have multipliers
     outside: str  # the worst breach of an atom's domain, if any
+    outside_by: float
 
 
 def answer_on(program: cp.Problem, reduction: Reduction) -> Answer:
@@ -43,9 +44,9 @@ def answer_on(program: cp.Problem, reduction: Reduction) -> Answer:
         priced[place.rows] = multipliers is not None
     z = reduction.summed(0 if each is None else each for each in given)
     excess, condition = values.outside
-    outside = f"it needs {condition}, and misses that by {excess:.3g}" if excess else ""
+    outside = f"it needs {condition}" if excess else ""
     f = np.inf if excess == np.inf else f
-    return Answer(entries, f, f_rounding, s, s_rounding, z, priced, outside)
+    return Answer(entries, f, f_rounding, s, s_rounding, z, priced, outside, excess)
 
 
 def _multipliers(constraint: Any, count: int, listed: int) -> Vector | None:

@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
 from cvxpy.atoms.affine.wraps import nsd_wrap
 from cvxpy.atoms.elementwise.power import Power
@@ -12,6 +13,7 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import NonPos
 
 from svmopt.programs.expressions import nodes, roots, value_of
+from svmopt.programs.quadratics import as_squares, forms_in_cones
 
 # CVXPY writes a power as a tower of second-order cones, rounding its exponent to a fraction. Past
 # these sizes it warns, and a power cone is smaller and needs no rounding.
@@ -23,12 +25,16 @@ class Copy:
 
     def __init__(self, program: cp.Problem) -> None:
         self._copies: dict[int, Any] = {}
+        factored = forms_in_cones(program)
         for node in nodes(roots(program)):
             args = [self(arg) for arg in node.args]
-            same = all(new is old for new, old in zip(args, node.args, strict=True))
-            self._copies[id(node)] = (
-                _leaf(node) if not args else node if same else _atom(node, args)
-            )
+            if not args:
+                copy = _leaf(node)
+            elif all(new is old for new, old in zip(args, node.args, strict=True)):
+                copy = node
+            else:
+                copy = as_squares(node, args[0]) if id(node) in factored else _atom(node, args)
+            self._copies[id(node)] = copy
         self.objective = type(program.objective)(self(program.objective.expr))
 
     def __call__(self, node: Any) -> Any:
@@ -71,8 +77,11 @@ def _atom(node: Any, args: list[Any]) -> Any:
         return cp.sum(quadratic) / args[1]
     if isinstance(node, Pnorm) and not _is_simple(node.p):
         return cp.pnorm(args[0], node.p, node.axis, node.keepdims, approx=False)
-    if isinstance(node, GeoMeanApprox) and node.cone_num > _TALLEST_TOWER and not node.approx_error:
-        return GeoMean(*args, *node.get_data())
+    if isinstance(node, GeoMeanApprox) and (node.approx_error or node.cone_num > _TALLEST_TOWER):
+        given, *data = node.get_data()
+        weights = np.array(np.ones(len(node.w)) if given is None else given, float)
+        weights[weights > 0] = node.w  # as rounded, which is what its value has
+        return GeoMean(*args, weights, *data)
     data = node.get_data() or []
     if any(map(_is_number, data)):  # as a Huber loss's threshold, which may be a parameter
         return type(node)(*args, *(each.value if _is_number(each) else each for each in data))

@@ -76,7 +76,7 @@ class Values:
 
     Outside an atom's domain CVXPY gives numbers that are finite and wrong, such as −1 for
     inv_pos(−1). So such an argument is put on the domain's edge, and `outside` holds the worst
-    excess with the condition that it breaks.
+    excess, as a share of the argument's largest entry or of 1, with the condition that it breaks.
     """
 
     def __init__(self, program: cp.Problem, point: dict[int, Any]) -> None:
@@ -129,7 +129,7 @@ class Values:
         return terms
 
     def _within_domain(self, node: Any, args: list[Any]) -> list[Any]:
-        for condition in _domain(node):
+        for condition in [] if node.is_constant() else _domain(node):
             if isinstance(condition, cp.PSD) and type(node).__name__ in _INVERTING:
                 M = dense(args[-1])
                 if not np.isfinite(M).all() or np.linalg.eigvalsh(M + M.T)[0] <= 0:
@@ -139,8 +139,9 @@ class Values:
             for k, arg in enumerate(node.args):
                 if condition.args[1] is arg and condition.args[0].is_constant():
                     edge, value = condition.args[0].value, dense(args[k])
-                    if (excess := np.max(edge - value, initial=0)) > self.outside[0]:
-                        self.outside = float(excess), short(condition)
+                    excess = np.max(edge - value, initial=0)
+                    if (share := excess / abs(value).max(initial=1)) > self.outside[0]:
+                        self.outside = share, f"{short(condition)}, and misses that by {excess:.3g}"
                     # A divisor is mirrored instead, so that 0²/0 is the 0 that it is in the cone.
                     divides = isinstance(node, cp.quad_over_lin)
                     args[k] = abs(value) + SMALLEST if divides else np.maximum(value, edge)

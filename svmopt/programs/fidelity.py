@@ -36,7 +36,12 @@ def refuse_unfaithful(program: cp.Problem, reduction: Reduction) -> None:
     complete = _completion(reduction, units)
     target = units * np.random.default_rng(0).uniform(-2, 2, len(units))
     for point in (target, -target):
-        found = _differences(program, reduction, complete(point, rescale=False), units)
+        found = _differences(program, reduction, x := complete(point, rescale=False), units)
+        if np.isposinf(x).all() and np.isposinf(complete(point, rescale=True)).all():
+            raise InputError(
+                "CVXPY's reduction is unbounded at a test point where the program is not, so "
+                "nothing can rest on it; state the program with other atoms"
+            )
         if not found.any():
             continue
         again = _differences(program, reduction, complete(point, rescale=True), units)
@@ -59,7 +64,9 @@ def _differences(program: cp.Problem, reduction: Reduction, x: Vector, units: Ve
     terms = np.append(abs(data.A) @ size, size @ (abs(data.P) @ size) + abs(data.c) @ size)
     allowed = (_DIFFERENT_IF_EXPLICIT if reduction.is_explicit else _DIFFERENT) * terms
     allowed += PAIRWISE * abs(np.append(data.b, reduction.constant))
-    compared = np.append(reduction.stated, True) & (values.outside[0] <= _ACCURACY * units.min())
+    compared = np.append(reduction.stated, True) & (
+        values.outside[0] <= _ACCURACY * units.min(initial=1)
+    )
     if (compared & (abs(theirs - ours) > allowed)).any():  # the user's own sums may cancel
         allowed += np.append(
             reduction.slack_rounding(values), values.rounding(program.objective.expr)
@@ -71,7 +78,7 @@ def _completion(reduction: Reduction, units: Vector) -> Callable[..., Vector]:
     """Return the map from a target to a point of the domain near it, with the best added columns.
 
     Unless equations give them, it minimises the objective less the slacks, each in its own units,
-    with a pull towards the target. The point is NaN if that fails.
+    with a pull towards the target. The point is ∞ if that is unbounded, and NaN if it fails.
     """
     if reduction.is_explicit:
         return lambda target, rescale: reduction.completed(target)
@@ -86,6 +93,7 @@ def _completion(reduction: Reduction, units: Vector) -> Callable[..., Vector]:
     def complete(target: Vector, rescale: bool) -> Vector:
         tightening = Conic(P, c - pull * target, *domain)
         found = solved(tightening, _ACCURACY, scales=equilibration(tightening) if rescale else None)
-        return found.x if found.status == "Solved" else np.nan * found.x
+        failed = np.inf if found.status == "DualInfeasible" else np.nan
+        return found.x if found.status == "Solved" else np.full(len(target), failed)
 
     return complete

@@ -31,7 +31,7 @@ _WITHIN_ROUNDING = (
     "the data's last bits may be changed: each bound's point is feasible for data within rounding, "
     "a relative 1e-15"
 )
-_NEARLY_CONVEX = "; a quadratic form's matrix is semidefinite to within rounding alone"
+_NEARLY_CONVEX = "; a quadratic form's matrix is singular, or nearly so"
 
 
 def void(sign: int, tol: float, condition: str, reason: str) -> Certificate:
@@ -87,7 +87,7 @@ class Report:
         """Return, by condition, what each row adds to it, and its residual."""
         verdict, answer, data = self.verdict, self.answer, self.data
         inside = Product(data.cones, dual=True).inward(answer.z)
-        z = answer.priced * (verdict.priced.z if verdict.mispricing <= self.tol else inside)
+        z = answer.priced * inside
         block = block_of(data.cones)
         products = np.bincount(block, z * answer.s - abs(z) * answer.s_rounding, len(data.cones))
         x = self.reduction.columns(self.judge.entry_sizes(self.reduction.columns(answer.entries)))
@@ -118,15 +118,17 @@ class Report:
             # No feasible point was found nearby, but that does not show this one to be at fault.
             found.pop("primal_feasibility", None)
         if self._is_at_zero():
-            kept = [Failure(name, size) for name, size in found.items() if "feasibility" in name]
+            kept = [Failure(*each) for each in found.items() if each[0] == "primal_feasibility"]
             return [Failure("zero"), *kept]
         rounding = self.answer.f_rounding
         refuted = f - rounding > verdict.upper + slack or f + rounding < verdict.lower - slack
         decided = verdict.upper - verdict.lower + 2 * rounding <= slack / 2
         if not decided:  # without close bounds, nobody knows what the multipliers should be
             found.pop("stationarity", None)
-        if not verdict.gap <= self.tol:
-            found["gap" if refuted or decided else "undecided"] = verdict.gap
+        if not verdict.gap <= self.tol and (refuted or decided):
+            found["gap"] = verdict.gap
+        elif not verdict.gap <= self.tol and "primal_feasibility" not in found:
+            found["undecided"] = verdict.gap
         return [Failure(*each) for each in found.items()] or [Failure("undecided")]
 
     def _is_at_zero(self) -> bool:
@@ -170,9 +172,9 @@ class Report:
         else:
             cause = "the program is too ill-conditioned to decide"
         if self.verdict.upper == math.inf:
-            cause += ", or infeasible, as no feasible point was found"
+            cause += ", or infeasible, which prove(program) can show"
         elif self.verdict.lower == -math.inf:
-            cause += ", or unbounded, as no dual point was found"
+            cause += ", or unbounded, which prove(program) can show"
         return f"undecided: {cause}; this does not show that the answer is wrong"
 
     def _entries(self, condition: str) -> Iterator[tuple[Any, int, int, float]]:
@@ -213,8 +215,12 @@ class Report:
             if cone.size > 1 and condition != "stationarity":  # one entry says nothing of a cone
                 where = "" if len(constraint.dual_variables) == 1 else where
                 fact = self._cone_fact(condition, cone, s[rows], z[rows], rows)
-            name = "it" if constraint is last else name_of(self.program, constraint)
-            yield f"{name}{where} {fact}"
+            again = constraint is last
+            yield (
+                f"{where} it {fact}".strip()
+                if again
+                else f"{name_of(self.program, constraint)}{where} {fact}"
+            )
             last = constraint
 
     def _cone_fact(self, condition: str, cone: Any, s: Vector, z: Vector, rows: Any) -> str:

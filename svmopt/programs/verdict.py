@@ -101,11 +101,10 @@ class Judge:
         data, sizes = self.data, self.entry_sizes(primal.x)
         distance = ratio(abs(self.answer.entries - self.reduction.S @ primal.x), sizes)
         terms = abs(data.A) @ np.maximum(abs(primal.x), self.reduction.columns(sizes))
-        constants = largest_in_cone(data.cones, abs(data.b))
-        least = np.minimum(_LEAST_CONSTANT * largest_in_cone(data.cones, terms), 1)
-        missed = ratio(self.violation, np.maximum(constants, least))[constants > 0]
-        infeasibility = math.inf if primal is self._none else np.append(distance, missed).max()
-        return _Measured(float(infeasibility), self._scale(primal.x), terms + abs(data.b))
+        missed = ratio(self.violation, _row_units(data, primal.x, terms))
+        worst = np.concatenate([distance, missed, [self.answer.outside_by]]).max()
+        infeasibility = math.inf if primal is self._none else float(worst)
+        return _Measured(infeasibility, self._scale(primal.x), terms + abs(data.b))
 
     def _scale(self, x: Vector) -> float:
         """Return |f|, or the size of its terms if a constant, which excuses nothing, adds more."""
@@ -123,6 +122,22 @@ class Judge:
         ours, change = abs(dual.z[priced]), abs(self.answer.z - dual.z)[priced]
         effect = ratio(change @ terms[priced], scale) if terms[priced].all() else math.inf
         return min(ratio(change.max(initial=0), ours.max(initial=0)), effect)
+
+
+def _row_units(data: Conic, x: Vector, terms: Vector) -> Vector:
+    """Return what each row's violation is held to: its constant, or else its smallest term.
+
+    So neither an offset nor a large coefficient excuses much. The floors are for solvers' noise.
+    """
+    smallest = np.full(len(data.b), np.inf)
+    np.minimum.at(smallest, row_of_each(data.A), abs(data.A.data * x[data.A.indices]))
+    constant, smallest, terms = (
+        largest_in_cone(data.cones, each)
+        for each in (abs(data.b), np.minimum(smallest, terms), terms)
+    )
+    with_constant = np.maximum(constant, np.minimum(_LEAST_CONSTANT * terms, 1))
+    without = np.maximum(smallest, np.maximum(_LEAST_CONSTANT * terms, np.minimum(terms, 1)))
+    return np.where(constant > 0, with_constant, without)
 
 
 def mattering(data: Conic, x: Vector, constant: float) -> Vector:

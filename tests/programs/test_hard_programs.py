@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, make_classification
 
-from svmopt import RBF, InputError, Linear, Problem, certify, prove, solve
+from svmopt import RBF, InputError, Linear, NotConvexError, Problem, certify, prove, solve
 from svmopt.programs import conic, reduction
 from tests.programs.test_certify import A, B, solved
 
@@ -275,3 +275,46 @@ def test_threads_leave_the_warning_filters_alone():
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(judged, range(16)))
     assert warnings.filters == before
+
+
+def test_a_quadratic_constraint_keeps_its_small_pivots():
+    x, t = cp.Variable(2, name="x"), cp.Variable(name="t")
+    low, high = prove(
+        cp.Problem(cp.Maximize(x[1]), [cp.quad_form(x, np.diag([1e10, 1])) <= 1])
+    ).objective
+    assert 1 - 1e-6 <= low <= 1 <= high <= 1 + 1e-6
+    rows = [cp.quad_form(x, np.array([[1, 1], [1, 1 + 2.0**-36]])) <= t, x[1] <= 2.0**21]
+    program = at(cp.Minimize(t - x[1] / 2**18), rows, x=[-(2.0**21), 2.0**21], t=0)
+    assert not certify(program).ok
+    with pytest.raises(NotConvexError):
+        prove(cp.Problem(cp.Minimize(t), [cp.quad_form(x, np.diag([1, -1e-11])) <= t]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "point"),
+    [
+        (lambda x, t: [cp.norm(x - 1e7) <= t], [1e7 + 1, 1e7 + 1]),
+        (lambda x, t: [1e8 * x[0] <= t, x[1] >= 1, x[0] <= x[1]], [3e-7, 1]),
+        (lambda x, t: [cp.exp(1e8 * x[0]) <= t, x[1] >= 1, x[0] <= x[1]], [2e-7, 1]),
+        (lambda x, t: [x[0] - x[1] >= t, x[1] >= 1e7], [1e7 - 3, 1e7]),
+        (lambda x, t: [cp.sqrt(x[0] - x[1]) >= 0, x[1] >= 1e7], [1e7 - 3, 1e7]),
+        (lambda x, t: [1e6 * x[0] == 1e6 * x[1], x <= 1], [8e-7, 2e-7]),
+    ],
+)
+def test_a_row_without_a_constant_is_held_to_its_violation(rows, point):
+    x, t = cp.Variable(2, name="x"), cp.Variable(name="t")
+    assert "primal feasibility fails" in str(
+        certify(at(cp.Minimize(t), [t >= 1, *rows(x, t)], x=point, t=1))
+    )
+
+
+def test_a_constant_has_no_domain():
+    x, a = cp.Variable(name="x"), cp.Parameter(value=-2.0)
+    assert certify(at(cp.Minimize(cp.square(x - 1) - a**3), [], x=1)).ok
+    assert not certify(at(cp.Minimize(cp.square(x - 1) - a**3), [], x=1 + 8**0.5)).ok
+
+
+@pytest.mark.parametrize("weights", [[1, 1e-4], [1, 0, np.pi], None])
+def test_a_geometric_mean_keeps_the_weights_of_its_value(weights):
+    x = cp.Variable(len(weights or range(9)), name="x")
+    assert certify(at(cp.Maximize(cp.geo_mean(x, weights)), [x <= 1], x=np.ones(x.size))).ok

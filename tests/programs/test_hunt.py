@@ -92,7 +92,8 @@ def change_of_data(search, points):
         P[i, j] * (unit[m + i] * u[j] + (i != j) * unit[m + j] * u[i])
         for i, j in np.argwhere(np.triu(P))
     ]
-    E = np.column_stack([*effects, np.diag(np.append(b, c))])
+    moves = np.vstack([10 * A * x, np.zeros((n, n))])  # the primal point may move by 1e-14
+    E = np.column_stack([*effects, moves, np.diag(np.append(b, c))])
     terms, theta = abs(E).sum(axis=1).clip(1e-300), cp.Variable(E.shape[1])
     removes = E / terms[:, None] @ theta == -1e16 * residual / terms
     return 1e-16 * cp.Problem(cp.Minimize(cp.norm_inf(theta)), [removes]).solve("HIGHS")
