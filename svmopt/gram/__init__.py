@@ -24,7 +24,7 @@ def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) ->
         return _by_values(kernel, X, present)
     centre = median(sample(X, present)) if centred else np.zeros(X.shape[1])
     if is_dask(X):
-        from svmopt.gram.spread import DaskGram
+        from svmopt.gram.dask import DaskGram
 
         return DaskGram(X, centre)
     return LinearGram(X, centre)

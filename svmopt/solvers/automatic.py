@@ -16,7 +16,7 @@ from svmopt.solvers.smo.driver import smo
 from svmopt.standard.form import Form
 
 _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
-_NARROW = 1000  # features, up to which few multipliers are free and SMO's finish is cheap
+_NARROW = 1000  # features, up to which few multipliers are free and SMO's polish is cheap
 _FEW = 200  # sparse rows, up to which their matrix costs less than the epochs of coordinate ascent
 _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than they do
 _NEAR, _TRIES = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it

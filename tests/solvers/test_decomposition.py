@@ -1,4 +1,4 @@
-"""SMO's sweeps and finish compute and keep no more of the kernel than they need."""
+"""SMO's sweeps and polish compute and keep no more of the kernel than they need."""
 
 import numpy as np
 
@@ -19,22 +19,22 @@ def test_the_strongest_rows_are_among_those_that_can_move():
     assert set(decomposition._strongest(violations, 4)) == {1, 2, 4}
 
 
-def test_a_finish_far_from_the_optimum_does_not_recompute_the_violating_rows(monkeypatch):
+def test_a_polish_far_from_the_optimum_does_not_recompute_the_violating_rows(monkeypatch):
     monkeypatch.setattr(decomposition, "_PAUSE_WORK", 1e8)  # pause as on a far larger problem
-    renew, finish, renewed, per_finish = State._renew, driver.finish, [], []
+    renew, polish, renewed, per_polish = State._renew, driver.polish, [], []
 
     def counted(state, run):
         renewed.clear()
-        finish(state, run)
-        per_finish.append(sum(renewed))
+        polish(state, run)
+        per_polish.append(sum(renewed))
 
     monkeypatch.setattr(
         State, "_renew", lambda s, rows: (renewed.append(len(rows)), renew(s, rows))
     )
-    monkeypatch.setattr(driver, "finish", counted)
+    monkeypatch.setattr(driver, "polish", counted)
     assert certify(solve(noisy_problem()), tol=1e-9).ok
-    assert len(per_finish) > 3
-    assert max(per_finish) < 600
+    assert len(per_polish) > 3
+    assert max(per_polish) < 600
 
 
 def test_a_settled_free_set_fills_no_cache_while_most_active_rows_are_at_a_bound(monkeypatch):

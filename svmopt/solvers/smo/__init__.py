@@ -1,3 +1,3 @@
-"""SMO: sweeps of pair steps over working sets, and an exact finish."""
+"""SMO: sweeps of pair steps over working sets, and an exact polish."""
 
 __all__: list[str] = []

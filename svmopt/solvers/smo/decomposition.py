@@ -17,7 +17,7 @@ _OVERSHOOT = 1.4  # a working set's step is stretched, as in successive over-rel
 _INNER = 0.2  # of the worst violation: how far a working set is optimised
 # The least of the worst violation that a sweep leaves: at first, once settled, and on one block.
 _SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
-_STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the finish cures
+_STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the polish cures
 _VISITS = 20  # times that a sweep may go through its active rows
 _MARGIN = 0.3  # times the worst violation: a row this far inside its bound is left out
 _BUSY = 0.75  # with this share of the active rows free, each will move many times

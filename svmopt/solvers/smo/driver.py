@@ -10,8 +10,8 @@ from svmopt.checks.duality import Bounds, repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
-from svmopt.solvers.smo.finish import MOST_FREE, finish, finish_work
 from svmopt.solvers.smo.hulls import hull_form, hull_weights, margin_scale
+from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
 from svmopt.solvers.smo.state import State, first_rows
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
@@ -19,9 +19,9 @@ from svmopt.standard.form import Form, Point
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
 CRAWL = 200  # stages in which the gap must halve; one that converges seldom needs 100
-_PREDICTED = 800  # free rows up to which a finish, with its many fixes, beats sweeps from a start
+_PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
-_SMALL = 500  # free rows for which a finish costs no more than a sweep
+_SMALL = 500  # free rows for which a polish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 _RUNAWAY = 1e3  # times the targets; a witness that no hard tube exists is found before
 
@@ -92,10 +92,10 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
 
 
 def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
-    """Alternate sweeps of SMO with the finish, pausing wherever all residuals are up to date."""
+    """Alternate sweeps of SMO with the polish, pausing wherever all residuals are up to date."""
     yield
     if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
-        finish(state, run)
+        polish(state, run)
         yield
     decomposition, settled = Decomposition(state, run), False
     for _ in range(_MOST_STAGES):
@@ -104,15 +104,15 @@ def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) 
         free = state.free
         # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
         if len(free) <= _SMALL and (state.form.curved or len(state.beta) <= WHOLE):
-            finish(state, run)
+            polish(state, run)
             yield
             continue
         yield
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
-        chance = 1 if settled else _CHURN  # that a finish now is the last
-        worthwhile = finish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
+        chance = 1 if settled else _CHURN  # that a polish now is the last
+        worthwhile = polish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
         if len(free) <= MOST_FREE and (stuck or worthwhile):
-            finish(state, run)
+            polish(state, run)
             yield
 
 

@@ -1,4 +1,4 @@
-"""The finish: solve the KKT system on the free multipliers.
+"""The polish: solve the KKT system on the free multipliers.
 
 SMO finds which rows sit at a bound quickly and the last digits slowly. Newton's step on the free
 rows gives those digits at once. If it meets a bound, that row is fixed and the rest solved again.
@@ -23,12 +23,12 @@ _ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals ar
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
 
-def finish_work(free: int) -> float:
-    """Return the multiplications that take as long as a finish."""
+def polish_work(free: int) -> float:
+    """Return the multiplications that take as long as a polish."""
     return free**3 / 3 + 600 * free**2  # the factor, and the rows that are fixed after it
 
 
-def finish(state: State, run: Run) -> None:
+def polish(state: State, run: Run) -> None:
     """Move the free multipliers to their best values, given the others."""
     free = state.free
     groups, group = np.unique(state.form.group[free], return_inverse=True)
