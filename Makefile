@@ -1,12 +1,21 @@
 PYTHON ?= python3
+# The newest Python for which every dependency has a wheel.
+NEWEST_PYTHON ?= python3.14
+PYTEST_ARGS ?= -n auto
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest test-newest lint
 
 demo: .venv/installed
 	.venv/bin/svmopt demo
 
 test: .venv/installed-for-tests
-	.venv/bin/pytest -n auto
+	.venv/bin/pytest $(PYTEST_ARGS)
+
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest $(PYTEST_ARGS)
+
+test-newest: .venv-newest/installed
+	.venv-newest/bin/pytest $(PYTEST_ARGS)
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check .
@@ -22,4 +31,19 @@ lint: .venv/installed-for-tests
 # The tests compare with LIBSVM, whose build needs a C++ compiler.
 .venv/installed-for-tests: .venv/installed
 	.venv/bin/pip install --quiet --editable '.[test]'
+	touch $@
+
+# Each dependency at its minimum in pyproject.toml. PYTHON must be the oldest one supported, as old
+# releases have no wheels for a newer one.
+.venv-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet uv
+	$(@D)/bin/uv pip compile --quiet --python $(@D) --resolution lowest-direct --extra dask \
+		--output-file $(@D)/pins.txt pyproject.toml
+	$(@D)/bin/uv pip install --quiet --python $(@D) --constraint $(@D)/pins.txt --editable '.[test]'
+	touch $@
+
+.venv-newest/installed: pyproject.toml
+	$(NEWEST_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --editable '.[test]'
 	touch $@

@@ -23,7 +23,7 @@ def atol_of(path: Path) -> float:
 
 def load(path: Path) -> cp.Problem:
     """Return the program: minimise ½xᵀPx + qᵀx + r subject to low ≤ Ax ≤ high."""
-    stored = scipy.io.loadmat(path)
+    stored = scipy.io.loadmat(path, spmatrix=False)
     P, A = stored["P"].astype(float), stored["A"].astype(float).tocsr()
     q, r, low, high = (stored[name].astype(float).ravel() for name in "qrlu")
     x, equal = cp.Variable(len(q), name="x"), low == high
