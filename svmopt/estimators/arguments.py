@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import get_config
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
@@ -156,7 +157,13 @@ def most_steps(max_iter: Any) -> float:
 
 def like(X: Rows, values: Any) -> Rows:
     """Return a fitted attribute as scikit-learn does: sparse if X was."""
-    return sparse.csr_matrix(values) if sparse.issparse(X) else values
+    return as_sparse(values) if sparse.issparse(X) else values
+
+
+def as_sparse(values: Any) -> Rows:
+    """Return CSR rows in the class that scikit-learn is set to give; before 1.9, a matrix."""
+    is_array = get_config().get("sparse_interface") == "sparray"
+    return sparse.csr_array(values) if is_array else sparse.csr_matrix(values)
 
 
 def keep_arguments(estimator: Any, arguments: dict[str, Any]) -> None:

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,6 +12,7 @@ from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows, choice, one_per
 from svmopt.estimators.arguments import (
+    as_sparse,
     class_labels,
     keep_arguments,
     new_data,
@@ -168,7 +168,7 @@ class LinearSVC(ClassifierMixin, _Linear):
     def sparsify(self) -> Self:
         """Keep `coef_` as a sparse matrix, and return the estimator."""
         check_is_fitted(self)
-        self.coef_ = sparse.csr_matrix(self.coef_)
+        self.coef_ = as_sparse(self.coef_)
         return self
 
     def densify(self) -> Self:

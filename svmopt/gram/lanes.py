@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils, codegen
+from numba import config, types
+from numba.core import codegen
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -23,8 +23,19 @@ from numba.extending import (
     type_callable,
 )
 
+from svmopt.base.errors import SvmoptError
+
+if config.DISABLE_JIT:
+    raise SvmoptError(
+        "NUMBA_DISABLE_JIT is set, but Gaussian and polynomial kernels are written in vector "
+        "instructions, which exist only in compiled code; unset it"
+    )
+
 WIDEST = 128  # eight AVX-512 registers: enough independent sums to keep the multipliers busy
-_AVX512 = "+avx512f" in codegen.get_host_cpu_features()
+# The features that Numba compiles for, which need not be this processor's. They are in the key of
+# its cache, so cached code has the widths for which Python makes its arrays.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_AVX512 = "+avx512f" in _FEATURES
 # Lanes by the float's bits. Without AVX-512, 64 of them spill to memory, at up to 4 times the cost.
 _WIDTHS = {32: WIDEST, 64: 64} if _AVX512 else {32: 32, 64: 16}
 
@@ -81,10 +92,13 @@ def lanes_for(array: Any) -> int:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    offset = context.cast(builder, args[1], signature.args[1], types.intp)
-    vector = _LanesType(signature.args[0].dtype).vector
-    return builder.bitcast(cgutils.gep(builder, data, offset), vector.as_pointer())
+    """Return the opaque pointer to array[start]."""
+    array, start = signature.args[:2]
+    data = context.make_array(array)(context, builder, args[0]).data
+    # llvmlite skips a plain cast from Numba's typed pointer. LLVM folds this pair of casts away.
+    data = builder.inttoptr(builder.ptrtoint(data, ir.IntType(64)), ir.PointerType())
+    offset = context.cast(builder, args[1], start, types.intp)
+    return builder.gep(data, [offset], source_etype=context.get_data_type(array.dtype))
 
 
 @intrinsic
@@ -112,7 +126,8 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """Read array[start : start + width_of(array)]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        address = _address(context, builder, signature, args)
+        return builder.load(address, align=4, typ=signature.return_type.vector)
 
     return _LanesType(array.dtype)(array, start), generate
 
