@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from svmopt import old_pickles
+from svmopt.base import forking as _forking
 from svmopt.base.errors import (
     InputError,
     NotConvergedWarning,
@@ -77,6 +78,7 @@ _HOMES = {
 _SUBPACKAGES = ["claims", "estimators", "models", "plot", "symbolic", "testing"]
 
 old_pickles.register()
+_forking.guard_children()
 
 if not TYPE_CHECKING:
 

@@ -1,49 +1,59 @@
-"""Make a fork wait while another thread compiles, or imports what a solve needs.
+"""Raise, and do not hang, in a process that was forked while another thread was loading svmopt.
 
-The child has only the thread that forked. A lock that another thread held would stay shut there,
-and a module would stay half made.
+The child has only the thread that forked. A module that another thread was importing stays half
+made there, and its lock stays shut, as do those of the libraries that it was importing in turn.
 """
 
-import _imp
-import concurrent.futures.thread  # noqa: F401
-import logging  # noqa: F401
 import os
 import sys
-import threading
-import time
+from types import ModuleType
+from typing import Any, NoReturn
 
-from numba.core.compiler_lock import global_compiler_lock
-
-# Hooks run in reverse order. The two unused imports above register theirs first, so their locks are
-# taken only after this wait, during which the other threads may need them.
-
-# Other imports are not awaited, since a program may spend its whole life inside one.
-_NEEDED = {"svmopt", "numpy", "scipy", "sklearn", "numba", "llvmlite", "cvxpy", "clarabel"}
-_PAUSE = 0.01  # seconds between looks
+from svmopt.base.errors import SvmoptError
 
 
-def _others_are_importing() -> bool:
-    references = sys.modules["_frozen_importlib"]._module_locks.copy()
-    locks = (lock() for name, lock in references.items() if name.partition(".")[0] in _NEEDED)
-    return any(lock and lock.owner != threading.get_ident() for lock in locks)
+def refuse_forked(activity: str) -> NoReturn:
+    """Say that this process would wait for ever for a thread that it does not have."""
+    raise SvmoptError(
+        f"this process was forked while another thread was {activity}, which can never end here; "
+        'start it with the "spawn" or "forkserver" method, as in '
+        'multiprocessing.get_context("spawn"), or fork before starting threads'
+    )
 
 
-def _shut() -> None:
-    while True:
-        global_compiler_lock.acquire()
-        _imp.acquire_lock()  # no import can now begin
-        if not _others_are_importing():
-            return
-        _open()
-        time.sleep(_PAUSE)
+class _HalfMade(ModuleType):
+    """Stands in for a module whose import was cut off."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # for tools that look over all modules
+            raise AttributeError(name)
+        refuse_forked(f"importing {self.__name__}")
 
 
-def _open() -> None:
-    _imp.release_lock()
-    global_compiler_lock.release()
+class _NoMoreModules:
+    """Refuses svmopt's remaining modules, as any may need a library that is half made."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name.startswith("svmopt."):
+            refuse_forked("importing svmopt")
 
 
-def guard_forks() -> None:
-    """Register the wait, where the platform has `fork`."""
+def _is_half_made(name: str) -> bool:
+    """Tell by the module's package, which gets it as an attribute only when the import ends."""
+    package, _, child = name.rpartition(".")
+    is_imported = getattr(sys.modules[name], "__spec__", None) is not None  # unlike an old name
+    return is_imported and package in sys.modules and child not in vars(sys.modules[package])
+
+
+def _fence_off_imports() -> None:
+    cut_off = [name for name in sys.modules if name.startswith("svmopt.") and _is_half_made(name)]
+    if cut_off:
+        sys.modules.update({name: _HalfMade(name) for name in cut_off})
+        sys.meta_path.insert(0, _NoMoreModules)
+
+
+def guard_children() -> None:
+    """Have each forked child look for such modules. The parent does nothing at a fork."""
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=_shut, after_in_parent=_open, after_in_child=_open)
+        os.register_at_fork(after_in_child=_fence_off_imports)

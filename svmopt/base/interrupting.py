@@ -24,12 +24,15 @@ _THREAD_LIMITS = [
     "VECLIB_MAXIMUM_THREADS",
 ]
 # The child reads its job before any slow import. Its input then stays open as long as the parent
-# lives, so the end of it tells an orphan to go.
+# lives, so the end of it tells an orphan to go. That end is awaited on another handle, since on
+# Windows NumPy's import hangs while a thread waits on standard input (numpy/numpy#24290).
 _CHILD = """
 import os, pickle, sys, threading
 job, replies = pickle.load(sys.stdin.buffer), open(os.dup(1), "wb")
+lifeline = os.dup(0)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
-threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+threading.Thread(target=lambda: (os.read(lifeline, 1), os._exit(1)), daemon=True).start()
 try:
     function, threads = pickle.loads(job)
     reply = function(threads), None

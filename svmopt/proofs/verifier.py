@@ -47,10 +47,16 @@ LINEAR = ("zero", "nonneg")  # the cones that are not curved
 _FRACTION = re.compile(r"(-?(?:0x[0-9a-f]+|[0-9]{1,4000}))(?:/(0x[0-9a-f]+|[0-9]{1,4000}))?")
 _PARAMETERS = {"linear": "", "precomputed": "", "rbf": "gamma", "poly": "gamma degree coef0"}
 _TURN = threading.Lock()  # python-flint has one precision for all threads
-if hasattr(os, "register_at_fork"):  # so that no child is born with the turn taken
-    os.register_at_fork(
-        before=_TURN.acquire, after_in_parent=_TURN.release, after_in_child=_TURN.release
-    )
+
+
+def _free_turn() -> None:
+    """Start a forked child with a free turn, as the thread that had it is not there to end it."""
+    global _TURN
+    _TURN = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_free_turn)
 
 
 class Rejected(Exception):

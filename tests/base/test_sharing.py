@@ -5,6 +5,7 @@ import itertools
 import math
 import multiprocessing
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -19,13 +20,14 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
+from numba import njit
 from numba.core.compiler_lock import global_compiler_lock
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmopt
 from svmopt import RBF, Problem, SvmoptError, certify, solve
-from svmopt.base import forking, interrupting, threads
+from svmopt.base import interrupting, threads
 from svmopt.base.compiling import SHARED_SOURCES
 from svmopt.base.interrupting import interruptibly
 from svmopt.base.lazy import cached_property
@@ -34,8 +36,10 @@ from svmopt.checks import convexity
 from svmopt.estimators import SVC
 from svmopt.formulations import calling
 from svmopt.models import Classification
+from svmopt.proofs.verifier import precision
 from svmopt.solvers.interior import barrier
 from svmopt.solvers.run import Run
+from tests.platforms import needs_fork, needs_signals
 from tests.problems import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -76,6 +80,7 @@ def in_a_fork(function):
         return pool.apply_async(function).get(LONG)
 
 
+@needs_fork
 def test_a_fit_in_another_thread_blocks_neither_a_solve_nor_a_fork():
     before, count = blas_limits(), thread_count()
     with meanwhile(many_classes):
@@ -115,34 +120,58 @@ def test_one_cached_property_does_not_wait_for_another():
         assert counter.value == counter.value == 0
 
 
-def compiler_is_free():
-    return global_compiler_lock._lock.acquire(timeout=LONG / 2)
+def compiled_afresh():
+    return njit(lambda: 7)()
 
 
-def test_a_fork_waits_for_a_compilation():
-    with meanwhile(lambda stay: global_compiler_lock(stay)()) as leave:
-        threading.Timer(0.1, leave.set).start()
-        assert in_a_fork(compiler_is_free)
+@needs_fork
+def test_a_child_forked_during_a_compilation_runs_what_is_loaded_and_refuses_the_rest():
+    small_fits()
+    with meanwhile(lambda stay: global_compiler_lock(stay)()):
+        assert in_a_fork(small_fits) == (3, True)
+        with pytest.raises(SvmoptError, match=r'compiling.*"spawn"'):
+            in_a_fork(compiled_afresh)
+    assert in_a_fork(compiled_afresh) == 7
 
 
-def imported_value():
-    return importlib.import_module("half_made").value
+def value_in(module):
+    return importlib.import_module(f"svmopt.{module}").value
 
 
-def test_a_fork_waits_for_an_import(tmp_path, monkeypatch):
+@needs_fork
+def test_a_child_forked_during_an_import_runs_what_is_loaded_and_refuses_the_rest(
+    tmp_path, monkeypatch
+):
     (tmp_path / "half_made.py").write_text("import sys\nsys.stay()\nvalue = 7\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(forking, "_NEEDED", {"half_made"})
+    (tmp_path / "not_begun.py").write_text("value = 8\n")
+    monkeypatch.setattr(svmopt, "__path__", [*svmopt.__path__, str(tmp_path)])
+    small_fits()
 
     def importing(stay):
         monkeypatch.setattr(sys, "stay", stay, raising=False)
-        imported_value()
+        value_in("half_made")
 
-    with meanwhile(importing) as leave:
-        threading.Timer(0.1, leave.set).start()
-        assert in_a_fork(imported_value) == 7
+    with meanwhile(importing):
+        assert in_a_fork(small_fits) == (3, True)
+        for module in ("half_made", "not_begun"):
+            with pytest.raises(SvmoptError, match=r'importing.*"spawn"'):
+                in_a_fork(partial(value_in, module))
+    assert in_a_fork(partial(value_in, "not_begun")) == 8
+    del sys.modules["svmopt.half_made"], svmopt.half_made
 
 
+def in_balls(step=int):
+    with precision(100):
+        return step()
+
+
+@needs_fork
+def test_a_proof_in_another_thread_blocks_neither_a_fork_nor_the_child():
+    with meanwhile(in_balls):
+        assert in_a_fork(in_balls) == 0
+
+
+@needs_signals
 @pytest.mark.parametrize(
     "step",
     [
@@ -175,6 +204,7 @@ def test_no_worker_outlives_ctrl_c(step):
     assert not timed_out
 
 
+@needs_signals
 @pytest.mark.parametrize("solver", ["SCS", "OSQP"])
 def test_ctrl_c_is_not_swallowed_by_a_solver(solver, monkeypatch):
     """Python ignores these signals until one has been taken by the solver's own handler."""
@@ -202,6 +232,7 @@ def test_ctrl_c_is_not_swallowed_by_a_solver(solver, monkeypatch):
         signal.signal(signal.SIGINT, before)
 
 
+@needs_signals
 def test_ctrl_c_kills_the_child(tmp_path):
     def stuck(_):
         (tmp_path / "pid").write_text(str(os.getpid()))
@@ -225,6 +256,27 @@ def test_ctrl_c_kills_the_child(tmp_path):
 def test_what_goes_wrong_in_the_child_is_raised(function, seconds, error):
     with pytest.raises(error):
         interruptibly(function, math.inf, seconds)
+
+
+def test_no_thread_of_the_child_waits_on_standard_input():
+    """On Windows that would hang NumPy's import. The pipe from the parent has no end to read."""
+    assert interruptibly(lambda _: os.read(0, 1), math.inf, LONG) == b""
+
+
+ORPHANING = """
+import math, os, sys, time
+from svmopt.base.interrupting import interruptibly
+alive = sys.argv[1]
+interruptibly(lambda _: (open(alive, "w"), time.sleep(600)), math.inf)
+"""
+
+
+@needs_signals
+def test_the_child_ends_when_its_parent_is_killed(tmp_path):
+    os.mkfifo(alive := tmp_path / "alive")
+    with subprocess.Popen([sys.executable, "-c", ORPHANING, alive]) as parent, alive.open() as pipe:
+        parent.kill()
+        assert select.select([pipe], [], [], LONG)[0]  # the pipe ends when its writer does
 
 
 def test_a_program_has_the_same_optimum_in_a_child(monkeypatch):
@@ -297,7 +349,7 @@ for width in (1, 2, 3):
 
 def test_the_cache_follows_shared_sources_and_needs_no_folder(tmp_path):
     (tmp_path / "svmopt/base").mkdir(parents=True)
-    for name in ("base/compiling.py", "base/forking.py"):
+    for name in ("base/compiling.py", "base/errors.py", "base/forking.py"):
         shutil.copy(Path(svmopt.__file__).parent / name, tmp_path / "svmopt/base")
     for name in ("__init__.py", *SHARED_SOURCES):
         (tmp_path / "svmopt" / name).parent.mkdir(parents=True, exist_ok=True)

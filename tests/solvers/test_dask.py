@@ -25,6 +25,7 @@ from svmopt import (
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
 from svmopt.solvers.run import Run
 from svmopt.solving.pipeline import attempt
+from tests.platforms import needs_signals
 from tests.problems import blobs
 
 X, Y = blobs(600, 4)
@@ -136,6 +137,7 @@ def test_an_iteration_brings_back_small_matrices_alone(client, monkeypatch):
     assert sum(sizes) < points.nbytes / 4
 
 
+@needs_signals
 def test_a_worker_may_be_lost_in_mid_solve(client):
     def kill(_):
         if len(run.history) == 5:

@@ -14,6 +14,7 @@ from svmopt import RBF, NotConvergedWarning, Polynomial, Problem, certify, solve
 from svmopt.base.threads import thread_count
 from svmopt.gram import gram_of
 from svmopt.testing.cases import case_problem
+from tests.platforms import needs_fork, needs_signals
 from tests.problems import blobs
 
 X, Y = blobs(3000, 12)
@@ -84,6 +85,7 @@ def test_the_thread_count_follows_threadpoolctl_and_is_left_as_it_was():
     assert thread_count() == before
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_process_can_use_threads_again(best):
     with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -107,6 +109,7 @@ def test_float32_products_err_by_about_the_estimate(kernel, points):
     assert 0.01 < error / (gram.roughness * np.linalg.norm(coef)) < 10
 
 
+@needs_signals
 def test_ctrl_c_during_a_kernel_pass_is_a_keyboard_interrupt(best):
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.02)
