@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from _notation import Expr
-from _printing import written
 
 from svmopt.claims import check_identity
+from svmopt.symbolic.printing import written
 
 _SYMBOLS = {
     "α": r"\alpha", "β": r"\beta", "δ": r"\delta", "γ": r"\gamma", "ε": r"\varepsilon",
@@ -29,7 +29,7 @@ _LATEX = str.maketrans(
 )
 
 
-class Step(NamedTuple):
+class MarkedStep(NamedTuple):
     """A sentence, its mark, what supports it, and a test; a cited step has no test."""
 
     mark: str
@@ -39,16 +39,16 @@ class Step(NamedTuple):
     holds: Callable[[], bool] | None = None
 
 
-def proved(text: str, left: Expr, right: Expr) -> Step:
+def proved(text: str, left: Expr, right: Expr) -> MarkedStep:
     """Claim that two expressions are equal for all sizes and values."""
-    return Step(
+    return MarkedStep(
         "proved", text, formula=(left, "=", right), holds=lambda: check_identity(left, right).proved
     )
 
 
-def proved_nonnegative(text: str, left: Expr, right: Expr) -> Step:
+def proved_nonnegative(text: str, left: Expr, right: Expr) -> MarkedStep:
     """Claim that one expression equals another, which the signs of its symbols keep at least 0."""
-    return Step(
+    return MarkedStep(
         "proved",
         text,
         formula=(left, "≥", right),
@@ -56,22 +56,22 @@ def proved_nonnegative(text: str, left: Expr, right: Expr) -> Step:
     )
 
 
-def checked(text: str, on: str, outcomes: Callable[[], Iterable[Any]]) -> Step:
+def checked(text: str, on: str, outcomes: Callable[[], Iterable[Any]]) -> MarkedStep:
     """Claim that a statement holds on the instances described by `on`; there must be some."""
 
     def holds() -> bool:
         results = list(outcomes())
         return bool(results) and all(results)
 
-    return Step("checked", text, f"On {on}.", holds=holds)
+    return MarkedStep("checked", text, f"On {on}.", holds=holds)
 
 
-def cited(text: str, theorem: str) -> Step:
+def cited(text: str, theorem: str) -> MarkedStep:
     """Rest a statement on a known theorem."""
-    return Step("cited", text, f"By {theorem}.")
+    return MarkedStep("cited", text, f"By {theorem}.")
 
 
-def formula(step: Step, *, latex: bool = False) -> str:
+def formula(step: MarkedStep, *, latex: bool = False) -> str:
     """Return a proved step's formula."""
     assert step.formula is not None
     left, relation, right = step.formula
@@ -80,7 +80,7 @@ def formula(step: Step, *, latex: bool = False) -> str:
     return " = ".join(sides) + (r" \ge 0" if latex else " ≥ 0") * (relation == "≥")
 
 
-def _as_text(number: int, mark: str, step: Step) -> str:
+def _as_text(number: int, mark: str, step: MarkedStep) -> str:
     indent = " " * 14
     head = f"{number:2}. [{mark}]".ljust(len(indent))
     words = f"{step.text} {step.support}"
@@ -88,12 +88,12 @@ def _as_text(number: int, mark: str, step: Step) -> str:
     return "\n".join([*lines, f"{indent}    {formula(step)}"] if step.formula else lines)
 
 
-def _as_latex(mark: str, step: Step) -> str:
+def _as_latex(mark: str, step: MarkedStep) -> str:
     item = rf"\item \textbf{{{mark}.}} " + f"{step.text} {step.support}".translate(_LATEX)
     return f"{item}\n\\[ {formula(step, latex=True)} \\]" if step.formula else item
 
 
-def main(title: str, steps: list[Step]) -> None:
+def main(title: str, steps: list[MarkedStep]) -> None:
     """Test and print each step, and exit with status 1 if one fails."""
     parser = argparse.ArgumentParser(description=title)
     parser.add_argument("--latex", action="store_true", help="print LaTeX for a paper")

@@ -7,7 +7,7 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 from _instances import close, margins_of, optimum
-from _steps import Step, checked, main
+from _steps import MarkedStep, checked, main
 from kernel_trick import quadratic_features
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
@@ -164,7 +164,7 @@ def uniqueness() -> Iterator[bool]:
     yield check_claim(same_w, C=1).ok
 
 
-def mistake(wrong: str, right: str, on: str, outcomes: Callable[[], Iterator[bool]]) -> Step:
+def mistake(wrong: str, right: str, on: str, outcomes: Callable[[], Iterator[bool]]) -> MarkedStep:
     """Return a step that refutes one statement and confirms another."""
     return checked(f"Wrong: {wrong} Right: {right}", on, outcomes)
 

@@ -48,7 +48,7 @@ class Primal(NamedTuple):
     nonnegative: frozenset[Expr] = frozenset()  # data that is declared so
 
 
-class Step(NamedTuple):
+class Linearisation(NamedTuple):
     """An atom, and the linear term that replaces it."""
 
     atom: Call
@@ -57,13 +57,16 @@ class Step(NamedTuple):
     multipliers: list[Expr]
 
 
+Step = Linearisation  # for old pickles alone, which have this name for it
+
+
 @dataclass
 class Derivation:
     """A dual, and the way to it. Simplifying changes the last six fields."""
 
     primal: Primal
     multipliers: list[Expr] = field(default_factory=list)  # the constraints' come at the start
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Linearisation] = field(default_factory=list)
     stationarity: dict[Expr, Formula] = field(default_factory=dict)
     objective: Formula = field(default_factory=lambda: zeros(SCALAR))
     nonnegative: list[Formula] = field(default_factory=list)
@@ -150,7 +153,7 @@ def derive(primal: Primal, names: Iterator[str]) -> Derivation:
         dual.nonnegative += [g for g in found.nonnegative if g.has(dual.multipliers)]
         dual.zero |= {(len(dual.steps), k): h for k, h in enumerate(found.zero)}
         dual.divisors |= {x for c in found.value.terms.values() for x in sp.denom(c).free_symbols}
-        dual.steps.append(Step(atom, weight, found, dual.multipliers[made:]))
+        dual.steps.append(Linearisation(atom, weight, found, dual.multipliers[made:]))
     dual.stationarity = slopes
     dual.zero |= slopes
     dual.tidy()

@@ -39,7 +39,7 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         terms = sorted(map(text, expr.args), key=lambda term: term[0] in "-−")
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
-        return _product(*flattened(expr), latex)
+        return _product(*_flattened(expr), latex)
     if isinstance(expr, sp.Transpose):
         return _base(expr.arg, latex) + (r"^\top" if latex else "ᵀ")
     if isinstance(expr, sp.MatPow):
@@ -80,8 +80,8 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
         return _scalar(coefficient, latex)
     negative = coefficient.could_extract_minus_sign()
     size = -coefficient if negative else coefficient
-    if len(matrices) == 2 and _is_squared_sum(*matrices):
-        matrices = [Call("sum_squares", (1, 1), (), matrices[1])]
+    if (v := _squared_column(*matrices)) is not None:
+        matrices = [Call("sum_squares", (1, 1), (), v)]
     elif len(matrices) == 2 and isinstance(matrices[0], sp.OneMatrix) and _is_abs(matrices[1]):
         matrices = [Call("norm", (1, 1), (1,), *matrices[1].operands)]
     alone = len(matrices) == 1 and size == 1 and not negative
@@ -134,7 +134,7 @@ def _call(atom: Call, latex: bool) -> str:
         )
     elif atom.name in ("inner", "quad_form", "definite_form", "form_over_lin"):
         factors = [of(x).T.expr if len(of(x).terms) == 1 else sp.Transpose(x), others[0]]
-        form = _product(*flattened(sp.MatMul(*factors, *[x] * (atom.name != "inner"))), latex)
+        form = _product(*_flattened(sp.MatMul(*factors, *[x] * (atom.name != "inner"))), latex)
         trace = (r"\operatorname{tr}" if latex else "tr") + _bracketed(form, latex)
         fields["inner"] = fields["form"] = form if x.cols == 1 else trace
     entry = ATOMS[atom.name]
@@ -149,7 +149,7 @@ def _plainer(atom: Call, latex: bool) -> str | None:
         return None
     left, right = atom.operands
     if atom.shape == (1, 1):
-        return _product(*flattened(sp.MatMul(left, right)), latex)
+        return _product(*_flattened(sp.MatMul(left, right)), latex)
     if isinstance(right, sp.MatMul) and right.args[-1] == sp.OneMatrix(1, atom.cols):
         return _product(sp.S.One, [sp.DiagMatrix(sp.MatMul(*right.args[:-1])), left], latex)
     return None
@@ -164,13 +164,13 @@ def _norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
     return {"": "", "1": "₁", "∞": "∞", "*": "*"}.get(mark, f"_{mark}")
 
 
-def flattened(product: Expr) -> tuple[Expr, list[Expr]]:
+def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
     """Return a product's scalar and its matrices, without nesting or factors of 1."""
     coefficient = sp.S.One
     matrices: list[Expr] = []
     for part in product.args:
         if isinstance(part, sp.MatMul):
-            inner, parts = flattened(part)
+            inner, parts = _flattened(part)
             coefficient, matrices = coefficient * inner, matrices + parts
         elif not part.is_Matrix:
             coefficient *= part
@@ -179,8 +179,14 @@ def flattened(product: Expr) -> tuple[Expr, list[Expr]]:
     return coefficient, matrices
 
 
-def _is_squared_sum(left: Expr, right: Expr) -> bool:
-    return isinstance(right, sp.MatAdd) and right.cols == 1 == left.rows and of(left) == of(right).T
+def _squared_column(row: Expr, *rest: Expr) -> Expr | None:
+    """Return v if the factors are vᵀ and then v, for a column v that is a sum or a product."""
+    if row.rows != 1 or not rest or rest[-1].cols != 1:
+        return None
+    if len(rest) == 1:
+        return rest[0] if isinstance(rest[0], sp.MatAdd) and of(row) == of(rest[0]).T else None
+    of_product = isinstance(row, sp.Transpose) and isinstance(row.arg, sp.MatMul)
+    return row.arg if of_product and _flattened(row.arg) == (1, list(rest)) else None
 
 
 def _name(name: str, latex: bool) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from svmopt.symbolic.algebra import Call, Expr
-from svmopt.symbolic.engine import Derivation, Step
+from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
 from svmopt.symbolic.printing import written
 from svmopt.symbolic.simplifying import kernel_form
@@ -27,7 +27,7 @@ def shown_stationarity(dual: Derivation) -> dict[Expr, Formula]:
     return slopes
 
 
-def _is_hidden(step: Step, dual: Derivation) -> bool:
+def _is_hidden(step: Linearisation, dual: Derivation) -> bool:
     inside = arguments(step.atom)[0]
     eliminated = step.multipliers[0] in dual.eliminated and inside.has(dual.solution)
     is_weight = any(other.weight.has(step.multipliers) for other in dual.steps)
@@ -88,12 +88,12 @@ def sections(
     }
 
 
-def _domain(step: Step) -> list[Line]:
+def _domain(step: Linearisation) -> list[Line]:
     own = [g for g in step.conjugate.nonnegative if g.has(step.multipliers)]
     return _limits(own, step.conjugate.zero, step.multipliers)
 
 
-def _assumption(step: Step) -> Line:
+def _assumption(step: Linearisation) -> Line:
     signs = {"quad_form": "⪰", "definite_form": "≻"}
     if step.atom.name in signs:
         return [step.atom.operands[1], signs[step.atom.name], "0"]
@@ -101,7 +101,7 @@ def _assumption(step: Step) -> Line:
     return [c, "≻", "0"] if c is not None and not c.is_positive else []
 
 
-def _sides(step: Step, relation: str) -> Line:
+def _sides(step: Linearisation, relation: str) -> Line:
     """Return Fenchel's inequality for an atom."""
     pairs = list(zip(step.conjugate.u, arguments(step.atom), strict=False))
     linear = sum((inner(u, x, whole=True) for u, x in pairs), zeros(SCALAR))
@@ -112,13 +112,13 @@ def _sides(step: Step, relation: str) -> Line:
     return [weighted.expr, relation, (linear + step.conjugate.value).expr]
 
 
-def _tight(step: Step) -> Line:
+def _tight(step: Linearisation) -> Line:
     if step.conjugate.linear:
         return [step.multipliers[0], "=", step.conjugate.linear[0].expr]
     return _sides(step, "=")
 
 
-def _values(dual: Derivation, steps: list[Step]) -> list[Line]:
+def _values(dual: Derivation, steps: list[Linearisation]) -> list[Line]:
     """Return the primal variables, and the multipliers that are gone, in terms of the rest."""
     hidden = {step.multipliers[0] for step in dual.steps if step not in steps}
     known = dual.solution | {m: x for m, x in dual.eliminated.items() if m not in hidden}

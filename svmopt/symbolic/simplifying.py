@@ -6,7 +6,7 @@ from typing import TypeGuard
 import sympy as sp
 
 from svmopt.symbolic.algebra import Call, Expr
-from svmopt.symbolic.engine import Derivation, Step
+from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import (
     SCALAR,
     Formula,
@@ -43,13 +43,13 @@ def use_stationarity(dual: Derivation) -> None:
             dual.eliminate(m, dual.solved(holders[0], m))
 
 
-def _is_of(step: Step, x: Expr, dual: Derivation) -> bool:
+def _is_of(step: Linearisation, x: Expr, dual: Derivation) -> bool:
     """Say whether an atom's argument is a multiple of x plus a constant."""
     inside = arguments(step.atom)[0].part(dual.primal.variables)
     return len(step.multipliers) == 1 and inside.factor == x and bool(inside.coefficient(x))
 
 
-def _without_matrix(equation: Formula, step: Step) -> Formula:
+def _without_matrix(equation: Formula, step: Linearisation) -> Formula:
     """Turn K(a − v) = 0 into a − v = 0 for a quadratic in K, as just Ka matters."""
     K = arguments(step.atom)[1].factor if step.atom.name == "quad_form" else None
     if K is None or not all(word[:1] in [(K,), (sp.Transpose(K),)] for word in equation.terms):
