@@ -44,38 +44,6 @@ from svmopt.problem import Problem
 _CERTIFICATES = ("certificates_", "_certificates")  # a list, or that in compact form
 _VALUES = 2**20  # kernel or decision values held at a time in prediction
 
-SHARED_DOC = """kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
-        A callable ``k(X, Z)`` may also take strings or other objects.
-    degree, gamma, coef0
-        As in scikit-learn. ``gamma="scale"`` counts a row of weight k as k copies.
-    tol : float
-        The relative duality gap at which the fit must be certified.
-    cache_size : float
-        The most that is kept of kernel rows, in MB.
-    max_iter : int
-        A limit on the solver's stages, or −1.
-    verbose : bool
-        Show the closing gap.
-    time_limit : float, optional
-        Seconds for the whole fit, after which it keeps what it has, and warns.
-    warm_start : bool
-        Start from this object's last fit, if that was on the same labels.
-    shrinking
-        Accepted, with no effect.
-
-    Attributes
-    ----------
-    certificates_ : list of Certificate
-        One for each problem solved. They fail once the coefficients are changed.
-    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_, fit_status_
-        As in scikit-learn; ``support_`` always counts the caller's rows."""
-
-
-def documented(cls: Any) -> Any:
-    """Complete an estimator's docstring with the shared parameters and attributes."""
-    cls.__doc__ = cls.__doc__ and cls.__doc__.replace("(shared)", SHARED_DOC)
-    return cls
-
 
 class CertifiedEstimator(BaseEstimator):
     """An estimator whose certificates vouch for its coefficients."""
@@ -198,7 +166,9 @@ class KernelEstimator(CertifiedEstimator):
         check_is_fitted(self)
         if self._w is None or type(self._kernel) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        coef = like(self.dual_coef_, self._w.copy())
+        coef: Rows = self._w.copy()
+        if sparse.issparse(self.dual_coef_):
+            coef = type(self.dual_coef_)(coef)  # the interface that was set during the fit
         (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
         return coef
 

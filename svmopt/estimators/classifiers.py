@@ -23,7 +23,8 @@ from svmopt.base.threads import side_by_side
 from svmopt.checks.certificate import cause, renumbered
 from svmopt.checks.judge import failed
 from svmopt.estimators.arguments import class_labels, keep_arguments
-from svmopt.estimators.base import KernelEstimator, documented
+from svmopt.estimators.base import KernelEstimator
+from svmopt.estimators.docstrings import FIT, KERNEL, ONE_AGAINST_ONE, ONE_PER_ROW, continued
 from svmopt.estimators.fitting import Fit, complaint, each, run_for
 from svmopt.estimators.pairs import Pairs, all_pairs
 from svmopt.gram import Gram, subset
@@ -39,18 +40,9 @@ _SMALL_CLASS = 1000  # rows, up to which a pair is over in milliseconds
 class _OneAgainstOne(ClassifierMixin, KernelEstimator):
     _calibration: Any = None
 
+    @continued(FIT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify a problem for each pair of classes.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in scikit-learn. A row of weight 0 is absent.
-
-        Returns
-        -------
-        self
-        """
+        """Solve and certify a problem for each pair of classes."""
         choice("decision_function_shape", self.decision_function_shape, "ovr", "ovo")
         X, y, weights = self._begin(X, y, sample_weight)
         self.classes_, codes, self.class_weight_ = class_labels(y, weights, self.class_weight)
@@ -186,17 +178,9 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
     def _by_class(self, values: Matrix) -> Matrix:
         return values if len(self.classes_) == 2 else self._votes(values)
 
+    @continued(ONE_PER_ROW)
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class that wins most pairs.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
+        """Return the class that wins most pairs."""
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError('break_ties must be False when decision_function_shape is "ovo"')
         winners = self._decide(X, self._winners)
@@ -241,7 +225,7 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
             return np.log(self.predict_proba(X))
 
 
-@documented
+@continued(ONE_AGAINST_ONE, KERNEL)
 class SVC(_OneAgainstOne):
     """C-support vector classification, one class against one.
 
@@ -249,17 +233,6 @@ class SVC(_OneAgainstOne):
     ----------
     C : float
         The cost of slack; ``math.inf`` is the hard margin.
-    class_weight : dict or "balanced", optional
-        A factor on the weights of each class's rows.
-    decision_function_shape, break_ties
-        As in scikit-learn.
-    n_jobs : int, optional
-        Processes among which the pairs of classes are shared.
-    probability : bool
-        Offer `predict_proba`, which takes five more fits.
-    random_state : int or RandomState, optional
-        Decides which rows those fits leave out.
-    (shared)
     """
 
     def __init__(
@@ -294,7 +267,7 @@ class SVC(_OneAgainstOne):
         return self._fit(X, y, weights, Classification(), pair)
 
 
-@documented
+@continued(ONE_AGAINST_ONE, KERNEL)
 class NuSVC(_OneAgainstOne):
     """ν-support vector classification, one class against one.
 
@@ -302,17 +275,6 @@ class NuSVC(_OneAgainstOne):
     ----------
     nu : float
         At least the share of margin errors, and at most the share of support vectors.
-    class_weight : dict or "balanced", optional
-        A factor on the weights of each class's rows.
-    decision_function_shape, break_ties
-        As in scikit-learn.
-    n_jobs : int, optional
-        Processes among which the pairs of classes are shared.
-    probability : bool
-        Offer `predict_proba`, which takes five more fits.
-    random_state : int or RandomState, optional
-        Decides which rows those fits leave out.
-    (shared)
     """
 
     def __init__(

@@ -20,6 +20,7 @@ from svmopt.estimators.arguments import (
     training_data,
 )
 from svmopt.estimators.base import CertifiedEstimator
+from svmopt.estimators.docstrings import FIT, LINEAR, ONE_PER_ROW, TUBE, continued
 from svmopt.estimators.fitting import Fit, certificates_of, each, fit_problem
 from svmopt.gram import gram_of
 from svmopt.kernels import Linear
@@ -53,6 +54,7 @@ class _Linear(CertifiedEstimator):
         return dense(new_data(self, X) @ coef.T) + self.intercept_
 
 
+@continued(LINEAR)
 class LinearSVC(ClassifierMixin, _Linear):
     """Linear support vector classification, one class against the rest.
 
@@ -68,27 +70,6 @@ class LinearSVC(ClassifierMixin, _Linear):
     multi_class : {"ovr"}
     n_jobs : int, optional
         Processes among which the classes are shared.
-    tol : float
-        The relative duality gap at which the fit must be certified.
-    fit_intercept : bool
-        Whether there is an intercept. Unlike scikit-learn's, it is not penalised.
-    max_iter : int
-        A limit on the solver's stages, or −1.
-    verbose : int
-        Show the closing gap.
-    time_limit : float, optional
-        Seconds for the whole fit, after which it keeps what it has, and warns.
-    warm_start : bool
-        Start from this object's last fit, if that was on the same labels.
-    intercept_scaling, dual, random_state
-        Accepted, with no effect.
-
-    Attributes
-    ----------
-    certificates_ : list of Certificate
-        One for each problem solved. They fail once the coefficients are changed.
-    coef_, intercept_, n_iter_
-        As in scikit-learn.
     """
 
     def __init__(
@@ -112,18 +93,9 @@ class LinearSVC(ClassifierMixin, _Linear):
     ) -> None:
         keep_arguments(self, locals())
 
+    @continued(FIT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify a problem for each class.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in scikit-learn. A row of weight 0 is absent.
-
-        Returns
-        -------
-        self
-        """
+        """Solve and certify a problem for each class."""
         choice("multi_class", self.multi_class, "ovr")
         X, y, weights = training_data(self, X, y, sample_weight)
         self._forget_fit()
@@ -178,37 +150,15 @@ class LinearSVC(ClassifierMixin, _Linear):
         return self
 
 
+@continued(TUBE, LINEAR)
 class LinearSVR(RegressorMixin, _Linear):
     """Linear support vector regression.
 
     Parameters
     ----------
-    epsilon : float
-        The tube's half-width.
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}
     C : float
         The cost of a unit of loss. With ``math.inf`` no row may be outside the tube.
-    tol : float
-        The relative duality gap at which the fit must be certified.
-    fit_intercept : bool
-        Whether there is an intercept. Unlike scikit-learn's, it is not penalised.
-    max_iter : int
-        A limit on the solver's stages, or −1.
-    verbose : int
-        Show the closing gap.
-    time_limit : float, optional
-        Seconds for the whole fit, after which it keeps what it has, and warns.
-    warm_start : bool
-        Start from this object's last fit, if that was on the same labels.
-    intercept_scaling, dual, random_state
-        Accepted, with no effect.
-
-    Attributes
-    ----------
-    certificates_ : list of Certificate
-        One for each problem solved. They fail once the coefficients are changed.
-    coef_, intercept_, n_iter_
-        As in scikit-learn.
     """
 
     def __init__(
@@ -229,18 +179,9 @@ class LinearSVR(RegressorMixin, _Linear):
     ) -> None:
         keep_arguments(self, locals())
 
+    @continued(FIT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in scikit-learn. A row of weight 0 is absent.
-
-        Returns
-        -------
-        self
-        """
+        """Solve and certify."""
         X, y, weights = training_data(self, X, y, sample_weight, y_numeric=True)
         self._forget_fit()
         choice("fit_intercept", self.fit_intercept, True, False)
@@ -250,17 +191,9 @@ class LinearSVR(RegressorMixin, _Linear):
         self.certificates_ = certificates_of([fit])
         return self
 
+    @continued(ONE_PER_ROW)
     def predict(self, X: Any) -> Vector:
-        """Return w·x + b.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
+        """Return w·x + b."""
         return self._decide(X)
 
 

@@ -9,12 +9,13 @@ from sklearn.base import OutlierMixin
 from svmopt.base.arrays import Vector
 from svmopt.checks.certificate import cause
 from svmopt.estimators.arguments import keep_arguments
-from svmopt.estimators.base import KernelEstimator, documented
+from svmopt.estimators.base import KernelEstimator
+from svmopt.estimators.docstrings import FIT, KERNEL, ONE_PER_ROW, continued
 from svmopt.estimators.fitting import certificates_of
 from svmopt.models import OneClass
 
 
-@documented
+@continued(KERNEL)
 class OneClassSVM(OutlierMixin, KernelEstimator):
     """Novelty detection: separate the rows from the origin of the feature space.
 
@@ -22,7 +23,6 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
     ----------
     nu : float
         At least the share of outliers, and at most the share of support vectors.
-    (shared)
     """
 
     def __init__(
@@ -43,18 +43,9 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
     ) -> None:
         keep_arguments(self, locals())
 
+    @continued(FIT)
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Solve and certify.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in scikit-learn; y is ignored. A row of weight 0 is absent.
-
-        Returns
-        -------
-        self
-        """
+        """Solve and certify; y is ignored."""
         X, _, weights = self._begin(X, None, sample_weight)
         fit = self._fit(X, None, weights, OneClass(self.nu))
         if cause(fit.certificate, "degenerate"):  # decide 0, rather than signs made of rounding
@@ -64,17 +55,9 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         self.certificates_ = certificates_of([fit])
         return self
 
+    @continued(ONE_PER_ROW)
     def decision_function(self, X: Any) -> Vector:
-        """Return w·φ(x) − ρ, which is positive for an inlier.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
+        """Return w·φ(x) − ρ, which is positive for an inlier."""
         return self._decide(X)[:, 0]
 
     def score_samples(self, X: Any) -> Vector:

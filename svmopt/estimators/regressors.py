@@ -6,25 +6,17 @@ from sklearn.base import RegressorMixin
 
 from svmopt.base.arrays import Vector
 from svmopt.estimators.arguments import keep_arguments
-from svmopt.estimators.base import KernelEstimator, documented
+from svmopt.estimators.base import KernelEstimator
+from svmopt.estimators.docstrings import FIT, KERNEL, ONE_PER_ROW, TUBE, continued
 from svmopt.estimators.fitting import certificates_of
 from svmopt.models import NuRegression, Regression
 from svmopt.models.model import Model
 
 
 class _Regressor(RegressorMixin, KernelEstimator):
+    @continued(FIT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in scikit-learn. A row of weight 0 is absent.
-
-        Returns
-        -------
-        self
-        """
+        """Solve and certify."""
         X, y, weights = self._begin(X, y, sample_weight, y_numeric=True)
         fit = self._fit(X, y, weights, self._model())
         self._keep_one(X, fit)
@@ -34,21 +26,13 @@ class _Regressor(RegressorMixin, KernelEstimator):
     def _model(self) -> Model:
         raise NotImplementedError
 
+    @continued(ONE_PER_ROW)
     def predict(self, X: Any) -> Vector:
-        """Return f(x).
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
+        """Return f(x)."""
         return self._decide(X)[:, 0]
 
 
-@documented
+@continued(TUBE, KERNEL)
 class SVR(_Regressor):
     """ε-support vector regression.
 
@@ -56,9 +40,6 @@ class SVR(_Regressor):
     ----------
     C : float
         The cost of a unit of error outside the tube. With ``math.inf`` no row may be outside.
-    epsilon : float
-        The tube's half-width.
-    (shared)
     """
 
     def __init__(
@@ -84,7 +65,7 @@ class SVR(_Regressor):
         return Regression(self.epsilon)
 
 
-@documented
+@continued(KERNEL)
 class NuSVR(_Regressor):
     """ν-support vector regression, which finds the tube's width.
 
@@ -94,7 +75,6 @@ class NuSVR(_Regressor):
         At least the share of rows outside the tube, and at most the share of support vectors.
     C : float
         The cost of a unit of error outside the tube.
-    (shared)
     """
 
     def __init__(

@@ -237,3 +237,27 @@ def test_the_script_fails_on_too_few_passes_or_an_unknown_failure(capsys):
     swap.failures.clear()
     swap.passed.pop()
     assert dropin.verdict(swap) == 1
+
+
+@pytest.mark.skipif("sparse_interface" not in sklearn.get_config(), reason="no such setting")
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csr_matrix])
+@pytest.mark.parametrize(
+    ("interface", "expected"), [("sparray", sparse.csr_array), ("spmatrix", sparse.csr_matrix)]
+)
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC"])
+def test_sparse_attributes_have_the_interface_that_was_set(name, interface, expected, layout):
+    points, y, model = layout(X[::5]), Y[::5], getattr(estimators, name)()
+    with sklearn.config_context(sparse_interface=interface):
+        if name == "LinearSVC":
+            attributes = [model.fit(points, y).sparsify().coef_]
+        else:
+            model.set_params(kernel="linear").fit(points, y)
+            attributes = [model.support_vectors_, model.dual_coef_]
+    assert {type(attribute) for attribute in [*attributes, model.coef_]} == {expected}
+    assert all(certificate.ok for certificate in model.certificates_)
+    assert model.predict(points).shape == y.shape
+
+
+def test_sparse_attributes_are_matrices_where_scikit_learn_has_no_such_setting(monkeypatch):
+    monkeypatch.setattr("svmopt.estimators.arguments.get_config", dict)
+    assert type(SVC().fit(sparse.csr_array(X[::5]), Y[::5]).dual_coef_) is sparse.csr_matrix
