@@ -26,8 +26,8 @@ def certify_program(program: cp.Problem, tol: float, atol: float) -> Certificate
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     try:
         rounding = convexity(program)
-    except NotConvexError as defect:
-        return void(sign, tol, "indefinite", str(defect))
+    except NotConvexError as error:
+        return void(sign, tol, "indefinite", str(error))
     reduction = reduced(program)
     answer = answer_on(program, reduction)
     if defect := _not_finite(answer):

@@ -154,6 +154,8 @@ class Report:
         details = self._breaches() if condition == "primal_feasibility" else self._facts(condition)
         if condition == "stationarity" and self.verdict.mispricing <= self.tol:
             details = self._furthest()
+        elif condition == "stationarity":
+            details = iter([*details, "no nearer multipliers could be confirmed"])
         by = f" by {size:.2g}" if math.isfinite(size) else ""
         opening = f"{condition.replace('_', ' ')} fails{by}"
         return ": ".join(filter(None, [opening, "; ".join(details)]))
@@ -203,10 +205,10 @@ class Report:
         )
         for constraint, k, row, factor in self._entries(condition):
             cone, rows = self.data.cones[block[row]], block == block[row]
-            slack, multiplier = f"{factor * s[row]:.3g}", f"{factor * z[row]:.6g}"
+            slack, multiplier = f"{factor * s[row]:.3g}", f"{factor * z[row]:.8g}"
             fact = {
                 "stationarity": f"has the multiplier {multiplier}, where svmopt's {source} has "
-                f"{factor * ours[row]:.6g}",
+                f"{factor * ours[row]:.8g}",
                 "primal_feasibility": f"is violated, with the slack {slack}",
                 "dual_feasibility": f"has the negative multiplier {multiplier}",
                 "complementarity": f"has the slack {slack}, yet the multiplier {multiplier}",

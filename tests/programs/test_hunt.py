@@ -14,9 +14,11 @@ import cvxpy as cp
 import numpy as np
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 from svmopt import certify
 from svmopt.programs import checker, search
+from svmopt.programs.cones import block_of
 from tests.programs.planted import disguised, fractions, stated, times, violations
 
 TOL = 1e-6
@@ -75,7 +77,7 @@ def change_of_data(search, points):
     The residuals are exact. One change must serve both points, which is a small linear program in
     each entry's share θ: δb − δA·x removes the primal residual, and δP·x′ + δc + δAᵀz the dual one.
     """
-    verdict, (P, c, A, b, _) = search.verdict(1e-15), search.data
+    verdict, (P, c, A, b, cones) = search.verdict(1e-15), search.data
     (m, n), A, P = A.shape, A.toarray(), P.toarray()
     (x, s), (u, z) = (
         [fractions(v.high) + fractions(v.low) for v in points[id(each)][1:]]
@@ -92,7 +94,8 @@ def change_of_data(search, points):
         P[i, j] * (unit[m + i] * u[j] + (i != j) * unit[m + j] * u[i])
         for i, j in np.argwhere(np.triu(P))
     ]
-    moves = np.vstack([10 * A * x, np.zeros((n, n))])  # the primal point may move by 1e-14
+    # The points may move too, by 1e-14: each entry of x, and each cone's z along its ray.
+    moves = 10 * block_diag(A * x, (A.T * z) @ np.eye(len(cones))[block_of(cones)])
     E = np.column_stack([*effects, moves, np.diag(np.append(b, c))])
     terms, theta = abs(E).sum(axis=1).clip(1e-300), cp.Variable(E.shape[1])
     removes = E / terms[:, None] @ theta == -1e16 * residual / terms
