@@ -1,7 +1,6 @@
 """Time one job in a process of its own."""
 
 import multiprocessing
-import resource
 import statistics
 import sys
 import time
@@ -50,6 +49,8 @@ def timed(work: Callable[[], Any], repeats: int) -> tuple[Result, Any]:
 
 def peak_megabytes() -> float:
     """Return the most memory that this process has held."""
+    import resource  # Windows has none, and the tests import this file
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 

@@ -114,7 +114,7 @@ def test_plots_and_reports_show_a_users_text_as_it_is(svmopt_command, extra):
     Path("x.csv").write_text("".join(f"{extra}{row}\n" for row in rows))
     result = svmopt_command("check", "x.csv", "--plot", "p.svg")
     assert '"[/red]" is +1' in result.stdout
-    assert ("α / C" in Path("p.svg").read_text()) == bool(extra)
+    assert ("α / C" in Path("p.svg").read_text(encoding="utf-8")) == bool(extra)
 
 
 def test_rows_are_named_by_their_lines_and_json_counts_from_0(svmopt_command):

@@ -102,7 +102,7 @@ def test_a_flag_with_no_meaning_is_refused(check, options, words):
 def test_each_model_is_drawn_in_the_picture_that_suits_it(svmopt_command, model, data, words):
     result = svmopt_command("check", data, "--model", *model, "--method", "smo", "--plot", "p.svg")
     assert result.exit_code == 0
-    assert all(f"<!-- {word}" in Path("p.svg").read_text() for word in words)
+    assert all(f"<!-- {word}" in Path("p.svg").read_text(encoding="utf-8") for word in words)
 
 
 def test_a_loss_may_be_spelt_freely(check):
