@@ -15,6 +15,7 @@ from svmopt.kernels import Kernel, Linear, check_kernel_fits
 from svmopt.models import Classification
 from svmopt.models.model import Data, Model
 from svmopt.standard.form import Form
+from svmopt.standard.reference import Reference
 
 _LINEAR, _TEXTBOOK = Linear(), Classification()
 _COSTS = (1e-300, 1e300)  # a cost outside these would underflow or overflow in a sum over rows
@@ -151,3 +152,8 @@ def standard_form(problem: Problem, *, expanded: bool = False) -> Form:
     It is built anew each time: X is a view, and a check must see what the caller's array holds now.
     """
     return problem.model._form(data_of(problem, expanded=expanded))
+
+
+def reference_of(problem: Problem, form: Form) -> Reference:
+    """Return what the gap of the problem's form is measured against."""
+    return problem.model._reference(form, data_of(problem))

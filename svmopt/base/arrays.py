@@ -1,7 +1,7 @@
 """Array types, and the size of rounding errors."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,18 @@ ROUNDING = 2 * EPSILON
 PAIRWISE = 20 * EPSILON
 UNDERFLOW = float(np.finfo(np.float64).smallest_subnormal)  # the most that one product can lose
 SMALLEST = float(np.finfo(np.float64).smallest_normal)  # below it, numbers have fewer digits
+
+
+class Rounded(NamedTuple):
+    """A computed number, and how far the true one may be from it."""
+
+    value: float
+    error: float
+
+    @property
+    def upper(self) -> float:
+        """The most that the true number can be."""
+        return self.value + self.error
 
 
 def sum_rounding(terms: int) -> float:
@@ -63,7 +75,7 @@ def problems_where(holds: Each) -> list[Any]:
 
 
 def lower_median(values: Vector) -> float:
-    """Return a middle entry, which one wild value cannot drag up; 0 if there is none."""
+    """Return a middle entry, which one outlier cannot drag up; 0 if there is none."""
     middle = (len(values) - 1) // 2
     return float(np.partition(values, middle)[middle]) if len(values) else 0.0
 

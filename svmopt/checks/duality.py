@@ -21,6 +21,8 @@ from svmopt.base.arrays import (
 )
 from svmopt.checks.evaluation import lengths
 from svmopt.standard.form import Form
+from svmopt.standard.losses import Ray
+from svmopt.standard.reference import Reference
 
 # How far the checker may stretch (w, b), so that a large C does not turn a margin's last digits
 # into a gap. A margin on centred data has an allowance of about ten roundings.
@@ -85,7 +87,7 @@ def equality_allowance(form: Form, alpha: Vector, half_v_squared: Each) -> Each:
     """
     if not alpha.any() and not form.delta.any():
         return 0.0
-    length = 0 * alpha if form.l1 else lengths(form)[form.row]
+    length = lengths(form)[form.row] if form.penalty.w_is_v else 0 * alpha
     reach = np.sqrt(2 * abs(half_v_squared)) * length
     allowance = EPSILON * total(alpha * reach) if len(alpha) > form.gram.n else 0.0
     for i, delta in zip(form.members, form.delta, strict=True):
@@ -103,28 +105,22 @@ def equality_allowance(form: Form, alpha: Vector, half_v_squared: Each) -> Each:
 
 def bounds(
     form: Form,
+    reference: Reference,
+    ray: Ray,
     alpha: Vector,
-    penalties: tuple[Each, Each],
-    margins: Vector,
-    b: Vector,
+    conjugate: Each,
     *,
     errors: Vector | None = None,
     stretch: float = 0.0,
 ) -> Bounds:
-    """Return P and D, rounded outwards. The `penalties` are their terms in w and in v."""
-    form, constant, doubt = _without_constant(form, margins)
-    penalty, conjugate = penalties
+    """Return P and D, rounded outwards."""
+    penalty, margins = ray.value, ray.margins
+    form, constant, doubt = _without_constant(form, reference.far, margins)
     low = margins
     if errors is not None:  # rounded down, or a small allowance would be lost in the subtraction
         allowance = errors + form.p_error
         low = np.where(allowance > 0, np.nextafter(margins - allowance, -np.inf), margins)
-    if form.tube:
-        primal, t = _tube_primal(form, penalty, low), 1.0
-    elif form.hard:
-        primal, t = _hard_primal(form, penalty, low)
-    else:
-        t = best_stretch(form, penalty, low, b, stretch, errors)
-        primal, t = min((_primal(form, penalty, low, b, k), k) for k in {1.0, t})
+    primal, t = form.loss.upper_bound(ray._replace(margins=low), stretch, errors)
     dual = _dual(form, alpha, conjugate)
     size = np.maximum(abs(np.where(np.isfinite(primal), primal, penalty)), abs(dual))
     gap = primal - dual
@@ -135,14 +131,14 @@ def bounds(
         primal += np.sum(u * most[wild] + UNDERFLOW) * (1 + PAIRWISE) + ROUNDING * abs(primal)
         dual += np.sum(a * least[wild] - UNDERFLOW) * (1 - PAIRWISE) - ROUNDING * abs(dual)
     else:
-        exact = primal == form.least
+        exact = primal == reference.least
         dual, gap = np.where(exact, primal, dual), np.where(exact, 0.0, gap)
     gap = np.where(np.isfinite(primal) & np.isfinite(dual), gap, np.inf)
-    dual, cap = np.where(dual == np.inf, -np.inf, dual), form.size
-    if form.far < np.inf:
-        cap = min(cap, penalty + np.sum(form.u * (form.far + form.ridge * form.u)))
+    dual, cap = np.where(dual == np.inf, -np.inf, dual), reference.size
+    if reference.far < np.inf:
+        cap = min(cap, penalty + np.sum(form.u * (reference.far + form.ridge * form.u)))
     scale, both = np.array(np.minimum(size, cap)), np.add(penalty, conjugate)
-    for k in problems_where((not form.l1) & (scale > _MOST_LOSS * both) & alpha.any(axis=0)):
+    for k in problems_where(form.penalty.w_is_v & (scale > _MOST_LOSS * both) & alpha.any(axis=0)):
         term = _one_term(alpha.T[k], form.gram.diagonal.T[k][form.row])
         scale[k] = min(scale[k], _MOST_LOSS * (both[k] + term))
     return Bounds(primal, dual[()], t, gap[()], size, scale[()])
@@ -156,13 +152,15 @@ def _one_term(alpha: Vector, diagonal: Vector) -> float:
     return lower_median(squares[squares > 0]) or math.inf
 
 
-def _without_constant(form: Form, margins: Vector) -> tuple[Form, Vector | None, Vector]:
+def _without_constant(
+    form: Form, far: float, margins: Vector
+) -> tuple[Form, Vector | None, Vector]:
     """Move each wild target by some cᵢ, to `far` from its row; return the form, c and its error.
 
     That takes at most uᵢcᵢ off P and exactly αᵢcᵢ off D, so neither needs to be rounded.
     """
-    if form.far < np.inf:
-        nearer = -margins - (form.far + form.ridge * form.u)
+    if far < np.inf:
+        nearer = -margins - (far + form.ridge * form.u)
         constant = nearer - form.p
         doubt = form.p_error + EPSILON * abs(constant)
         if (wild := form.present & (constant > doubt)).any():
@@ -177,51 +175,3 @@ def _dual(form: Form, alpha: Vector, conjugate: Each) -> Each:
     size, count = abs(conjugate) + total(abs(terms)) + ridge, (alpha != 0).sum(axis=0)
     allowance = PAIRWISE * size + total(form.p_error * alpha) + 4 * UNDERFLOW * count
     return -conjugate - total(terms) - ridge - allowance
-
-
-def _primal(form: Form, penalty: Each, margins: Vector, b: Vector, t: float) -> Each:
-    """Return P at t·(w, b), rounded up."""
-    z = -form.p - t * margins
-    positive, linear = t ** (2 - form.l1) * penalty + form.loss(z), t * b * form.delta
-    terms = (form.present & (z > 0)).sum(axis=0) + (b * (form.delta != 0) != 0).sum(axis=0)
-    size = abs(positive) + total(abs(linear))
-    return positive + total(linear) + (PAIRWISE * size + 2 * UNDERFLOW * (terms + (penalty > 0)))
-
-
-def _hard_primal(form: Form, penalty: float, margins: Vector) -> tuple[float, float]:
-    """Return P at t·(w, b), rounded up, for the t that makes the least margin 1; and t."""
-    least = margins[form.present].min()
-    if not least > 0:
-        return math.inf, 1.0
-    value = penalty / least / (1 if form.l1 else least)
-    return float(value * (1 + 2 * ROUNDING) + 2 * UNDERFLOW), float(1 / least)
-
-
-def _tube_primal(form: Form, penalty: float, margins: Vector) -> float:
-    """Return P, rounded up, if every row is inside the tube; and otherwise infinity."""
-    if not (margins >= -form.p)[form.present].all():
-        return math.inf
-    return float(penalty * (1 + 2 * ROUNDING) + 2 * UNDERFLOW * (penalty > 0))
-
-
-def best_stretch(
-    form: Form, penalty: float, m: Vector, b: Vector, most: float, errors: Vector | None = None
-) -> float:
-    """Return the t up to 1 + `most` that puts some row on its margin and gives the least P.
-
-    With `errors`, that row must be one which rounding alone may have left short.
-    """
-    if form.curved or not most:  # a rounded margin then costs just its square
-        return 1.0
-    # P is convex in t. Its slope rises by uᵢmᵢ where a row's loss reaches 0.
-    p, u = form.p, form.u
-    losing = form.present & (m < -p)
-    slope = (2 - form.l1) * penalty + b @ form.delta - np.sum(u[losing] * m[losing])
-    if slope >= 0:
-        return 1.0
-    near = losing & ((1 + most) * m >= -p)
-    rows = np.flatnonzero(near if errors is None else near & (m + 2 * errors >= -p))
-    rows = rows[np.argsort(-p[rows] / m[rows])]
-    kinks = np.append(1, -p[rows] / m[rows] * (1 + EPSILON))
-    slopes = slope + np.cumsum(u[rows] * m[rows])
-    return float(kinks[min(1 + int(np.sum(slopes < 0)), len(rows))])

@@ -7,25 +7,18 @@ import numpy as np
 from svmopt.base.arrays import (
     EPSILON,
     PAIRWISE,
-    ROUNDING,
     SMALLEST,
     UNDERFLOW,
-    Each,
+    Rounded,
     Vector,
     addition_error,
     total,
 )
 from svmopt.gram import LinearGram
 from svmopt.standard.form import Form, Point, without_zeros
+from svmopt.standard.penalties import Terms
 
 _COARSE = 1 / 16  # of the allowance for ‖w‖²: a bound on ‖s‖² past this is worth a kernel pass
-
-
-class Rounded(NamedTuple):
-    """A computed number, and how far the true one may be from it."""
-
-    value: float
-    error: float
 
 
 class Evaluation(NamedTuple):
@@ -47,7 +40,7 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
     if form.gram.linear and point.w is not None:
         scores, errors = _explicit_scores(form.gram.linear, point.w)
         v = form.gram.linear.combine_and_error(*form.expansion(feasible))
-        terms = (_l1_terms if form.l1 else _l2_terms)(point.w, *v, feasible)
+        terms = form.penalty.terms(point.w, *v, feasible)
     else:
         scores, errors, terms = _implicit(form, point.alpha, feasible)
     offset = form.offset(point.w)
@@ -66,37 +59,12 @@ def lengths(form: Form) -> Vector:
     return np.sqrt(abs(form.gram.diagonal) + SMALLEST)
 
 
-_Terms = tuple[Vector, Rounded, Rounded, Each, float]
-
-
 def _explicit_scores(gram: LinearGram, w: Vector) -> tuple[Vector, Vector]:
     errors = gram.score_errors(w) + EPSILON * np.sum(abs(gram.centre * w))
     return gram.scores(w), errors + 2 * UNDERFLOW * np.count_nonzero(w)
 
 
-def _l2_terms(w: Vector, v: Vector, error: Vector, feasible: Vector) -> _Terms:
-    error = error + UNDERFLOW * np.count_nonzero(feasible)
-    half_w, half_v = np.sum(w * w) / 2, np.sum(v * v) / 2
-    v_error = np.sum(error * (abs(v) + error / 2)) + 2 * UNDERFLOW * np.count_nonzero(error)
-    penalty = Rounded(half_w, PAIRWISE * half_w + UNDERFLOW * np.count_nonzero(w))
-    return (
-        feasible,
-        penalty,
-        Rounded(half_v, PAIRWISE * half_v + v_error),
-        np.sum((w - v) ** 2) / 2,
-        0,
-    )
-
-
-def _l1_terms(w: Vector, v: Vector, error: Vector, feasible: Vector) -> _Terms:
-    """Shrink α until ‖v‖∞ ≤ 1. Twice v's error also covers an equality's last digit."""
-    shrink, length = max(1.0, np.max(abs(v) + 2 * error) * (1 + ROUNDING)), np.sum(abs(w))
-    slack = max(0.0, np.sum(abs(w) - w * v / shrink))
-    penalty = Rounded(length, PAIRWISE * length)
-    return feasible / shrink, penalty, Rounded(0, 0), slack, 2 * error.max()
-
-
-def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vector, _Terms]:
+def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vector, Terms]:
     """Use w = v(α) and v = w + s, where s comes from the repair of α and is usually tiny."""
     rows, coef = form.expansion(alpha)
     scores, errors = form.gram.product_and_error(np.arange(form.gram.n), rows, coef)
@@ -106,14 +74,14 @@ def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vect
     rows, coef = without_zeros(form.net(feasible) - form.net(alpha))
     if not len(rows):
         half = Rounded(*w_squared / 2)
-        return scores, errors, (feasible, half, half, np.zeros_like(half.value)[()], 0)
+        return scores, errors, Terms(feasible, half, half, 0 * abs(half.error > 0), 0)
     w_dot_s = _inner(coef, scores[rows], errors[rows])
     s_squared = np.multiply.outer([0, 1], total(abs(coef) * lengths(form)[rows])) ** 2
     if (s_squared[1] > _COARSE * w_squared[1]).any():
         s_squared = _inner(coef, *form.gram.product_and_error(rows, rows, coef))
     v_squared = w_squared + 2 * w_dot_s + s_squared
     penalty, conjugate = Rounded(*w_squared / 2), Rounded(*v_squared / 2)
-    return scores, errors, (feasible, penalty, conjugate, np.maximum(s_squared[0], 0) / 2, 0)
+    return scores, errors, Terms(feasible, penalty, conjugate, np.maximum(s_squared[0], 0) / 2, 0)
 
 
 def _inner(coef: Vector, scores: Vector, errors: Vector) -> Vector:

@@ -9,6 +9,7 @@ import numpy as np
 from svmopt.base.arrays import PAIRWISE, Vector
 from svmopt.base.errors import row_number
 from svmopt.standard.form import Form
+from svmopt.standard.losses import SoftMargin
 
 _NOT_CONVEX = "so the problem is not convex and a zero gap proves nothing"
 _SLOPE = "the slope of its loss"
@@ -71,15 +72,13 @@ def sentence(failure: Failure) -> str:
 
 
 def kkt_sentence(
-    failure: Failure, form: Form, alpha: Vector, margins: Vector, distance: float
+    failure: Failure, form: Form, alpha: Vector, margins: Vector, stationarity: float
 ) -> str:
     """Put a KKT condition's failure into words. Its `rows` are multipliers of the form."""
     if failure.condition != "stationarity":
         details = "; ".join(_details(failure, form, alpha, margins))
-    elif form.l1:
-        details = "Σ αᵢyᵢxᵢ is not the sign of w"
     else:
-        details = f"w is {distance:.3g} away from Σ αᵢyᵢφᵢ, with α made feasible"
+        details = form.penalty.not_stationary(stationarity)
     opening = f"{failure.condition.replace('_', ' ')} fails by {failure.size:.2g}"
     return f"{opening}: {details}" if details else opening
 
@@ -89,8 +88,8 @@ def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> It
         row, a, z = f"row {row_number(form.row[i])}", alpha[i], -form.p[i] - margins[i]
         off, bound = f"{form.unit * abs(z):.3g}", f"C = {form.u[i]:.6g}"
         if failure.condition == "primal_feasibility":
-            where = "outside the tube" if form.tube else "short of the hard margin"
-            yield f"{row} is {off} {where}"
+            assert not isinstance(form.loss, SoftMargin)
+            yield f"{row} is {off} {form.loss.violated}"
         elif failure.condition == "complementarity" and z < 0:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
         elif failure.condition == "complementarity" and z < form.ridge[i] * form.u[i]:

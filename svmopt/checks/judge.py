@@ -24,8 +24,11 @@ from svmopt.checks.duality import STRETCH, Bounds, bounds, equality_allowance, r
 from svmopt.checks.evaluation import Evaluation, evaluate
 from svmopt.checks.failures import Failure, kkt_sentence, sentence
 from svmopt.checks.kkt import CONDITIONS, KKT, measure
+from svmopt.problem import reference_of
 from svmopt.solution import Solution, form_of, point_of
 from svmopt.standard.form import Form, Point
+from svmopt.standard.losses import SoftMargin
+from svmopt.standard.reference import Reference
 
 _VANISHES = 100  # a ‖v‖² within this many allowances of 0 has no digit to trust
 _NAME_ROUNDING = 0.1  # the share of tol past which a failure mentions the rounding allowance
@@ -38,7 +41,8 @@ def certify_solution(solution: Solution, tol: float, *, strict: bool = False) ->
     form = form_of(solution)
     point = point_of(solution, form)
     used = np.flatnonzero(form.present[: form.gram.n] | (solution.alpha != 0))
-    return voided(judge(form, point, tol, strict=strict)[0], kernel_defect(form.gram, used))
+    certificate, _ = judge(form, reference_of(solution.problem, form), point, tol, strict=strict)
+    return voided(certificate, kernel_defect(form.gram, used))
 
 
 class Findings(NamedTuple):
@@ -60,19 +64,19 @@ class Findings(NamedTuple):
         return self.is_ordered & (np.max([self.found.relative_gap, *self.sizes], axis=0) <= tol)
 
 
-def examine(form: Form, point: Point, *, strict: bool) -> Findings:
+def examine(form: Form, reference: Reference, point: Point, *, strict: bool) -> Findings:
     """Bound the optimum from a point, and measure its KKT residuals."""
     alpha = form.with_common_part(point.alpha)
     at = evaluate(form, point, repair(form, alpha))
     conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
-    terms, stretch = (sum(at.penalty), conjugate), 0 if strict else STRETCH
-    found = bounds(form, at.feasible, terms, at.margins, at.b, errors=at.errors, stretch=stretch)
+    ray, stretch = form.ray(at.penalty.upper, at.margins, at.b), 0 if strict else STRETCH
+    found = bounds(form, reference, ray, at.feasible, conjugate, errors=at.errors, stretch=stretch)
     return Findings(alpha, at, found, *measure(form, alpha, at, found))
 
 
 @np.errstate(all="ignore")  # an overflow ends as an infinite bound
 def judge(
-    form: Form, point: Point, tol: float, *, strict: bool = False
+    form: Form, reference: Reference, point: Point, tol: float, *, strict: bool = False
 ) -> tuple[Certificate, Evaluation | None]:
     """Certify a point, taking the kernel as valid; return also what was computed for it.
 
@@ -80,20 +84,19 @@ def judge(
     """
     if failure := _not_finite(point._replace(b=point.b + point.tilt)):
         return void(tol, sentence(failure), failure), None
-    alpha, at, found, sizes, worst = findings = examine(form, point, strict=strict)
+    alpha, at, found, sizes, worst = findings = examine(form, reference, point, strict=strict)
     where = [tuple(rows.tolist()) for rows in worst]
     measured = list(map(Failure, CONDITIONS, map(float, sizes), where))
     named = {name: tuple(i % form.gram.n for i in rows) for name, _, rows in measured}
     kkt = KKT(*map(float, sizes), named)  # type: ignore[call-arg, arg-type]
     broken = [each for each in measured if not each.size <= tol]
-    others = _other_failures(form, point, at, found, tol, failing=bool(broken))
+    others = _other_failures(form, reference, point, at, found, tol, failing=bool(broken))
 
-    distance = math.sqrt(2 * at.stationarity)
-    words = [kkt_sentence(each, form, alpha, at.margins, distance) for each in broken]
+    words = [kkt_sentence(each, form, alpha, at.margins, at.stationarity) for each in broken]
     certificate = Certificate(
         *_in_model_units(form, found),
         _b_interval(form, point, at),
-        None if form.l1 else float(w_error(at, found)),  # under ‖w‖₁, w need not be unique
+        float(w_error(at, found)) if form.penalty.w_is_v else None,
         kkt,
         tol,
         (*words, *map(sentence, others)),
@@ -105,7 +108,9 @@ def judge(
     # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
     if not certificate.ok and at.conjugate.value <= _VANISHES * at.conjugate.error:
         return (
-            certificate if form.p.any() or form.least == 0 else failed(certificate, "degenerate")
+            certificate
+            if form.p.any() or reference.least == 0
+            else failed(certificate, "degenerate")
         ), at
     return certificate, at
 
@@ -141,26 +146,34 @@ def _not_finite(point: Point) -> Failure | None:
 
 
 def _other_failures(
-    form: Form, point: Point, at: Evaluation, found: Bounds, tol: float, *, failing: bool
+    form: Form,
+    reference: Reference,
+    point: Point,
+    at: Evaluation,
+    found: Bounds,
+    tol: float,
+    *,
+    failing: bool,
 ) -> list[Failure]:
     """Return what is wrong with the bounds, and whether rounding is to blame for any failure."""
     failures = []
-    if form.hard and math.isinf(found.primal):
-        failures.append(Failure("tube" if form.tube else "separation"))
+    if not isinstance(form.loss, SoftMargin) and math.isinf(found.primal):
+        failures.append(Failure(form.loss.no_bound))
     elif not found.relative_gap <= tol:
         failures.append(Failure("gap", float(found.relative_gap)))
-    if (failing or failures) and (share := _rounding(form, point.b, at, found)) > (
+    if (failing or failures) and (share := _rounding(form, reference, point.b, at, found)) > (
         _NAME_ROUNDING * tol
     ):
         failures.append(Failure("underflow" if found.size < SMALLEST else "rounding", share))
     return failures
 
 
-def _rounding(form: Form, b: Vector, at: Evaluation, found: Bounds) -> float:
+def _rounding(form: Form, reference: Reference, b: Vector, at: Evaluation, found: Bounds) -> float:
     """Return the part of the relative gap that is allowance."""
     if form.origin and found.primal <= ROUNDING * form.u.sum() * abs(b).max(initial=0) < math.inf:
         return 1.0  # the targets fill the tube, and the last digit of b decides the loss
-    bare = bounds(form, at.feasible, (at.penalty.value, at.conjugate.value), at.margins, at.b)
+    ray = form.ray(at.penalty.value, at.margins, at.b)
+    bare = bounds(form, reference, ray, at.feasible, at.conjugate.value)
     allowance = np.fmax(found.gap - bare.gap, at.conjugate.error + np.sum(at.feasible * at.errors))
     allowance += 2 * PAIRWISE * found.size + UNDERFLOW * len(form.y) * bool(found.gap)
     return min(1.0, ratio(allowance, found.scale) + at.shrinkage)

@@ -55,10 +55,8 @@ def measure(
     form: Form, alpha: Vector, at: Evaluation, found: Bounds
 ) -> tuple[list[Each], list[Index]]:
     """Return each condition's residual, and the multipliers that add most to it, or −1."""
-    z = np.where(form.present, -form.p - (1 if form.hard else found.t) * at.margins, 0)
-    best = 0 * z if form.hard else form.best_multipliers(z)
-    costs = np.maximum((best - at.feasible) * (z - form.ridge * (best + at.feasible) / 2), 0)
-    shortfall = np.maximum(z, 0) / (abs(form.p).max() or 1) if form.hard else z[:0]
+    costs = form.loss.complementarity(at.feasible, at.margins, found.t)
+    shortfall = form.loss.shortfalls(at.margins)
     outside, moved = abs(alpha - alpha.clip(0, form.u)), abs(alpha - at.feasible)
     sizes = [
         ratio(at.stationarity, found.scale),
@@ -66,7 +64,7 @@ def measure(
         ratio(total(moved), total(abs(alpha))),
         ratio(total(costs), found.scale),
     ]
-    shares = z[:0], shortfall, np.where(outside.any(axis=0), outside, moved), costs
+    shares = costs[:0], shortfall, np.where(outside.any(axis=0), outside, moved), costs
     return sizes, list(map(_largest, shares))
 
 

@@ -17,7 +17,7 @@ _PRECISION = 1e-12  # how near two means must be, relative to the data's radius,
 _KERNEL_PRECISION = 1e-5
 
 
-class Meeting(NamedTuple):
+class HullIntersection(NamedTuple):
     """Two means that count as one."""
 
     rows: str  # the heaviest, in words
@@ -33,7 +33,7 @@ def mean_weights(form: Form, alpha: Vector) -> Vector | None:
     return weights / totals[sides] if (np.isfinite(totals) & (totals > 0)).all() else None
 
 
-def meeting(form: Form, weights: Vector) -> Meeting | None:
+def hull_intersection(form: Form, weights: Vector) -> HullIntersection | None:
     """Return how near Σ weightᵢyᵢφᵢ is to 0, or None if it is not near."""
     rows, coef = form.expansion(weights)
     if form.gram.linear:
@@ -48,7 +48,7 @@ def meeting(form: Form, weights: Vector) -> Meeting | None:
         return None
     heaviest = np.sort(rows[np.argsort(-abs(coef))[:_NAMED]])
     named = ", ".join(str(row_number(i)) for i in heaviest) + " and others" * (len(rows) > _NAMED)
-    return Meeting(f"rows {named}", distance, precision)
+    return HullIntersection(f"rows {named}", distance, precision)
 
 
 def _linear_distance(

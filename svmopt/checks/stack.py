@@ -9,6 +9,7 @@ from svmopt.checks.certificate import Certificate
 from svmopt.checks.judge import examine, w_error
 from svmopt.checks.kkt import CONDITIONS, KKT, WORST
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 LINE = np.dtype(  # pickles hold it
     [
@@ -20,9 +21,11 @@ LINE = np.dtype(  # pickles hold it
 
 
 @np.errstate(all="ignore")
-def judge_stack(form: Form, point: Point, tol: float, table: Index) -> tuple[Mask, Any]:
+def judge_stack(
+    form: Form, reference: Reference, point: Point, tol: float, table: Index
+) -> tuple[Mask, Any]:
     """Return which problems pass, and a line for each, with row i of problem k as table[k, i]."""
-    _, at, found, sizes, worst = findings = examine(form, point, strict=True)
+    _, at, found, sizes, worst = findings = examine(form, reference, point, strict=True)
     lines, ends = np.empty(len(table), LINE), np.full((2, len(table)), np.nan)
     if len(form.delta) == 1:
         ends = form.intercepts(at.scores)[0]

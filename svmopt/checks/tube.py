@@ -7,7 +7,7 @@ import numpy as np
 
 from svmopt.base.arrays import EPSILON, PAIRWISE, Index, Vector, ratio
 from svmopt.base.errors import NotSeparableError, row_number
-from svmopt.checks.means import mean_weights, meeting, row_bytes
+from svmopt.checks.means import hull_intersection, mean_weights, row_bytes
 from svmopt.standard.form import Form
 
 
@@ -35,7 +35,7 @@ def refuse_overlap(form: Form, alpha: Vector) -> None:
     if (weights := mean_weights(form, netted)) is None:
         return
     share = ratio(_excess(form, weights), abs(form.p[weights > 0]).max())
-    met = meeting(form, weights) if share > 0 else None
+    met = hull_intersection(form, weights) if share > 0 else None
     if met and share > math.sqrt(met.precision + EPSILON):
         cause = f"{met.rows} cancel with signed weights, to within {met.distance:.2g}"
         raise _error(form, cause, weights, met.distance)

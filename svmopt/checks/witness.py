@@ -1,60 +1,23 @@
-"""Verify that no hard margin exists: some point lies in the hulls of both classes."""
+"""Verify that hard constraints on the margins cannot be met, by the witness of their kind."""
 
-import numpy as np
+from types import ModuleType
 
 from svmopt.base.arrays import Vector
-from svmopt.base.errors import NotSeparableError, row_number
-from svmopt.checks import tube
-from svmopt.checks.means import mean_weights, meeting, row_bytes
+from svmopt.checks import hulls, tube
 from svmopt.standard.form import Form
+from svmopt.standard.losses import HardMargin, HardTube
 
 _MOST_HASHED = 50_000  # linear rows; past that, hashing them would cost more than solving
-_WHOLE_NUMBERS = 2**53  # from here on, float64 skips some
+_WITNESSES: dict[type, ModuleType] = {HardMargin: hulls, HardTube: tube}
 
 
 def refuse_equal_rows(form: Form, most: float = _MOST_HASHED) -> None:
-    """Raise NotSeparableError if one point has both labels, which defeats every kernel."""
-    X = form.gram.X
+    """Raise NotSeparableError if equal rows contradict each other, which defeats every kernel."""
     if (form.gram.n > most and form.gram.linear) or not form.gram.in_memory:
         return  # the solver nearly always finds another witness, without a copy of the rows
-    if form.tube:
-        return tube.refuse_equal_rows(form)
-    seen: dict[bytes, int] = {}
-    for i in np.flatnonzero(form.present).tolist():
-        first = seen.setdefault(row_bytes(X, i), i)
-        if form.y[first] != form.y[i]:
-            weights = np.zeros(len(form.y))
-            weights[[first, i]] = 1 if len(form.delta) else 0.5
-            rows = f"rows {row_number(first)} and {row_number(i)}"
-            cause = f"{rows} are equal in float64 and have opposite labels"
-            if abs(X[[i]]).max() >= _WHOLE_NUMBERS:
-                cause = (
-                    f"{rows} have opposite labels, and float64 cannot tell them apart; it holds "
-                    "whole numbers up to 2^53, so take an offset off the column before passing it"
-                )
-            raise _error(cause, weights, 0, 0)
+    _WITNESSES[type(form.loss)].refuse_equal_rows(form)
 
 
 def refuse_overlap(form: Form, alpha: Vector) -> None:
-    """Raise NotSeparableError if α, scaled to sum to 1 in each class, gives two equal means.
-
-    Without an intercept α sums to 1 in all, and the mean of yᵢφᵢ must be 0.
-    """
-    if form.tube:
-        return tube.refuse_overlap(form, alpha)
-    if form.gram.independent:
-        return  # it separates any distinct points, however narrowly
-    if (weights := mean_weights(form, alpha)) is not None and (met := meeting(form, weights)):
-        mean = "mean" if len(form.delta) else "sum, which no plane through the origin can part"
-        cause = f"{met.rows} give the two classes the same weighted {mean}"
-        raise _error(cause, weights, met.distance, met.precision)
-
-
-def _error(cause: str, weights: Vector, distance: float, precision: float) -> NotSeparableError:
-    return NotSeparableError(
-        f"the classes are not separable: {cause}. Their hulls are {distance:.2g} apart, "
-        f"{precision:.2g} of the data's radius, so to this precision no hard margin exists; "
-        "use a finite C",
-        weights,
-        float(distance),
-    )
+    """Raise NotSeparableError if D rises along α while v(α) is 0 to rounding."""
+    _WITNESSES[type(form.loss)].refuse_overlap(form, alpha)

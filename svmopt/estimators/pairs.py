@@ -20,6 +20,7 @@ from svmopt.gram.stacked import StackedGram
 from svmopt.kernels import Kernel
 from svmopt.solvers.run import Run
 from svmopt.standard.form import Form
+from svmopt.standard.reference import Reference
 
 _SMALL = 1000  # rows of a pair, up to which its whole matrix is cheap
 _ROUNDED = 30  # times the gap aimed at: about half way to tol, in digits
@@ -117,7 +118,8 @@ class Pairs:
             y, u = self.signs(pairs[:, None], rows).T, (cost[rows] * present).T
             form = _form(gram, y, u, second, nu)
             point, rounds = solve_stack(form, gram, run)
-            ok, self.certificates.lines[pairs] = judge_stack(form, point, enough, rows)
+            reference = Reference() if nu else Reference(least=0.0)
+            ok, self.certificates.lines[pairs] = judge_stack(form, reference, point, enough, rows)
             # As in scikit-learn, ν's margin ρ becomes 1. A class y has the intercept b − yρ.
             rho = y[0] * (point.b[1] - point.b[0]) / 2 if nu else 1.0
             ok &= (rounds > 0) & (rho > 0)
@@ -145,7 +147,7 @@ def _form(gram: Any, y: Matrix, u: Matrix, side: Index, nu: float) -> Form:
     zeros = np.zeros((len(y), 1))
     if nu:
         return Form(gram, y, zeros, u, zeros, side, y[[0, -1]] * (nu * exact_sum(u) / 2))
-    return Form(gram, y, zeros - 1, u, zeros, 0 * side, np.zeros((1, y.shape[1])), least=0.0)
+    return Form(gram, y, zeros - 1, u, zeros, 0 * side, np.zeros((1, y.shape[1])))
 
 
 def _stacks(sizes: Index) -> Iterator[Index]:

@@ -35,13 +35,12 @@ def kernel_dual(form: Form, price: Any = 1) -> Formulation:
     value = -form.p @ alpha - (
         cp.quad_form(alpha, ridge, assume_PSD=True) / 2 if form.curved else 0
     )
-    if form.l1:
-        box += [v <= price, -v <= price]
-    else:
-        value -= cp.sum_squares(v) / 2
+    conjugate, domain = form.penalty.stated_conjugate(v, price)
+    value, box = value - conjugate, box + domain
     program = cp.Problem(cp.Maximize(form.unit * value + form.constant), [*balance, *box, weights])
     return Formulation(
-        program, lambda: (form.net(alpha.value), weights.dual_value if form.l1 else v.value)
+        program,
+        lambda: (form.net(alpha.value), v.value if form.penalty.w_is_v else weights.dual_value),
     )
 
 

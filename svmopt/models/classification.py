@@ -12,8 +12,11 @@ from svmopt.models.loss import Loss, hinge
 from svmopt.models.model import Data, Formulation, Model, Numbers
 from svmopt.models.pieces import as_loss, loss_form
 from svmopt.standard.form import Form
+from svmopt.standard.penalties import L1, L2, Penalty
+from svmopt.standard.reference import Reference
 
 _LOSSES = {"hinge": hinge(squared=False), "squared_hinge": hinge(squared=True)}
+_PENALTIES: dict[str, Penalty] = {"l2": L2, "l1": L1}
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Classification(Model):
     intercept: bool = True
 
     def __post_init__(self) -> None:
-        choice("penalty", self.penalty, "l2", "l1")
+        choice("penalty", self.penalty, *_PENALTIES)
         choice("intercept", self.intercept, True, False)
         vars(self)["loss"] = as_loss(self.loss, _LOSSES)
 
@@ -53,8 +56,13 @@ class Classification(Model):
 
     def _form(self, data: Data) -> Form:
         gram, zeros = data.gram(centred=self.intercept), np.zeros_like(data.y)
-        l1 = self.penalty == "l1"
-        return loss_form(gram, self._loss, data.y, zeros, data.cost, self.intercept, l1=l1)
+        penalty = _PENALTIES[self.penalty]
+        return loss_form(
+            gram, self._loss, data.y, zeros, data.cost, self.intercept, penalty=penalty
+        )
+
+    def _reference(self, form: Form, data: Data) -> Reference:
+        return Reference(least=0.0)
 
     def _slacks(self, margins: Vector, numbers: Numbers) -> Vector:
         return self._loss(margins)
@@ -65,8 +73,7 @@ class Classification(Model):
 
         n, d = X.shape
         w, b = cp.Variable(d, name="w"), cp.Variable(name="b") if self.intercept else 0
-        l1 = self.penalty == "l1"
-        penalty = cp.norm1(cp.multiply(price, w)) if l1 else cp.sum_squares(w) / 2
+        penalty = _PENALTIES[self.penalty].stated(w, price)
         margins = cp.multiply(y, X @ w + b)
         if np.isinf(cost).any():
             loss, constraints = 0, [margins >= 1]

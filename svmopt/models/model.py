@@ -12,6 +12,7 @@ from svmopt.gram import Gram, gram_of
 from svmopt.gram.monomials import MonomialGram, monomial_scores
 from svmopt.kernels import Kernel
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 if TYPE_CHECKING:
     import cvxpy
@@ -78,6 +79,10 @@ class Model(Protocol):
     def _form(self, data: Data) -> Form:
         """Return the standard form."""
         raise NotImplementedError
+
+    def _reference(self, form: Form, data: Data) -> Reference:
+        """Return what the form's gap is measured against."""
+        return Reference()
 
     def _primal(self, X: Rows, y: Vector, cost: Vector) -> Formulation:
         """State the primal, for explicit features."""

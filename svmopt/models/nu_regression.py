@@ -10,6 +10,7 @@ from svmopt.base.inputs import as_targets, share
 from svmopt.models.model import Data, Formulation, Model, Numbers, tilted_point
 from svmopt.models.regression import Regression
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 _TILT = np.array([-1.0, 1.0])  # the tube's lower side has the intercept b − ε, and its upper b + ε
 
@@ -37,6 +38,9 @@ class NuRegression(Model):
     def _form(self, data: Data) -> Form:
         form, half = Regression(epsilon=0)._form(data), self.nu * exact_sum(data.cost) / 2
         return replace(form, group=(form.y > 0).astype(np.intp), delta=half * _TILT)
+
+    def _reference(self, form: Form, data: Data) -> Reference:
+        return Regression(epsilon=0)._reference(form, data)
 
     def _point(self, form: Form, data: Data, numbers: Numbers) -> Point:
         return tilted_point(form, data, numbers, numbers.epsilon, _TILT)

@@ -1,6 +1,6 @@
 """The one-class SVM: a plane between the rows and the origin of the feature space."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from svmopt.base.inputs import no_targets, share
 from svmopt.gram import Gram
 from svmopt.models.model import Data, Formulation, Model, Numbers, hinge_form
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 _COMPARED = 255  # rows that settle a median well enough
 
@@ -37,11 +38,14 @@ class OneClass(Model):
 
     def _form(self, data: Data) -> Form:
         gram, total = data.gram(centred=False), self.nu * exact_sum(data.cost)
-        form = hinge_form(gram, data.y, np.zeros_like(data.y), data.cost, [total])
-        if not gram.in_memory:
-            return form
+        return hinge_form(gram, data.y, np.zeros_like(data.y), data.cost, [total])
+
+    def _reference(self, form: Form, data: Data) -> Reference:
+        if not form.gram.in_memory:
+            return Reference()
         # The optimum is −½ Σ αᵢαⱼKᵢⱼ with Σ αᵢ = νW, so what all Kᵢⱼ have in common is a constant.
-        return replace(form, size=total * total * _variation(gram, form.rows) / 2)
+        total = float(form.delta[0])
+        return Reference(size=total * total * _variation(form.gram, form.rows) / 2)
 
     def _point(self, form: Form, data: Data, numbers: Numbers) -> Point:
         if numbers.rho is not None and numbers.b not in (None, -numbers.rho):
@@ -69,7 +73,7 @@ class OneClass(Model):
 def _variation(gram: Gram, rows: Any) -> float:
     """Return a typical |Kᵢᵢ − Kᵢⱼ| for distinct points, or infinity if there are none."""
     found = []
-    for i in rows[[0, len(rows) // 2, -1]]:  # one of them may be wild
+    for i in rows[[0, len(rows) // 2, -1]]:  # one of them may be an outlier
         others = rows[differs(gram.X, i)[rows]]
         if not len(others):
             return np.inf

@@ -10,6 +10,7 @@ from svmopt.base.errors import InputError
 from svmopt.gram import Gram
 from svmopt.models.loss import Loss, loss_of
 from svmopt.standard.form import Form
+from svmopt.standard.losses import HardTube
 
 
 def as_loss(loss: Any, named: Mapping[str, Any]) -> str | Loss:
@@ -35,7 +36,7 @@ def loss_form(
         p_error = (
             p_error + addition_error(t, -knot) + EPSILON * abs(knot) * (not loss.exact)
         ).ravel()
-    return Form(
+    form = Form(
         gram,
         y=(side * y).ravel(),
         p=(side * (t - knot)).ravel(),
@@ -45,6 +46,8 @@ def loss_form(
         delta=np.zeros(int(intercept)),
         constant=loss.constant and loss.constant * exact_sum(cost),
         p_error=p_error,
-        least=0.0,
         **options,
     )
+    if isinstance(form.loss, HardTube) and np.isfinite(cost).all():
+        raise InputError("C times the slope of the loss overflows; lower either of them")
+    return form

@@ -12,11 +12,12 @@ from svmopt.models.loss import Loss, tube
 from svmopt.models.model import Data, Formulation, Model, Numbers
 from svmopt.models.pieces import as_loss, loss_form
 from svmopt.standard.form import Form
+from svmopt.standard.reference import Reference
 
 _SQUARED = {"epsilon_insensitive": False, "squared_epsilon_insensitive": True}
 _EPSILON = 0.1
 _FAR = 10  # times the targets' typical spread: ordinary residuals are smaller
-_WILD = 1e3  # times the reach of an answer: up to here a target costs the solvers few digits
+_OUTLYING = 1e3  # times the reach of an answer: up to here a target costs the solvers few digits
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,13 +76,21 @@ class Regression(Model):
             t,
             data.cost,
             self.intercept,
-            tube=bool(np.isinf(data.cost).any()),
             origin=origin,
             p_error=np.where(present, addition_error(data.y, -origin), 0),
         )
-        if np.isinf(form.u).any():  # the answer follows a wild target as far as it goes
-            return form
-        return _with_wild_targets(form, abs(t[present]), min(abs(x.knot) for x in loss.pieces))
+        far = self._reference(form, data).far
+        return _with_aim(form, far) if far < np.inf else form
+
+    @np.errstate(all="ignore")
+    def _reference(self, form: Form, data: Data) -> Reference:
+        """Count as a constant the loss of an outlier, which no answer comes near."""
+        if np.isinf(form.u).any():  # the answer follows an outlier as far as it goes
+            return Reference(least=0.0)
+        spreads = abs(data.y - form.origin)[data.cost > 0]
+        knot = min(abs(piece.knot) for piece in self._loss.pieces)
+        spread = lower_median(spreads if knot else spreads[spreads > 0]) + knot
+        return Reference(least=0.0, far=float(_FAR * min(spread, form.reach)) or np.inf)
 
     def _margins(self, y: Vector, f: Vector) -> Vector:
         return y - f
@@ -108,16 +117,8 @@ class Regression(Model):
         return Formulation(program, lambda: (fit.dual_value, w.value))
 
 
-def _with_wild_targets(form: Form, spreads: Vector, knot: float) -> Form:
-    """Mark the loss that is a constant, as no answer comes near the target.
-
-    All multipliers together move a score by at most ‖w‖·‖φᵢ‖,
-    with ‖w‖ ≤ Σ uᵢ‖φᵢ‖, so the solvers can aim at that distance from a target that is further.
-    """
-    lengths, u = np.sqrt(abs(form.gram.diagonal))[form.row][form.present], form.u[form.present]
-    reach = 2 * np.sum(u * lengths) * lengths.max() or np.inf
-    spread = lower_median(spreads if knot else spreads[spreads > 0]) + knot
-    far = float(_FAR * min(spread, reach)) or np.inf
-    edge = far + reach + np.max(form.ridge * form.u)
-    wild = abs(form.p).max() > _WILD * edge
-    return replace(form, far=far, aim=np.clip(form.p, -edge, edge) if wild else None)
+def _with_aim(form: Form, far: float) -> Form:
+    """Let the solvers aim at a target that is nearer, yet beyond the reach of any answer."""
+    edge = far + form.reach + np.max(form.ridge * form.u)
+    outlying = abs(form.p).max() > _OUTLYING * edge
+    return replace(form, aim=np.clip(form.p, -edge, edge)) if outlying else form

@@ -15,6 +15,7 @@ from svmopt.gram import Gram, gram_of, self_similarity
 from svmopt.kernels import Precomputed
 from svmopt.models.model import Data, Formulation, Model, Numbers, hinge_form, scores_of
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class Sphere(Model):
     def _form(self, data: Data) -> Form:
         gram, u = data.gram(), data.cost / exact_sum(data.cost) / self.nu
         form = hinge_form(gram, data.y, -gram.diagonal / 2, u, [1.0])
-        return replace(form, unit=2.0, p_error=gram.diagonal_error / 2, least=0.0)
+        return replace(form, unit=2.0, p_error=gram.diagonal_error / 2)
+
+    def _reference(self, form: Form, data: Data) -> Reference:
+        return Reference(least=0.0)
 
     def _point(self, form: Form, data: Data, numbers: Numbers) -> Point:
         alpha, radius, square = numbers.alpha, numbers.radius, numbers.b

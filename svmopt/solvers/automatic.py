@@ -14,6 +14,7 @@ from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better
 from svmopt.solvers.smo.decomposition import WHOLE
 from svmopt.solvers.smo.driver import smo
 from svmopt.standard.form import Form
+from svmopt.standard.losses import HardTube
 
 _ROWS_PER_FEATURE = 2  # with fewer, the rows' own matrix is the smaller one
 _NARROW = 1000  # features, up to which few multipliers are free and SMO's polish is cheap
@@ -34,7 +35,7 @@ def with_safe_margins(solver: Solver, form: Form, run: Run, start: Start | None)
         answer = better(flat, answer)  # from elsewhere, α reaches 0 only to rounding
     if not answer.ok and form.aim is not None and not run.expired():  # b itself is wild
         answer = better(solver(replace(form, aim=None), run, None), answer)
-    safer = _narrower if form.tube else _safe_side
+    safer = _narrower if isinstance(form.loss, HardTube) else _safe_side
     if not answer.ok and not run.expired() and (aim := safer(form, answer)) is not None:
         answer = better(solver(replace(form, aim=aim), run, Start(answer.point.alpha)), answer)
     return answer
@@ -87,8 +88,8 @@ def _flat(form: Form, run: Run) -> Answer | None:
     if form.p.max() < 0 or form.delta.any():
         return None
     zeros = np.zeros_like(form.u)
-    point, found = estimate(form, zeros, form.weights(zeros), zeros)
-    return None if found.primal else checked(form, point, run.tol)
+    point, found = estimate(form, zeros, form.weights(zeros), zeros, run)
+    return None if found.primal else checked(form, point, run)
 
 
 def _many_rows(form: Form, gram: LinearGram, run: Run) -> Answer | None:

@@ -48,17 +48,17 @@ def coordinate_ascent(form: Form, run: Run, aim: float, rounds: int = _MOST_ROUN
             target = _FIRST_FALL * worst if target is None else target
             if worst <= target or run.expired():
                 break
-        point, found = estimate(form, repair(form, abs(beta)), w.copy(), form.scores(beta, w))
+        point, found = estimate(form, repair(form, abs(beta)), w.copy(), form.scores(beta, w), run)
         run.record(found.primal, found.dual)
         gap = abs(found.relative_gap)
         if gap <= aim:
-            answer = better(checked(form, point, run.tol), answer)
+            answer = better(checked(form, point, run), answer)
             if answer.shortfall <= aim:
                 return answer
         if run.expired() or stall.after(_PATIENCE, gap):
             break
         target = worst * min(_INSIDE * aim / gap, _INSIDE) if gap else 0
-    return Answer(point, None) if run.expired() else better(checked(form, point, run.tol), answer)
+    return Answer(point, None) if run.expired() else better(checked(form, point, run), answer)
 
 
 @cached_njit(nogil=True, _nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})

@@ -19,6 +19,7 @@ from svmopt.solvers.run import Answer, Run, Start, better, checked
 from svmopt.solvers.smo.decomposition import WHOLE
 from svmopt.solvers.smo.driver import CRAWL, smo
 from svmopt.standard.form import Form
+from svmopt.standard.losses import HardTube
 
 _LEAST_PATIENCE = 10  # stages; most problems end within so many
 _LEAST_STAGES = 2  # within which an easy problem ends
@@ -55,7 +56,7 @@ def finished(form: Form, run: Run, answer: Answer) -> Answer:
     """Hand an answer on to SMO, unless nothing can be gained."""
     if is_final(answer) or run.expired() or not form.gram.in_memory:
         return answer
-    near = answer.shortfall < 1 or (form.tube and answer.residual < _ON_EDGE)
+    near = answer.shortfall < 1 or (isinstance(form.loss, HardTube) and answer.residual < _ON_EDGE)
     return better(smo(form, run, Start(answer.point.alpha) if near else None), answer)
 
 
@@ -88,7 +89,7 @@ def _on_features(form: Form, run: Run, old: Answer) -> Answer:
     if swamped and not found.shortfall < _FAR and old.certificate is not None and not run.expired():
         return old._replace(certificate=failed(old.certificate, "swamped"))  # SMO fares no better
     found = finished(explicit, run, found)
-    answer = better(checked(form, form.completed(found.point.alpha, None), run.tol), old)
+    answer = better(checked(form, form.completed(found.point.alpha, None), run), old)
     if found.shortfall < 1 and not is_final(answer) and not run.expired():
         answer = better(smo(form, run, Start(found.point.alpha), patience=_LEAST_PATIENCE), answer)
     cancels = kernel and found.shortfall < answer.shortfall and not is_final(answer)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from svmopt.base.arrays import Vector
 from svmopt.base.threads import checkpoint
 from svmopt.checks.certificate import Certificate, shortfall
-from svmopt.checks.duality import Bounds, best_stretch, bounds
+from svmopt.checks.duality import Bounds, bounds
 from svmopt.checks.evaluation import Evaluation
 from svmopt.checks.judge import judge
 from svmopt.checks.kkt import residuals
 from svmopt.solution import Step
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 MAX_INTERIOR_FEATURES = 4_000  # its system then takes 128 MB, and half a second to factor
 DEFAULT_CACHE_SIZE = 1000.0  # MB, of which a solve touches only what it uses
@@ -22,7 +23,6 @@ _ESTIMATED_STRETCH = 1e-9  # a widening that an estimate may count on, as `check
 _CLEARANCE = 3  # allowances: the checker's, and the rounding of two evaluations
 _DEARER = 4  # times a gap that is all rounding: what keeping a boundary inside may add to it
 _WIDEN_UP_TO = 1e-3  # a margin that falls shorter than this is not a matter of rounding
-_NEAR_TUBE = 1e-2  # of the targets' range: from further outside, a solver has no estimate of P
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Run:
     most_steps: float = math.inf
     solver: str | None = None  # CVXPY's
     convex: bool = True  # false if the kernel is known not to be valid
+    reference: Reference = field(default_factory=Reference)  # the model's, once there is a form
     history: list[Step] = field(default_factory=list)
 
     def remaining(self) -> float:
@@ -84,49 +85,50 @@ class Answer(NamedTuple):
         return math.inf if certificate is None else max(residuals(certificate.kkt).values())
 
 
-def estimate(form: Form, alpha: Vector, w: Vector | None, scores: Vector) -> tuple[Point, Bounds]:
+def estimate(
+    form: Form, alpha: Vector, w: Vector | None, scores: Vector, run: Run
+) -> tuple[Point, Bounds]:
     """Return the point with its best b, and P and D by a solver's own scores, taking v as w."""
     point = form.completed(alpha, w, scores)
     b = point.b + form.offset(w)
-    half, margins = form.penalty(alpha, w, scores), form.margins(scores, b)
-    penalty = half
-    if form.tube and alpha.any():  # a solver comes from outside: add what a narrower tube costs
-        outside = (-form.p - margins)[form.present].max(initial=0)
-        if outside < _NEAR_TUBE * abs(form.p).max():
-            penalty, margins = half + 2 * outside * alpha.sum(), margins.clip(-form.p)
-    return point, bounds(form, alpha, (penalty, half), margins, b, stretch=_ESTIMATED_STRETCH)
+    half = form.penalty_at(alpha, w, scores)
+    ray = form.loss.anticipated(form.ray(half, form.margins(scores, b), b), alpha)
+    return point, bounds(form, run.reference, ray, alpha, half, stretch=_ESTIMATED_STRETCH)
 
 
-def checked(form: Form, point: Point, tol: float) -> Answer:
+def _judged(form: Form, point: Point, run: Run) -> Answer:
+    return Answer(point, *judge(form, run.reference, point, run.tol, strict=True))
+
+
+def checked(form: Form, point: Point, run: Run) -> Answer:
     """Return the point, or a widened one if that is better, with its strict certificate.
 
     The kernel's validity is taken as tested elsewhere.
     """
-    answer = Answer(point, *judge(form, point, tol, strict=True))
+    answer = _judged(form, point, run)
     at = answer.at
-    if at is None or answer.ok or form.hard:
+    if at is None or answer.ok:
         return answer
     # Under a large C, a margin that is short by one rounding error costs more than stretching
     # (w, b) until the rows on the margin clear it by their allowance.
-    t = best_stretch(
-        form, at.penalty.value, at.margins - _CLEARANCE * at.errors, at.b, _WIDEN_UP_TO
-    )
+    ray = form.ray(at.penalty.value, at.margins - _CLEARANCE * at.errors, at.b)
+    t = form.loss.best_stretch(ray, _WIDEN_UP_TO)
     alpha, w = (t * point.alpha, None) if point.w is None else (point.alpha, t * point.w)
     if t == 1 or (alpha > form.u).any():
         return answer
     wider = Point(alpha, t * point.b, w)
-    return better(Answer(wider, *judge(form, wider, tol, strict=True)), answer)
+    return better(_judged(form, wider, run), answer)
 
 
-def enclosing(form: Form, answer: Answer, tol: float) -> Answer:
+def enclosing(form: Form, answer: Answer, run: Run) -> Answer:
     """Raise b by the last error, so that the rows on a region's boundary count as inside it."""
     point, at = answer.point, answer.at
     if at is None:
         return answer
     short = _CLEARANCE * (at.errors + form.p_error) - form.p - at.margins
     raised = point._replace(b=point.b + short[point.alpha < form.u].max(initial=0))
-    inside = Answer(raised, *judge(form, raised, tol, strict=True))
-    return inside if inside.shortfall <= max(tol, _DEARER * answer.shortfall) else answer
+    inside = _judged(form, raised, run)
+    return inside if inside.shortfall <= max(run.tol, _DEARER * answer.shortfall) else answer
 
 
 def better(new: Answer, old: Answer | None) -> Answer:

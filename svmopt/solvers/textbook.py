@@ -54,4 +54,4 @@ def textbook_smo(form: Form, run: Run) -> Answer:
         run.history[k] = Step(primal, dual, pair and (int(rows[pair[0]]), int(rows[pair[1]])))
     features = form.gram.linear
     w = features.combine(*form.expansion(alpha)) if features else None
-    return checked(form, form.completed(alpha, w), run.tol)
+    return checked(form, form.completed(alpha, w), run)

@@ -14,6 +14,7 @@ from svmopt.solvers.final import is_settled
 from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better
 from svmopt.solvers.textbook import textbook_smo
 from svmopt.standard.form import Form
+from svmopt.standard.penalties import L1Penalty
 
 MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
 MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
@@ -114,7 +115,7 @@ def _auto(problem: Problem, form: Form, run: Run, start: Start | None) -> Answer
     answer = _on_the_primal(form, run, start) if form.gram.linear and not form.hard else None
     if answer and (is_settled(answer) or run.expired()):
         return answer
-    if not form.l1:
+    if not isinstance(form.penalty, L1Penalty):
         return better(_own(problem, form, run, start, name="auto"), answer)
     if answer and _ENTRIES(problem):
         return answer
@@ -127,7 +128,7 @@ def _on_the_primal(form: Form, run: Run, start: Start | None) -> Answer | None:
 
     if suits_newton(form):
         return newton(form, run, start)
-    return by_smoothing(form, run) if form.l1 else None
+    return by_smoothing(form, run) if isinstance(form.penalty, L1Penalty) else None
 
 
 _PRIMAL = partial(_cvxpy, dual=False)

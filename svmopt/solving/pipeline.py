@@ -17,13 +17,23 @@ from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.failures import Failure, sentence
 from svmopt.checks.judge import voided
 from svmopt.checks.witness import refuse_equal_rows, refuse_overlap
-from svmopt.problem import Problem, as_problem, costs, is_expandable, is_linear, standard_form
+from svmopt.problem import (
+    Problem,
+    as_problem,
+    costs,
+    is_expandable,
+    is_linear,
+    reference_of,
+    standard_form,
+)
 from svmopt.solution import Solution, Step, solution_at
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Answer, Run, enclosing
 from svmopt.solving.methods import IN_CVXPY, Method, method_for, method_named
 from svmopt.solving.progress import shown
 from svmopt.solving.warm import warm_start
 from svmopt.standard.form import Form
+from svmopt.standard.losses import HardTube
+from svmopt.standard.penalties import L2
 
 if TYPE_CHECKING:
     import cvxpy
@@ -128,7 +138,7 @@ def attempt(
     method, form = method_for(as_problem(problem), name), standard_form(problem)
     early = form.hard or method.convex  # the others spend their time on solving, and test later
     defect = _defect(form, method) if early else None
-    run.convex = not defect
+    run.convex, run.reference = not defect, reference_of(problem, form)
     if form.hard:
         refuse_equal_rows(form)
         if name == "textbook-smo":  # without a margin its α would grow until the last step
@@ -142,7 +152,7 @@ def attempt(
     if form.hard and answer.shortfall >= 1:
         _seek_witness(form, run)
     if problem.model._encloses:
-        answer = enclosing(form, answer, run.tol)
+        answer = enclosing(form, answer, run)
     finished = answer.certificate is not None and (answer.ok or not run.expired())
     if not early and finished:
         defect = _defect(form, method)
@@ -162,8 +172,12 @@ def _on_monomials(problem: Problem, form: Form, run: Run, old: Answer) -> tuple[
     if old.certificate is not None and cause(old.certificate, "swamped"):  # they have been tried
         return form, old
     expanded = standard_form(problem, expanded=True)
-    new = with_safe_margins(SOLVERS["interior-point"], expanded, run, None)
-    return (expanded, new) if new.shortfall < old.shortfall else (form, old)
+    own = replace(run, reference=reference_of(problem, expanded))
+    new = with_safe_margins(SOLVERS["interior-point"], expanded, own, None)
+    if not new.shortfall < old.shortfall:
+        return form, old
+    run.reference = own.reference
+    return expanded, new
 
 
 def _solution(problem: Problem, form: Form, answer: Answer, run: Run, status: str) -> Solution:
@@ -220,8 +234,10 @@ def _seek_witness(form: Form, run: Run) -> None:
     if not run.convex or run.expired() or not form.gram.in_memory:
         return
     refuse_equal_rows(form, most=np.inf)
-    level = replace(form, l1=False, gram=form.gram.levelled(form.rows) or form.gram)
+    level = replace(form, penalty=L2, gram=form.gram.levelled(form.rows) or form.gram)
     try:
-        smo(level, Run(_ANY_MARGIN, run.deadline))
+        smo(level, Run(_ANY_MARGIN, run.deadline, reference=run.reference))
     except NotSeparableError as error:
-        refuse_overlap(form, form.split(error.witness) if form.tube else error.witness)
+        refuse_overlap(
+            form, form.split(error.witness) if isinstance(form.loss, HardTube) else error.witness
+        )

@@ -1,10 +1,11 @@
 """The standard form, which the solvers and the checker are written against.
 
-maximise  D(α) = −½‖v‖² − pᵀα − ½ Σ rᵢαᵢ²,  v = Σ αᵢyᵢφᵢ,  0 ≤ α ≤ u,  Σ_{i in g} yᵢαᵢ = Δ_g
-minimise  P(w, b) = ½‖w‖² + Σ hᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i))) + Σ b_g Δ_g
+maximise  D(α) = −R*(v) − pᵀα − ½ Σ rᵢαᵢ²,  v = Σ αᵢyᵢφᵢ,  0 ≤ α ≤ u,  Σ_{i in g} yᵢαᵢ = Δ_g
+minimise  P(w, b) = R(w) + Σ hᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i))) + Σ b_g Δ_g
 
-where hᵢ(z) is the most that αz − ½rᵢα² can be for 0 ≤ α ≤ uᵢ. So r = 0 is a hinge, u = ∞ a squared
-hinge, and both a hard margin. Each group g has an intercept; there may be none.
+where R is the penalty, usually ½‖w‖², and the loss hᵢ(z) is the most that αz − ½rᵢα² can be for
+0 ≤ α ≤ uᵢ. So r = 0 is a hinge, u = ∞ a squared hinge, and both a hard margin. Each group g has an
+intercept; there may be none.
 
 A *stack* is many small problems in one form, with a column of each array for each problem, padded
 with absent rows. They share their groups, in order. The checker's formulas broadcast over it.
@@ -15,11 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, ROUNDING, Each, Index, Mask, Vector, exact_sum, total
+from svmopt.base.arrays import PAIRWISE, ROUNDING, Index, Mask, Vector, exact_sum
 from svmopt.base.errors import InputError
 from svmopt.base.lazy import cached_property
 from svmopt.gram import Gram
-from svmopt.standard.intercept import best_intercepts, best_multipliers
+from svmopt.standard.intercept import best_intercepts
+from svmopt.standard.losses import HardMargin, HardTube, MarginLoss, Ray, SoftMargin
+from svmopt.standard.penalties import L2, Penalty
 
 
 class Point(NamedTuple):
@@ -48,16 +51,11 @@ class Form:
     ridge: Vector  # r
     group: Index
     delta: Vector
-    l1: bool = False  # whether ‖w‖₁ replaces ½‖w‖² in P, and the constraint ‖v‖∞ ≤ 1 its term in D
-    tube: bool = False  # whether hard margins hem each row in, so that p need not be −1
+    penalty: Penalty = L2
     unit: float = 1.0  # a power of 2: the model's objective is unit·P + constant
     constant: float = 0.0
     origin: float = 0.0  # what was taken off a regression's targets, and so off b
     p_error: Vector | float = 0.0  # the rounding in p
-    least: float = -np.inf  # a lower bound on P that needs no multipliers
-    # A constant within P must not excuse an error, so the gap is measured without it.
-    far: float = np.inf  # how far into its linear part a loss can be for the answer to matter
-    size: float = np.inf  # about how much of P depends on the answer
     aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
 
     def __post_init__(self) -> None:
@@ -73,10 +71,8 @@ class Form:
             "up to two groups": groups <= 2 and self.group.max() < max(groups, 1),
             "margins that are all hard, or none": not self.hard
             or (np.isinf(self.u[self.present]).all() and not self.curved),
-            "hard margins of 1, or a tube": self.hard == self.tube or (self.p == -1).all(),
-            "the linear kernel for ‖w‖₁": not self.l1 or self.gram.linear,
-            "hinges in a stack": self.y.ndim == 1
-            or not (self.hard or self.curved or self.far < np.inf),
+            "the linear kernel for ‖w‖₁": self.penalty.w_is_v or self.gram.linear,
+            "hinges in a stack": self.y.ndim == 1 or not (self.hard or self.curved),
         }
         for need in (need for need, met in holds.items() if not met):
             raise InputError(f"the standard form needs {need}; are the numbers too large for it?")
@@ -114,6 +110,19 @@ class Form:
         """Whether some loss has a quadratic part."""
         return bool(self.ridge.any())
 
+    @cached_property
+    def loss(self) -> MarginLoss:
+        """The loss that p, u and r describe."""
+        if not self.hard:
+            return SoftMargin(self.p, self.present, self.u, self.ridge, self.curved)
+        return (HardMargin if (self.p == -1).all() else HardTube)(self.p, self.present)
+
+    @cached_property
+    def reach(self) -> float:
+        """The most that two scores can differ: |w·φᵢ| ≤ ‖w‖·‖φᵢ‖, with ‖w‖ ≤ Σ uᵢ‖φᵢ‖."""
+        lengths = np.sqrt(abs(self.gram.diagonal))[self.row][self.present]
+        return 2 * np.sum(self.u[self.present] * lengths) * lengths.max() or np.inf
+
     @property
     def goal(self) -> Vector:
         """The p that the solvers work with. The checker knows the true one alone."""
@@ -127,15 +136,6 @@ class Form:
     def signed_bounds(self) -> tuple[Vector, Vector]:
         """Return the lower and upper bounds on βᵢ = yᵢαᵢ."""
         return np.where(self.y > 0, 0, -self.u), np.where(self.y > 0, self.u, 0)
-
-    def best_multipliers(self, z: Vector) -> Vector:
-        """Return the α at which each αz − ½rα² is greatest."""
-        return best_multipliers(z, self.u, self.ridge if self.curved else None)
-
-    def loss(self, z: Vector) -> Each:
-        """Return Σ hᵢ(zᵢ)."""
-        alpha = self.best_multipliers(z)
-        return total(alpha * np.where(alpha == 0, 0, z - self.ridge * alpha / 2))
 
     def net(self, alpha: Vector) -> Vector:
         """Return each row's coefficient in v(α)."""
@@ -205,9 +205,9 @@ class Form:
 
     def intercepts(self, scores: Vector) -> Vector:
         """Return, for each group, the least and the greatest b that minimise P given w·φᵢ."""
-        kinks = -self.y * self.p - scores  # the b that puts a row exactly on its margin
+        breakpoints = -self.y * self.p - scores  # the b that puts a row exactly on its margin
         intervals = [
-            best_intercepts(kinks[i], self.y[i], self.u[i], self.ridge[i], delta)
+            best_intercepts(breakpoints[i], self.y[i], self.u[i], self.ridge[i], delta)
             for i, delta in zip(self.members, self.delta, strict=True)
         ]
         return np.array(intervals).reshape(-1, 2, *scores.shape[1:])
@@ -216,9 +216,9 @@ class Form:
         """Return a t for which the intercepts b + t·signs, with signs of ±1, minimise P."""
         i = self.present
         own = signs[self.group[i]]
-        kinks = own * (-self.y * self.p - scores - b[self.group])[i]
+        breakpoints = own * (-self.y * self.p - scores - b[self.group])[i]
         ends = best_intercepts(
-            kinks, own * self.y[i], self.u[i], self.ridge[i], float(signs @ self.delta)
+            breakpoints, own * self.y[i], self.u[i], self.ridge[i], float(signs @ self.delta)
         )
         return float(np.mean(ends))
 
@@ -230,15 +230,17 @@ class Form:
             ends = ends.clip(*np.array([-2, 2]) * (abs(self.p).max() + abs(scores).max()))
         return Point(alpha, ends.mean(axis=1) - self.offset(w), w)
 
-    def penalty(self, alpha: Vector, w: Vector | None, scores: Vector) -> float:
-        """Return ½‖w‖², or ‖w‖₁."""
-        if w is None:
-            return float(np.sum(self.y * alpha * scores)) / 2
-        return float(np.sum(abs(w) if self.l1 else w * w / 2))
+    def penalty_at(self, alpha: Vector, w: Vector | None, scores: Vector) -> float:
+        """Return R(w). Without a w of its own, that is ½‖v‖² = ½ Σ αᵢyᵢ·scoreᵢ."""
+        return float(np.sum(self.y * alpha * scores)) / 2 if w is None else self.penalty.value(w)
+
+    def ray(self, penalty: float, margins: Vector, b: Vector) -> Ray:
+        """Return the multiples of a point that has this R(w), these margins and this centred b."""
+        return Ray(self.penalty, penalty, margins, b, self.delta)
 
     def objective(self, point: Point) -> float:
         """Return the model's objective at a point. A hard margin that is violated adds nothing."""
         scores, b = self.scores(point.alpha, point.w), self.centred(point)
-        loss = 0 if self.hard else self.loss(-self.p - self.margins(scores, b))
-        value = self.penalty(point.alpha, point.w, scores) + loss + b @ self.delta
+        loss = self.loss.value(-self.p - self.margins(scores, b))
+        value = self.penalty_at(point.alpha, point.w, scores) + loss + b @ self.delta
         return float(self.unit * value + self.constant)

@@ -1,4 +1,4 @@
-"""The best intercepts for a given w. A row's *kink* is the b that puts it on its margin."""
+"""The best intercepts for a given w. A row's *breakpoint* is the b that puts it on its margin."""
 
 import math
 from bisect import bisect_left
@@ -16,49 +16,57 @@ def best_multipliers(z: Vector, u: Vector, r: Vector | None) -> Vector:
 
 
 def best_intercepts(
-    kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float
+    breakpoints: Vector, y: Vector, u: Vector, r: Vector, delta: float
 ) -> tuple[float, float]:
-    """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(kinkᵢ − b)) + bΔ."""
+    """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(breakpointᵢ − b)) + bΔ."""
     if y.ndim == 1 and not delta and (y == y[0]).all():  # a loss that rises to one side alone
-        return (kinks.max(), math.inf) if y[0] > 0 else (-math.inf, kinks.min())
+        return (breakpoints.max(), math.inf) if y[0] > 0 else (-math.inf, breakpoints.min())
     if r.any():
-        low, flat = _least_root(kinks, y, u, r, delta)
-        return low, -_least_root(-kinks, -y, u, r, -delta)[0] if flat else low
-    return _hard(kinks, y) if np.isinf(u[0]).any() else _hinges(kinks, y, u, delta)
+        low, flat = _least_root(breakpoints, y, u, r, delta)
+        return low, -_least_root(-breakpoints, -y, u, r, -delta)[0] if flat else low
+    return _hard(breakpoints, y) if np.isinf(u[0]).any() else _hinges(breakpoints, y, u, delta)
 
 
-def _hard(kinks: Vector, y: Vector) -> tuple[float, float]:
+def _hard(breakpoints: Vector, y: Vector) -> tuple[float, float]:
     """Return the b that put no row inside its margin, or else the one with the least shortfall."""
-    low, high = kinks[y > 0].max(), kinks[y < 0].min()
+    low, high = breakpoints[y > 0].max(), breakpoints[y < 0].min()
     return (low, high) if low <= high else ((low + high) / 2,) * 2
 
 
-def _hinges(kinks: Vector, y: Vector, u: Vector, delta: float) -> tuple[Each, Each]:
-    each = tuple(map(np.arange, kinks.shape[1:]))
-    order, unit = (np.argsort(kinks, axis=0), *each), u.max(axis=0)
-    kinks, u, positive = kinks[order], u[order] / unit, y[order] > 0  # equal costs now add exactly
-    # Just right of each kink, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
+def _hinges(breakpoints: Vector, y: Vector, u: Vector, delta: float) -> tuple[Each, Each]:
+    each = tuple(map(np.arange, breakpoints.shape[1:]))
+    order, unit = (np.argsort(breakpoints, axis=0), *each), u.max(axis=0)
+    breakpoints, u, positive = (
+        breakpoints[order],
+        u[order] / unit,
+        y[order] > 0,
+    )  # equal costs now add exactly
+    # Past each breakpoint, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
     passed = np.cumsum(u * ~positive, axis=0)[:-1]
     to_come = np.cumsum((u * positive)[:0:-1], axis=0)[::-1]
     slope = delta / unit + passed - to_come
     flat = EPSILON * math.sqrt(len(u)) * (passed + to_come)
-    return kinks[(slope < -flat).sum(axis=0), *each], kinks[(slope <= flat).sum(axis=0), *each]
+    return breakpoints[(slope < -flat).sum(axis=0), *each], breakpoints[
+        (slope <= flat).sum(axis=0), *each
+    ]
 
 
-def _least_root(kinks: Vector, y: Vector, u: Vector, r: Vector, delta: float) -> tuple[float, bool]:
+def _least_root(
+    breakpoints: Vector, y: Vector, u: Vector, r: Vector, delta: float
+) -> tuple[float, bool]:
     """Return the least b at which the slope reaches 0, and whether it may stay 0 for a while.
 
-    The slope is linear between the kinks and the points where a multiplier reaches its bound.
+    The slope is linear between the breakpoints and the points where a multiplier reaches its bound.
     """
 
     def slope(b: float, side: int) -> float:
-        z = y * (kinks - b)
+        z = y * (breakpoints - b)
         alpha = np.where((z == 0) & (r == 0) & (y != side), u, best_multipliers(z, u, r))
         total = delta - np.sum(y * alpha)
         return 0.0 if abs(total) <= EPSILON * math.sqrt(len(u)) * alpha.sum() else total
 
     bends = (r > 0) & np.isfinite(u)
-    points = np.sort(np.append(kinks, kinks[bends] - (y * r)[bends] * u[bends]))
+    points = np.sort(np.append(breakpoints, breakpoints[bends] - (y * r)[bends] * u[bends]))
     k = bisect_left(range(len(points) - 1), True, key=lambda k: slope(points.item(k), 1) >= 0)
     if k and (left := slope(points[k], -1)) > 0:
         before = slope(points[k - 1], 1)

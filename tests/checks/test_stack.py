@@ -14,8 +14,10 @@ from svmopt.problem import standard_form
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.stack import solve_stack
 from svmopt.standard.form import Form, Point
+from svmopt.standard.reference import Reference
 
 COUNT, ROWS = 8, 14
+REFERENCE = Reference(least=0.0)
 
 
 def stack(seed, kernel):
@@ -25,7 +27,7 @@ def stack(seed, kernel):
     y, u = rng.choice([-1.0, 1], (ROWS, COUNT)), 10 ** rng.uniform(-1, 1, (ROWS, COUNT))
     y[:2], u[2:] = [[-1], [1]], u[2:] * (rng.random((ROWS - 2, COUNT)) < 0.8)
     gram, p = StackedGram(tiled_gram(kernel, X), table), np.full((ROWS, 1), -1.0)
-    form = Form(gram, y, p, u, 0 * p, np.zeros(ROWS, np.intp), np.zeros((1, COUNT)), least=0.0)
+    form = Form(gram, y, p, u, 0 * p, np.zeros(ROWS, np.intp), np.zeros((1, COUNT)))
     alone = [
         Problem(X[t], y[:, k], kernel=kernel, sample_weight=u[:, k]) for k, t in enumerate(table)
     ]
@@ -42,12 +44,12 @@ def test_spoiled_points_fail_alone_and_leave_the_others_certified(seed, kernel):
     alpha[0, 1] += 0.05
     alpha[1, 2], alpha[0, 3], alpha[:, 4] = np.nan, -0.1, 0
     b[0, 5] += 5
-    ok, lines = judge_stack(form, Point(alpha, b, None), 1e-6, table)
+    ok, lines = judge_stack(form, REFERENCE, Point(alpha, b, None), 1e-6, table)
     assert rounds.all()
     assert ok.tolist() == [False] * 6 + [True] * 2
     for k in [0, 1, 3, 4, 5, 6, 7]:
         own = Point(alpha[:, k].copy(), b[:, k], None)
-        single = judge(standard_form(alone[k]), own, 1e-6, strict=True)[0]
+        single = judge(standard_form(alone[k]), REFERENCE, own, 1e-6, strict=True)[0]
         stacked, best = certificate_of(lines[k], 1e-6), certify(solve(alone[k]))
         assert single.ok == ok[k]
         assert (stacked.primal, stacked.dual) == pytest.approx((single.primal, single.dual))

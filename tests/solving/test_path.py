@@ -114,9 +114,11 @@ def test_a_stack_of_costs_is_judged_as_each_alone(model):
     forms, C = Forms(changed(MOONS, model=model)), np.array([0.1, 3.0])
     stack, b = forms.stacked(C), np.array([[0.2, -0.1]])
     alpha = stack.u * np.random.default_rng(0).random(stack.u.shape)
-    together = examine(stack, Point(alpha, b, None), strict=True).found
+    together = examine(stack, forms.reference(stack), Point(alpha, b, None), strict=True).found
     for k in range(2):
-        alone = examine(forms(C[k]), Point(alpha[:, k], b[:, k], None), strict=True).found
+        alone = examine(
+            forms(C[k]), forms.reference(stack), Point(alpha[:, k], b[:, k], None), strict=True
+        ).found
         assert together.primal[k] == pytest.approx(alone.primal, rel=1e-12)
         assert together.dual[k] == pytest.approx(alone.dual, rel=1e-12)
 

@@ -96,7 +96,7 @@ def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -
         # About the size of a free multiplier, and of a margin.
         units = now.total / min(count, gram.d + 1), margin or math.sqrt(r2 * (w @ w))
         if now.error <= aim:
-            answer = better(checked(form, _point(form, blocks, w, units), run.tol), answer)
+            answer = better(checked(form, _point(form, blocks, w, units), run), answer)
             if answer.ok:
                 return answer
             aim = now.error / _DEEPER
@@ -112,9 +112,9 @@ def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -
         refuse_overlap(form, _alpha(form, blocks, None))
     if run.expired():
         return Answer(_point(form, blocks, w, units), None)
-    answer = better(checked(form, _point(form, blocks, w, units), run.tol), answer)
+    answer = better(checked(form, _point(form, blocks, w, units), run), answer)
     if not answer.ok:  # a certificate matters more than exact zeros
-        answer = better(checked(form, _point(form, blocks, w, None), run.tol), answer)
+        answer = better(checked(form, _point(form, blocks, w, None), run), answer)
     return answer
 
 
@@ -159,7 +159,7 @@ def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Bloc
     u, finite = form.u, np.isfinite(form.u) & form.present
     bounded, slack = bool(finite.any()), _SLACK * (margin or r2 * np.mean(form.u))
     if bounded and np.isinf(u).any():  # at the optimum ½rα² ≤ P, so this bound is never met
-        u = np.where(np.isinf(u), _NEVER * np.sqrt(form.loss(-form.p) / form.ridge), u)
+        u = np.where(np.isinf(u), _NEVER * np.sqrt(form.loss.value(-form.p) / form.ridge), u)
     columns = [x.reshape(-1, gram.n) for x in (form.y, form.goal, u, form.group, form.ridge)]
     alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
 

@@ -38,7 +38,7 @@ def by_smoothing(form: Form, run: Run) -> Answer:
                 if now.error <= _INSIDE * gap or run.expired():
                     break
         x, alpha, width = now.x, now.alpha, max(width / _NARROWING, _NARROWEST)
-        answer = checked(form, now.point(form), run.tol)
+        answer = checked(form, now.point(form), run)
         assert answer.certificate is not None
         best, gap = better(answer, best), min(gap, answer.shortfall)
         run.record(answer.certificate.primal, answer.certificate.dual)

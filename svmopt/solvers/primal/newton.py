@@ -24,6 +24,7 @@ from svmopt.solvers.primal.moments import hessian
 from svmopt.solvers.run import Answer, Run, Start, better, checked
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
+from svmopt.standard.penalties import L1Penalty
 
 _MOST_FEATURES = 1000  # for ½‖w‖², where each step factors a matrix of this order
 _ROWS_PER_FEATURE = 2  # with fewer, the dual is the smaller problem
@@ -59,7 +60,9 @@ def suits_newton(form: Form) -> bool:
     gram = form.gram.linear
     if not (gram and gram.in_memory and len(form.delta) < 2 and form.ridge[form.present].all()):
         return False
-    return form.l1 or gram.d <= min(_MOST_FEATURES, len(form.rows) / _ROWS_PER_FEATURE)
+    return isinstance(form.penalty, L1Penalty) or gram.d <= min(
+        _MOST_FEATURES, len(form.rows) / _ROWS_PER_FEATURE
+    )
 
 
 def newton(form: Form, run: Run, start: Start | None = None) -> Answer:
@@ -69,33 +72,33 @@ def newton(form: Form, run: Run, start: Start | None = None) -> Answer:
         for now in islice(descent(form, first_point(form, run, start), run), _MOST_STEPS):
             run.record(now.primal, now.dual)
             if now.error <= _INSIDE * run.tol:
-                answer = better(checked(form, now.point(form), run.tol), answer)
+                answer = better(checked(form, now.point(form), run), answer)
                 if is_final(answer):
                     return answer
             if run.expired():
                 return Answer(now.point(form), None)
             if stall.after(_PATIENCE, min(now.error, _NEAR), -now.primal):
                 break
-    return better(checked(form, now.point(form), run.tol), answer)
+    return better(checked(form, now.point(form), run), answer)
 
 
 def step_work(form: Form) -> float:
     """Return about how many multiplications a step leaves to BLAS."""
     gram = form.gram.linear
     assert gram
-    return 0 if gram.is_sparse or form.l1 else gram.n * gram.d**2 / 2
+    return 0 if gram.is_sparse or isinstance(form.penalty, L1Penalty) else gram.n * gram.d**2 / 2
 
 
 def first_point(form: Form, run: Run, start: Start | None = None) -> Vector:
     """Return w = 0 with its best b, or a better point that is cheap to find."""
     zeros = np.zeros_like(form.u)
     best = form.completed(zeros, form.weights(zeros), zeros)
-    if start is not None and not form.l1:
+    if start is not None and not isinstance(form.penalty, L1Penalty):
         warm = form.completed(start.alpha, form.weights(start.alpha))
         best = min(best, warm, key=form.objective)
     assert best.w is not None
     x = np.append(best.w, form.centred(best))
-    return _along_the_path(form, x, run) if form.l1 else x
+    return _along_the_path(form, x, run) if isinstance(form.penalty, L1Penalty) else x
 
 
 def _along_the_path(form: Form, x: Vector, run: Run) -> Vector:
@@ -119,7 +122,12 @@ def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
     gram = form.gram.linear
     assert gram
     d, bend = gram.d, np.divide(1, form.ridge, out=np.zeros_like(form.u), where=form.present)
-    damping, most = _DAMPING, _diagonal(gram, _by_row(form, bend))[: len(x)] if form.l1 else 0 * x
+    damping, most = (
+        _DAMPING,
+        _diagonal(gram, _by_row(form, bend))[: len(x)]
+        if isinstance(form.penalty, L1Penalty)
+        else 0 * x,
+    )
     z = -form.goal - form.margins(form.scores(form.u, x[:d]), x[d:])
     while True:
         alpha = np.clip(z * bend, 0, form.u)
@@ -129,7 +137,7 @@ def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
         curvature = _by_row(form, bend * ((z > 0) & (alpha < form.u)))
         step = 0 * x
         with suppress(LinAlgError):  # rounding has made the Hessian singular
-            if form.l1:
+            if isinstance(form.penalty, L1Penalty):
                 step = lasso_step(gram, x, slope, curvature, damping * most, run)
             else:
                 step = _ridge_step(gram, x, slope, curvature, bend.max())
@@ -151,8 +159,8 @@ def _diagonal(gram: LinearGram, curvature: Vector) -> Vector:
 
 def _iterate(form: Form, x: Vector, z: Vector, alpha: Vector, v: Vector, excess: Vector) -> Iterate:
     w, b, squares = x[: len(v)], x[len(v) :], alpha @ (form.ridge * alpha) / 2
-    primal = float(form.penalty(alpha, w, z) + alpha @ z - squares + b @ form.delta)
-    if form.l1:  # α must shrink until ‖v‖∞ ≤ 1
+    primal = float(form.penalty_at(alpha, w, z) + alpha @ z - squares + b @ form.delta)
+    if isinstance(form.penalty, L1Penalty):  # α must shrink until ‖v‖∞ ≤ 1
         share = 1 / max(1, abs(v).max())
         gap = abs(float(primal + share * (form.goal @ alpha) + share**2 * squares))
     else:
@@ -182,7 +190,7 @@ def _length(form: Form, w: Vector, step: Vector, z: Vector, fall: Vector, bend: 
 
     def slope(t: float) -> float:
         new = w + t * dw
-        penalty = np.sign(np.where(new, new, w if t else dw)) if form.l1 else new
+        penalty = form.penalty.slope(new, w if t else dw)
         alpha = np.clip((z - t * fall) * bend, 0, form.u)
         return float(penalty @ dw + form.delta @ db - alpha @ fall)
 

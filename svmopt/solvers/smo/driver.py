@@ -15,6 +15,7 @@ from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
 from svmopt.solvers.smo.state import State, first_rows
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
+from svmopt.standard.losses import HardTube
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
@@ -37,7 +38,7 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         If the margin is hard, the kernel valid, and the class hulls meet; or no hard tube exists.
     """
     alpha = repair(form, first_rows(form) if start is None else start.alpha)
-    if form.hard and not form.tube and len(form.delta):
+    if form.hard and not isinstance(form.loss, HardTube) and len(form.delta):
         hulls = hull_form(form)
         state = State(hulls, hull_weights(hulls, alpha))
     else:
@@ -50,14 +51,14 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         return _AIM * run.tol / max(final, run.tol)
 
     for _ in _stages(state, run, wanted, warm=start is not None):
-        point, step = _estimate(form, state)
+        point, step = _estimate(form, state, run)
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
         run.record(step.primal, step.dual)
         gap = abs(step.relative_gap)
         final = gap + ratio(_enclosing_cost(form, state, point), step.scale)
         if final <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
-            latest = checked(form, point, run.tol)
+            latest = checked(form, point, run)
             if (answer := better(latest, answer)).ok:
                 return answer
             if state.w is None:
@@ -65,7 +66,9 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
                 state.recompute(Start(latest.point.alpha, scores))
         if form.hard and run.convex and math.isinf(step.primal):
             refuse_overlap(form, point.alpha)
-        if form.tube:  # α runs off along a witness, which a step shows without what came before
+        if isinstance(
+            form.loss, HardTube
+        ):  # α runs off along a witness, which a step shows without what came before
             if run.convex:
                 refuse_overlap(form, point.alpha - alpha)
             if _has_run_away(form, alpha := point.alpha):
@@ -81,10 +84,10 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         if stall.after(_PATIENCE, gap, dual) or crawl.after(patience, gap, dual):
             break
 
-    if form.tube:  # the least gap may be that of a point just outside
-        answer = better(checked(form, point, run.tol), answer)
+    if isinstance(form.loss, HardTube):  # the least gap may be that of a point just outside
+        answer = better(checked(form, point, run), answer)
     for gap, point in reversed(records):  # rounding may have flattered the later estimates
-        answer = better(checked(form, point, run.tol), answer)
+        answer = better(checked(form, point, run), answer)
         if answer.ok or answer.shortfall <= 2 * gap:
             break
     assert answer is not None
@@ -116,11 +119,11 @@ def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) 
             yield
 
 
-def _estimate(form: Form, state: State) -> tuple[Point, Bounds]:
+def _estimate(form: Form, state: State, run: Run) -> tuple[Point, Bounds]:
     """Return the state as a point of `form`, with P and D from the running residuals."""
     scale = margin_scale(state) if state.form is not form else 1.0
     w = None if state.w is None else scale * state.w
-    return estimate(form, scale * state.alpha, w, scale * state.scores)
+    return estimate(form, scale * state.alpha, w, scale * state.scores, run)
 
 
 def _has_run_away(form: Form, alpha: Vector) -> bool:
@@ -135,4 +138,4 @@ def _enclosing_cost(form: Form, state: State, point: Point) -> float:
         return 0.0
     z = -form.p - form.margins(state.scores, form.centred(point))
     rise = z[point.alpha < form.u].max(initial=0)
-    return max(0.0, float(form.loss(z - rise) - form.loss(z) + rise * form.delta.sum()))
+    return max(0.0, float(form.loss.value(z - rise) - form.loss.value(z) + rise * form.delta.sum()))

@@ -10,8 +10,9 @@ from svmopt.base.lazy import cached_property
 from svmopt.gram import tiled_gram
 from svmopt.gram.stacked import StackedGram
 from svmopt.gram.tiled import TiledGram
-from svmopt.problem import Problem, data_of
+from svmopt.problem import Problem, data_of, reference_of
 from svmopt.standard.form import Form
+from svmopt.standard.reference import Reference
 
 
 class Forms:
@@ -25,6 +26,10 @@ class Forms:
         """Return the form at C."""
         problem = self.problem_at(C)
         return problem.model._form(data_of(problem)._replace(known=self._unit.gram))
+
+    def reference(self, form: Form) -> Reference:
+        """Return what the gap of one of the forms is measured against."""
+        return reference_of(self.problem, form)
 
     def problem_at(self, C: float) -> Problem:
         """Return the problem with another C."""

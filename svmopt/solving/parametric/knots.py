@@ -102,7 +102,8 @@ class Tracer:
         return knot._replace(w=None)
 
     def _solved(self, C: float, near: Knot | None) -> tuple[Knot, Homotopy]:
-        form, run = self.forms(C), replace(self.run, history=[])
+        form = self.forms(C)
+        run = replace(self.run, history=[], reference=self.forms.reference(form))
         start = near and Start(near.share * form.u)
         point = METHODS["auto"].run(self.forms.problem_at(C), form, run, start).point
         alpha = form.split(form.net(point.alpha))  # as a Solution has it, with none that cancel
@@ -113,7 +114,7 @@ class Tracer:
 
     def examined(self, C: Each, form: Form, point: Point) -> tuple[list[Knot], Evaluation]:
         """Check a point, or each of a stack."""
-        found = examine(form, point, strict=True)
+        found = examine(form, self.forms.reference(form), point, strict=True)
         at, share = found.at, _share(point.alpha, form.u)
         slack, errors = at.margins + form.p, at.errors + form.p_error
         rooms = np.concatenate([at.feasible, form.u - at.feasible])
@@ -127,7 +128,8 @@ class Tracer:
     def _failure(self, knot: Knot) -> NotOptimalError:
         form = self.forms(knot.C)
         point = Point(knot.share * form.u, knot.b, knot.w)
-        why = "; ".join(judge(form, point, self.tol, strict=True)[0].failures)
+        reference = self.forms.reference(form)
+        why = "; ".join(judge(form, reference, point, self.tol, strict=True)[0].failures)
         return NotOptimalError(f"at C = {knot.C:.6g}, {why or 'rounding hides the next step'}")
 
 

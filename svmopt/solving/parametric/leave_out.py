@@ -87,7 +87,7 @@ def leave_one_out(
     with showing("leave-one-out", enabled=progress) as show:
         solution, _ = attempt(problem, "auto", run, expand_above=_TOL)
         form = form_of(solution)  # of a polynomial's monomials, if multipliers lose the digits
-        whole = examine(form, point_of(solution, form), strict=True)
+        whole = examine(form, run.reference, point_of(solution, form), strict=True)
         decisions, short = _decisions(form, whole), not whole.passes(_LEAST_TOL)
         rows, homotopy = np.flatnonzero(_matters(form, whole)), Homotopy.at(form, whole.at)
         decisions[:, rows] = np.nan
@@ -114,11 +114,11 @@ def _without(i: int, problem: Problem, reduced: Form, homotopy: Homotopy, run: R
     """Return the checker's view of the optimum without row i."""
     if end := homotopy.without(np.flatnonzero(reduced.row == i), run):
         point = point_at(reduced, end.alpha, end.b)
-        if (found := examine(reduced, point, strict=True)).passes(_TOL):
+        if (found := examine(reduced, run.reference, point, strict=True)).passes(_TOL):
             return found
     start = Start((end or homotopy).alpha)
     answer = METHODS["auto"].run(problem, reduced, replace(run, history=[]), start)
-    return examine(reduced, answer.point, strict=True)
+    return examine(reduced, run.reference, answer.point, strict=True)
 
 
 def _scores(form: Form, found: Findings) -> Matrix:

@@ -15,7 +15,7 @@ def followable(name: str, problem: Problem, models: tuple[type, ...], form: Form
     if not isinstance(problem.model, models):
         kinds = " or ".join(model.__name__ for model in models)
         raise InputError(f"{name} needs a {kinds} model, not {problem.model!r}")
-    if form.l1:
+    if not form.penalty.w_is_v:
         raise InputError(f'{name} needs penalty="l2", under which w is unique')
     if not form.gram.in_memory:
         raise InputError(f"{name} needs X in memory, not a Dask array")
