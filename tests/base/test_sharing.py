@@ -179,7 +179,7 @@ def test_a_proof_in_another_thread_blocks_neither_a_fork_nor_the_child():
         lambda: in_parts(lambda _: None, 1000, 1e7),
         lambda: barrier._weighted_gram(X, np.ones(50)),
         lambda: barrier._weighted_gram(sparse.csr_array(X), np.ones(50)),
-        lambda: convexity._is_definite(np.eye(3)),
+        lambda: convexity.is_definite(np.eye(3)),
         lambda: Run(1e-9).expired(),
     ],
 )
@@ -317,7 +317,7 @@ def test_an_invisible_blas_leaves_the_processors(monkeypatch, omp, veclib, count
 @threadpool_limits.wrap(1)  # BLAS threads crawl on a busy machine
 def test_cholesky_by_strips_finds_the_sign_of_the_least_eigenvalue(least):
     Q = np.linalg.qr(np.random.default_rng(0).normal(size=(600, 600))).Q
-    assert convexity._is_definite(Q * np.append(np.ones(599), least) @ Q.T) == (least > 0)
+    assert convexity.is_definite(Q * np.append(np.ones(599), least) @ Q.T) == (least > 0)
 
 
 def test_a_sparse_gram_is_the_same_in_pieces(monkeypatch):
