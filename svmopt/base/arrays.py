@@ -1,7 +1,7 @@
 """Array types, and the size of rounding errors."""
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ Matrix: TypeAlias = NDArray[np.float64]
 Index: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = Any  # a float64 matrix with a row per point: a NumPy array or a SciPy CSR array
-Each: TypeAlias = Any  # a number; or for a stack of problems, a vector with one for each
 
 EPSILON = float(np.finfo(np.float64).eps)
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
@@ -54,24 +53,21 @@ def addition_error(a: Any, b: Any) -> Vector:
     return abs((a - (total - b_part)) + (b - b_part))
 
 
-def total(values: Vector) -> Each:
-    """Return a vector's sum, or each column's. NumPy adds in pairs if they are contiguous."""
-    return np.add.reduce(np.asfortranarray(values), axis=0)
+def sums(lines: Matrix) -> Vector:
+    """Return each line's sum. NumPy adds in pairs only if the lines are contiguous."""
+    return np.ascontiguousarray(lines).sum(axis=1)
 
 
-def exact_sum(values: Vector, plus: Each = 0.0) -> Each:
-    """Return `total` with a single rounding, or NaN if it might overflow."""
-    safe = np.isfinite(abs(values).sum(axis=0) + abs(plus))
-    if values.ndim == 1:
-        return math.fsum([plus, *values[values != 0].tolist()]) if safe else math.nan
-    columns = np.where(safe, values, np.nan).T.tolist()
-    extras = (plus + np.zeros(len(columns))).tolist()
-    return np.array([math.fsum([x, *column]) for x, column in zip(extras, columns, strict=True)])
+def exact_sum(values: Vector, plus: float = 0.0) -> float:
+    """Return the sum with a single rounding, or NaN if it might overflow."""
+    safe = math.isfinite(abs(values).sum() + abs(plus))
+    return math.fsum([plus, *values[values != 0].tolist()]) if safe else math.nan
 
 
-def problems_where(holds: Each) -> list[Any]:
-    """Return the index of each problem for which something holds; a single problem's is ()."""
-    return [(k,) for k in np.flatnonzero(holds).tolist()] if np.ndim(holds) else [()] * bool(holds)
+def exact_sums(lines: Matrix) -> Vector:
+    """Return each line's `exact_sum`."""
+    safe = np.isfinite(abs(lines).sum(axis=1, keepdims=True))
+    return np.array(list(map(math.fsum, np.where(safe, lines, np.nan).tolist())))
 
 
 def lower_median(values: Vector) -> float:
@@ -119,7 +115,11 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def ratio(part: Each, whole: Each) -> Each:
+@overload
+def ratio(part: Any, whole: float) -> float: ...
+@overload
+def ratio(part: Vector, whole: Vector) -> Vector: ...
+def ratio(part: Any, whole: Any) -> Any:
     """Return part/whole, with 0/0 = 0."""
     if getattr(whole, "ndim", 0):
         return np.where(part == 0, 0, np.where(whole == 0, np.inf, part / whole))

@@ -12,13 +12,12 @@ from svmopt.base.arrays import (
     Rounded,
     Vector,
     addition_error,
-    total,
 )
 from svmopt.gram import LinearGram
 from svmopt.standard.form import Form, Point, without_zeros
 from svmopt.standard.penalties import Terms
 
-_COARSE = 1 / 16  # of the allowance for ‖w‖²: a bound on ‖s‖² past this is worth a kernel pass
+COARSE = 1 / 16  # of the allowance for ‖w‖²: a bound on ‖s‖² past this is worth a kernel pass
 
 
 class Evaluation(NamedTuple):
@@ -69,23 +68,22 @@ def _implicit(form: Form, alpha: Vector, feasible: Vector) -> tuple[Vector, Vect
     rows, coef = form.expansion(alpha)
     scores, errors = form.gram.product_and_error(np.arange(form.gram.n), rows, coef)
     errors += UNDERFLOW * len(rows)
-    w_squared = _inner(coef, scores[rows], errors[rows])
+    ww = _inner(coef, scores[rows], errors[rows])
+    penalty = Rounded(ww.value / 2, ww.error / 2)
 
-    rows, coef = without_zeros(form.net(feasible) - form.net(alpha))
+    rows, s = without_zeros(form.net(feasible) - form.net(alpha))
     if not len(rows):
-        half = Rounded(*w_squared / 2)
-        return scores, errors, Terms(feasible, half, half, 0 * abs(half.error > 0), 0)
-    w_dot_s = _inner(coef, scores[rows], errors[rows])
-    s_squared = np.multiply.outer([0, 1], total(abs(coef) * lengths(form)[rows])) ** 2
-    if (s_squared[1] > _COARSE * w_squared[1]).any():
-        s_squared = _inner(coef, *form.gram.product_and_error(rows, rows, coef))
-    v_squared = w_squared + 2 * w_dot_s + s_squared
-    penalty, conjugate = Rounded(*w_squared / 2), Rounded(*v_squared / 2)
-    return scores, errors, Terms(feasible, penalty, conjugate, np.maximum(s_squared[0], 0) / 2, 0)
+        return scores, errors, Terms(feasible, penalty, conjugate=penalty, stationarity=0.0)
+    ws = _inner(s, scores[rows], errors[rows])
+    ss = Rounded(0.0, np.square((abs(s) * lengths(form)[rows]).sum()))
+    if ss.error > COARSE * ww.error:
+        ss = _inner(s, *form.gram.product_and_error(rows, rows, s))
+    vv = Rounded(ww.value + 2 * ws.value + ss.value, ww.error + 2 * ws.error + ss.error)
+    conjugate = Rounded(vv.value / 2, vv.error / 2)
+    return scores, errors, Terms(feasible, penalty, conjugate, np.maximum(ss.value, 0) / 2)
 
 
-def _inner(coef: Vector, scores: Vector, errors: Vector) -> Vector:
-    """Return Σ coefᵢ·scoreᵢ, and its allowance."""
+def _inner(coef: Vector, scores: Vector, errors: Vector) -> Rounded:
+    """Return Σ coefᵢ·scoreᵢ."""
     terms = coef * scores
-    error = total(abs(coef) * errors + PAIRWISE * abs(terms) + 2 * UNDERFLOW)
-    return np.array([total(terms), error])
+    return Rounded(terms.sum(), (abs(coef) * errors + PAIRWISE * abs(terms) + 2 * UNDERFLOW).sum())

@@ -11,8 +11,6 @@ from svmopt.base.arrays import (
     ROUNDING,
     SMALLEST,
     UNDERFLOW,
-    Each,
-    Index,
     Vector,
     exact_sum,
     ratio,
@@ -20,10 +18,11 @@ from svmopt.base.arrays import (
 from svmopt.base.inputs import as_rows
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.convexity import kernel_defect
-from svmopt.checks.duality import STRETCH, Bounds, bounds, equality_allowance, repair
+from svmopt.checks.duality import STRETCH, Bounds, bounds
 from svmopt.checks.evaluation import Evaluation, evaluate
 from svmopt.checks.failures import Failure, kkt_sentence, sentence
-from svmopt.checks.kkt import CONDITIONS, KKT, measure
+from svmopt.checks.feasibility import equality_allowance, repair
+from svmopt.checks.kkt import CONDITIONS, KKT, by_row, measure
 from svmopt.problem import reference_of
 from svmopt.solution import Solution, form_of, point_of
 from svmopt.standard.form import Form, Point
@@ -46,32 +45,32 @@ def certify_solution(solution: Solution, tol: float, *, strict: bool = False) ->
 
 
 class Findings(NamedTuple):
-    """What the checker measures of a point, or of each point of a stack."""
+    """What the checker measures of a point."""
 
     alpha: Vector
     at: Evaluation
     found: Bounds
-    sizes: list[Each]  # of the KKT residuals
-    worst: list[Index]
+    residuals: list[Failure]  # one for each KKT condition, whether or not it fails
 
     @property
-    def is_ordered(self) -> Each:
+    def is_ordered(self) -> bool:
         """Whether P is at least D, as it is unless something overflowed."""
-        return (self.found.primal >= self.found.dual) & (self.found.gap >= 0)
+        return bool(self.found.primal >= self.found.dual and self.found.gap >= 0)
 
-    def passes(self, tol: float) -> Each:
+    def passes(self, tol: float) -> bool:
         """Say whether the relative gap and the residuals are within tol."""
-        return self.is_ordered & (np.max([self.found.relative_gap, *self.sizes], axis=0) <= tol)
+        sizes = [self.found.relative_gap, *(each.size for each in self.residuals)]
+        return self.is_ordered and all(size <= tol for size in sizes)
 
 
 def examine(form: Form, reference: Reference, point: Point, *, strict: bool) -> Findings:
     """Bound the optimum from a point, and measure its KKT residuals."""
     alpha = form.with_common_part(point.alpha)
     at = evaluate(form, point, repair(form, alpha))
-    conjugate = sum(at.conjugate) + equality_allowance(form, at.feasible, sum(at.conjugate))
+    conjugate = at.conjugate.upper + equality_allowance(form, at.feasible, at.conjugate.upper)
     ray, stretch = form.ray(at.penalty.upper, at.margins, at.b), 0 if strict else STRETCH
     found = bounds(form, reference, ray, at.feasible, conjugate, errors=at.errors, stretch=stretch)
-    return Findings(alpha, at, found, *measure(form, alpha, at, found))
+    return Findings(alpha, at, found, measure(form, alpha, at, found))
 
 
 @np.errstate(all="ignore")  # an overflow ends as an infinite bound
@@ -80,39 +79,43 @@ def judge(
 ) -> tuple[Certificate, Evaluation | None]:
     """Certify a point, taking the kernel as valid; return also what was computed for it.
 
-    A `strict` check forgives no margin that rounding may have left short.
+    A `strict` check does not stretch (w, b) to mend a margin that rounding may have left short.
     """
     if failure := _not_finite(point._replace(b=point.b + point.tilt)):
         return void(tol, sentence(failure), failure), None
-    alpha, at, found, sizes, worst = findings = examine(form, reference, point, strict=strict)
-    where = [tuple(rows.tolist()) for rows in worst]
-    measured = list(map(Failure, CONDITIONS, map(float, sizes), where))
-    named = {name: tuple(i % form.gram.n for i in rows) for name, _, rows in measured}
-    kkt = KKT(*map(float, sizes), named)  # type: ignore[call-arg, arg-type]
-    broken = [each for each in measured if not each.size <= tol]
-    others = _other_failures(form, reference, point, at, found, tol, failing=bool(broken))
+    findings = examine(form, reference, point, strict=strict)
+    certificate = _certificate(form, reference, point, findings, tol)
+    if not findings.is_ordered:
+        certificate = voided(certificate, Failure("overflow"))
+    elif not certificate.ok and _is_degenerate(form, reference, findings.at):
+        certificate = failed(certificate, "degenerate")
+    return certificate, findings.at
 
+
+def _certificate(
+    form: Form, reference: Reference, point: Point, findings: Findings, tol: float
+) -> Certificate:
+    """Hold the findings to a tolerance, and put what fails into words."""
+    alpha, at, found, residuals = findings
+    broken = [each for each in residuals if not each.size <= tol]
+    others = _other_failures(form, reference, point, at, found, tol, failing=bool(broken))
     words = [kkt_sentence(each, form, alpha, at.margins, at.stationarity) for each in broken]
-    certificate = Certificate(
+    return Certificate(
         *_in_model_units(form, found),
-        _b_interval(form, point, at),
-        float(w_error(at, found)) if form.penalty.w_is_v else None,
-        kkt,
-        tol,
-        (*words, *map(sentence, others)),
+        b_interval=_b_interval(form, point, at),
+        w_error=float(w_error(at, found)) if form.penalty.w_is_v else None,
+        kkt=by_row(form, residuals),
+        tol=tol,
+        failures=(*words, *map(sentence, others)),
         _causes=(*broken, *others),
         _relative_gap=float(found.relative_gap),
     )
-    if not findings.is_ordered:
-        return voided(certificate, Failure("overflow")), at
-    # With p = 0 the optimum is −½‖v‖². Near-optimal multipliers with v = 0 leave no gap to close.
-    if not certificate.ok and at.conjugate.value <= _VANISHES * at.conjugate.error:
-        return (
-            certificate
-            if form.p.any() or reference.least == 0
-            else failed(certificate, "degenerate")
-        ), at
-    return certificate, at
+
+
+def _is_degenerate(form: Form, reference: Reference, at: Evaluation) -> bool:
+    """Say whether v = 0 while p = 0. The optimum is then −½‖v‖², which leaves no gap to close."""
+    vanishes = at.conjugate.value <= _VANISHES * at.conjugate.error
+    return bool(vanishes and not form.p.any() and reference.least != 0)
 
 
 def failed(certificate: Certificate, cause: Failure | str) -> Certificate:
@@ -195,7 +198,7 @@ def _b_interval(form: Form, point: Point, at: Evaluation) -> tuple[float, float]
     return -math.inf if up else float(low), math.inf if down else float(high)
 
 
-def w_error(at: Evaluation, found: Bounds) -> Each:
+def w_error(at: Evaluation, found: Bounds) -> float:
     """Bound the distance to the optimal w, as the gap is at least half its square."""
-    distance = np.sqrt(2 * found.gap) + abs(found.t - 1) * np.sqrt(2 * abs(sum(at.penalty)))
+    distance = np.sqrt(2 * found.gap) + abs(found.t - 1) * np.sqrt(2 * abs(at.penalty.upper))
     return np.fmin(distance, np.inf)

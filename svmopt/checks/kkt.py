@@ -12,10 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmopt.base.arrays import Each, Index, Vector, ratio, total
+from svmopt.base.arrays import Vector, ratio
 from svmopt.checks.duality import Bounds
 from svmopt.checks.evaluation import Evaluation
-from svmopt.standard.form import Form, without_zeros
+from svmopt.checks.failures import Failure
+from svmopt.standard.form import Form
 
 CONDITIONS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
 WORST = 5  # rows named for each condition
@@ -51,26 +52,28 @@ def residuals(kkt: KKT) -> dict[str, float]:
     return {name: getattr(kkt, name) for name in CONDITIONS}
 
 
-def measure(
-    form: Form, alpha: Vector, at: Evaluation, found: Bounds
-) -> tuple[list[Each], list[Index]]:
-    """Return each condition's residual, and the multipliers that add most to it, or −1."""
-    costs = form.loss.complementarity(at.feasible, at.margins, found.t)
-    shortfall = form.loss.shortfalls(at.margins)
+def measure(form: Form, alpha: Vector, at: Evaluation, found: Bounds) -> list[Failure]:
+    """Return each condition's residual, and the multipliers that add most to it."""
+    shortfalls = form.loss.shortfalls(at.margins)
     outside, moved = abs(alpha - alpha.clip(0, form.u)), abs(alpha - at.feasible)
-    sizes = [
-        ratio(at.stationarity, found.scale),
-        shortfall.max(axis=0, initial=0),
-        ratio(total(moved), total(abs(alpha))),
-        ratio(total(costs), found.scale),
+    infeasibility = outside if outside.any() else moved
+    complementarity = form.loss.complementarity(at.feasible, at.margins, found.t)
+    return [
+        Failure("stationarity", ratio(at.stationarity, found.scale)),
+        Failure("primal_feasibility", float(shortfalls.max(initial=0)), _largest(shortfalls)),
+        Failure("dual_feasibility", ratio(moved.sum(), abs(alpha).sum()), _largest(infeasibility)),
+        Failure(
+            "complementarity", ratio(complementarity.sum(), found.scale), _largest(complementarity)
+        ),
     ]
-    shares = costs[:0], shortfall, np.where(outside.any(axis=0), outside, moved), costs
-    return sizes, list(map(_largest, shares))
 
 
-def _largest(values: Vector) -> Index:
-    if not values.any():
-        return np.empty((0, *values.shape[1:]), np.intp)
-    rows, values = without_zeros(np.fmax(values, 0))
-    order = np.argsort(-values, axis=0, kind="stable")[:WORST]
-    return np.where(values[order, *map(np.arange, values.shape[1:])] > 0, rows[order], -1)
+def by_row(form: Form, measured: list[Failure]) -> KKT:
+    """Return what `measure` found, with rows of the data in place of multipliers."""
+    worst = {name: tuple(i % form.gram.n for i in rows) for name, _, rows in measured}
+    return KKT(**{name: size for name, size, _ in measured}, worst_rows=worst)
+
+
+def _largest(values: Vector) -> tuple[int, ...]:
+    rows = np.flatnonzero(values > 0)
+    return tuple(rows[np.argsort(-values[rows], kind="stable")[:WORST]].tolist())

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from svmopt.base.arrays import Index, Mask
+from svmopt.base.arrays import Index, Mask, Matrix
 from svmopt.checks.certificate import Certificate
-from svmopt.checks.judge import examine, w_error
 from svmopt.checks.kkt import CONDITIONS, KKT, WORST
-from svmopt.standard.form import Form, Point
-from svmopt.standard.reference import Reference
+from svmopt.checks.stacked import examine_stack
+from svmopt.standard.stack import Stack
 
 LINE = np.dtype(  # pickles hold it
     [
@@ -22,21 +21,31 @@ LINE = np.dtype(  # pickles hold it
 
 @np.errstate(all="ignore")
 def judge_stack(
-    form: Form, reference: Reference, point: Point, tol: float, table: Index
+    stack: Stack, least: float, alpha: Matrix, b: Matrix, tol: float, table: Index
 ) -> tuple[Mask, Any]:
     """Return which problems pass, and a line for each, with row i of problem k as table[k, i]."""
-    _, at, found, sizes, worst = findings = examine(form, reference, point, strict=True)
-    lines, ends = np.empty(len(table), LINE), np.full((2, len(table)), np.nan)
-    if len(form.delta) == 1:
-        ends = form.intercepts(at.scores)[0]
-    small = np.array([found.relative_gap, w_error(at, found), *sizes]).T
-    lines["bounds"], lines["worst"] = np.transpose([found.primal, found.dual, *ends]), -1
-    lines["sizes"] = np.nextafter(small.astype(np.float32), np.float32(np.inf)) * (small != 0)
-    for k, rows in enumerate(worst[2:]):
-        lines["worst"][:, k, : len(rows)] = np.where(
-            rows < 0, -1, table[np.arange(len(table)), rows]
-        ).T
-    return findings.passes(tol), lines
+    found = examine_stack(stack, least, alpha, b)
+    low = high = np.full(len(table), np.nan)
+    if len(stack.members) == 1:
+        low, high = stack.intercepts(found.at.scores, 0)
+    w_error = np.fmin(np.sqrt(2 * found.gap), np.inf)
+    sizes = np.column_stack([found.relative_gap, w_error, found.residuals])
+    lines = np.empty(len(table), LINE)
+    lines["bounds"] = np.column_stack([found.primal, found.dual, low, high])
+    lines["sizes"] = np.nextafter(sizes.astype(np.float32), np.float32(np.inf)) * (sizes != 0)
+    lines["worst"][:, 0] = _largest(found.infeasibility, table)
+    lines["worst"][:, 1] = _largest(found.complementarity, table)
+    return found.passes(tol), lines
+
+
+def _largest(values: Matrix, table: Index) -> Index:
+    """Return each problem's rows with the largest positive values, and then −1."""
+    worst = np.full((len(table), WORST), -1)
+    used = np.flatnonzero((values > 0).any(axis=0))
+    order = used[np.argsort(-values[:, used], axis=1, kind="stable")[:, :WORST]]
+    each = np.arange(len(table))[:, None]
+    worst[:, : order.shape[1]] = np.where(values[each, order] > 0, table[each, order], -1)
+    return worst
 
 
 def certificate_of(line: Any, tol: float) -> Certificate:

@@ -261,7 +261,7 @@ class SVC(_OneAgainstOne):
 
     def _fit_at_once(self, pairs: Pairs, X: Rows, weights: Vector, run: Run) -> None:
         if np.isfinite(C := as_cost(self.C, weights, Classification())):
-            pairs.solve_small(X, C * weights, self._kernel, run)
+            pairs.solve_small(X, C * weights, self._kernel, run, Classification())
 
     def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
         return self._fit(X, y, weights, Classification(), pair)
@@ -305,7 +305,7 @@ class NuSVC(_OneAgainstOne):
         model, totals = NuClassification(self.nu), np.bincount(pairs.codes + 1, weights)[1:]
         if model.nu * (totals.min() + totals.max()) < _ROOM * totals.min():
             cost = as_cost(1, weights, model) * weights
-            pairs.solve_small(X, cost, self._kernel, run, model.nu)
+            pairs.solve_small(X, cost, self._kernel, run, model)
 
     def _fit_two(self, X: Rows, y: Vector, weights: Vector, pair: tuple[int, int]) -> Fit:
         fit = self._fit(X, y, weights, NuClassification(self.nu), pair)

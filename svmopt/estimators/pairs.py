@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmopt.base.arrays import SMALLEST, Index, Mask, Matrix, Rows, Vector, dense, exact_sum
+from svmopt.base.arrays import SMALLEST, Index, Mask, Matrix, Rows, Vector, dense
 from svmopt.base.errors import among
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.judge import void
@@ -17,10 +17,12 @@ from svmopt.checks.stack import LINE, certificate_of, judge_stack
 from svmopt.estimators.fitting import Fit, aim_for
 from svmopt.gram import tiled_gram
 from svmopt.gram.stacked import StackedGram
-from svmopt.kernels import Kernel
+from svmopt.kernels import Kernel, Linear
+from svmopt.models.model import Data, Model
 from svmopt.solvers.run import Run
 from svmopt.standard.form import Form
 from svmopt.standard.reference import Reference
+from svmopt.standard.stack import on_two_classes
 
 _SMALL = 1000  # rows of a pair, up to which its whole matrix is cheap
 _ROUNDED = 30  # times the gap aimed at: about half way to tol, in digits
@@ -96,8 +98,8 @@ class Pairs:
         self.certificates.whole |= dict.fromkeys(left.tolist(), late)
 
     @np.errstate(all="ignore")  # whatever overflows is for the checker to refuse
-    def solve_small(self, X: Rows, cost: Vector, kernel: Kernel, run: Run, nu: float = 0) -> None:
-        """Fit small pairs in stacks, with C or with ν, and record those that are certified."""
+    def solve_small(self, X: Rows, cost: Vector, kernel: Kernel, run: Run, model: Model) -> None:
+        """Fit small pairs in stacks, and record those that are certified."""
         from svmopt.solvers.smo.stack import solve_stack
 
         sides = np.array([self.first, self.second])
@@ -110,21 +112,24 @@ class Pairs:
             return
         # A stack is solved as far as float64 goes, so it is by rounding that it misses the aim.
         enough = min(_ROUNDED * aim_for(run.tol), run.tol)
+        first = -1.0 if len(self.sizes) == 2 else 1.0  # as in `signs`
+        pair, reference = _on_two_rows(model, first)  # type: ignore[arg-type]
         for pairs in _stacks(self.sizes[sides]):
             if run.expired():
                 return
-            places, present, second = self._places(sides[:, pairs])
+            places, present, side = self._places(sides[:, pairs])
             gram, rows = StackedGram(whole, places), order[places]
-            y, u = self.signs(pairs[:, None], rows).T, (cost[rows] * present).T
-            form = _form(gram, y, u, second, nu)
-            point, rounds = solve_stack(form, gram, run)
-            reference = Reference() if nu else Reference(least=0.0)
-            ok, self.certificates.lines[pairs] = judge_stack(form, reference, point, enough, rows)
+            stack = on_two_classes(pair, gram, side, np.ascontiguousarray(cost[rows] * present))
+            alpha, b, rounds = solve_stack(stack, run)
+            ok, lines = judge_stack(stack, reference.least, alpha, b, enough, rows)
             # As in scikit-learn, ν's margin ρ becomes 1. A class y has the intercept b − yρ.
-            rho = y[0] * (point.b[1] - point.b[0]) / 2 if nu else 1.0
+            rho = pair.y[0] * (b[:, 1] - b[:, 0]) / 2 if model._finds else np.ones(len(b))
             ok &= (rounds > 0) & (rho > 0)
-            self.stages[pairs], self.b[pairs] = rounds * ok, point.b.mean(axis=0) / rho
-            self._keep_many(pairs, rows, np.where(ok, y * point.alpha / rho, 0).T, X)
+            self.certificates.lines[pairs] = lines
+            self.stages[pairs], self.b[pairs] = rounds * ok, b.mean(axis=1) / rho
+            self._keep_many(
+                pairs, rows, np.where(ok[:, None], stack.y * alpha / rho[:, None], 0), X
+            )
 
     def _keep_many(self, pairs: Index, rows: Index, coef: Matrix, X: Rows) -> None:
         own, i = np.nonzero(coef)
@@ -142,12 +147,13 @@ class Pairs:
         return np.ascontiguousarray(starts[classes] + np.minimum(i, sizes - 1)), i < sizes, side
 
 
-def _form(gram: Any, y: Matrix, u: Matrix, side: Index, nu: float) -> Form:
-    """Return the standard forms of `Classification` or of `NuClassification`, as a stack."""
-    zeros = np.zeros((len(y), 1))
-    if nu:
-        return Form(gram, y, zeros, u, zeros, side, y[[0, -1]] * (nu * exact_sum(u) / 2))
-    return Form(gram, y, zeros - 1, u, zeros, 0 * side, np.zeros((1, y.shape[1])))
+@functools.lru_cache  # a model is a frozen value
+def _on_two_rows(model: Model, first: float) -> tuple[Form, Reference]:
+    """Return the model's form on a row of each class, of which the first has this label."""
+    y = np.array([first, -first])
+    data = Data(y[:, None], y, np.ones(2), Linear(), y)
+    form = model._form(data)
+    return form, model._reference(form, data)
 
 
 def _stacks(sizes: Index) -> Iterator[Index]:

@@ -15,13 +15,11 @@ _VALUES = 2**18  # of the kernel in one thread's task, so that they stay in its 
 
 
 class StackedGram:
-    """What the checker asks of a Gram matrix, with a column for each problem."""
-
-    linear = None
+    """What the checker asks of a Gram matrix, with a line for each problem."""
 
     def __init__(self, whole: TiledGram, table: Index) -> None:
         self.whole, self.table = whole, table  # problem k is on the rows table[k]
-        self.n, self.diagonal = table.shape[1], whole.diagonal[table].T
+        self.n, self.diagonal = table.shape[1], whole.diagonal[table]
 
     def in_parts(self, task: Callable[[slice], T]) -> list[T]:
         """Run a task on consecutive slices of the problems, in threads if there are several."""
@@ -32,10 +30,11 @@ class StackedGram:
         """Return some problems' matrices."""
         return self.whole.blocks(self.table[part])
 
-    def product_and_error(self, rows: Index, columns: Index, coef: Matrix) -> Matrix:
-        """Return K[rows, columns] @ coef, and below it its rounding allowance."""
+    def product_and_error(self, rows: Index, columns: Index, coef: Matrix) -> tuple[Matrix, Matrix]:
+        """Return each problem's K[rows, columns] @ coef, and its rounding allowance."""
         lines: list[Any] = [
-            np.ascontiguousarray(x) for x in (self.table[:, rows], self.table[:, columns], coef.T)
+            np.ascontiguousarray(x) for x in (self.table[:, rows], self.table[:, columns], coef)
         ]
-        sums = self.in_parts(lambda part: self.whole.products(*(x[part] for x in lines)))
-        return np.concatenate(sums).transpose(1, 2, 0)
+        parts = self.in_parts(lambda part: self.whole.products(*(x[part] for x in lines)))
+        both = np.concatenate(parts)
+        return both[:, 0], both[:, 1]

@@ -129,8 +129,8 @@ def mirror(f: Piecewise) -> Piecewise:
 
 def is_convex(f: Piecewise) -> bool:
     """Return whether the slope never falls."""
-    kinks_rise = all(p.slope(t) <= q.slope(t) for (_, p), (t, q) in pairwise(f))
-    return kinks_rise and all(p.a >= 0 for _, p in f)
+    slopes_rise = all(p.slope(t) <= q.slope(t) for (_, p), (t, q) in pairwise(f))
+    return slopes_rise and all(p.a >= 0 for _, p in f)
 
 
 def is_bounded_below(f: Piecewise) -> bool:

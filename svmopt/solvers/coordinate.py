@@ -11,7 +11,7 @@ import numpy as np
 
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.compiling import cached_njit
-from svmopt.checks.duality import repair
+from svmopt.checks.feasibility import repair
 from svmopt.solvers.run import Answer, Run, better, checked, estimate
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form

@@ -6,13 +6,10 @@ minimise  P(w, b) = R(w) + Σ hᵢ(−pᵢ − yᵢ(w·φᵢ + b_g(i))) + Σ b_g
 where R is the penalty, usually ½‖w‖², and the loss hᵢ(z) is the most that αz − ½rᵢα² can be for
 0 ≤ α ≤ uᵢ. So r = 0 is a hinge, u = ∞ a squared hinge, and both a hard margin. Each group g has an
 intercept; there may be none.
-
-A *stack* is many small problems in one form, with a column of each array for each problem, padded
-with absent rows. They share their groups, in order. The checker's formulas broadcast over it.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +32,8 @@ class Point(NamedTuple):
 
 
 def without_zeros(coef: Vector) -> tuple[Index, Vector]:
-    """Return the rows whose coefficient is not 0, in some problem; and those coefficients."""
-    rows = np.flatnonzero(coef.any(axis=1) if coef.ndim > 1 else coef)
+    """Return the rows whose coefficient is not 0, and those coefficients."""
+    rows = np.flatnonzero(coef)
     return rows, coef[rows]
 
 
@@ -72,7 +69,6 @@ class Form:
             "margins that are all hard, or none": not self.hard
             or (np.isinf(self.u[self.present]).all() and not self.curved),
             "the linear kernel for ‖w‖₁": self.penalty.w_is_v or self.gram.linear,
-            "hinges in a stack": self.y.ndim == 1 or not (self.hard or self.curved),
         }
         for need in (need for need, met in holds.items() if not met):
             raise InputError(f"the standard form needs {need}; are the numbers too large for it?")
@@ -93,11 +89,8 @@ class Form:
         return np.flatnonzero(self.present[: self.gram.n])
 
     @cached_property
-    def members(self) -> list[Any]:
-        """The present multipliers of each group; in a stack, the padding too."""
-        if self.y.ndim > 1:
-            ends = np.bincount(self.group).cumsum().tolist()
-            return list(map(slice, [0, *ends], ends))
+    def members(self) -> list[Index]:
+        """The present multipliers of each group."""
         return [np.flatnonzero(self.present & (self.group == g)) for g in range(len(self.delta))]
 
     @cached_property
@@ -139,7 +132,7 @@ class Form:
 
     def net(self, alpha: Vector) -> Vector:
         """Return each row's coefficient in v(α)."""
-        return np.add.reduce((self.y * alpha).reshape(-1, self.gram.n, *alpha.shape[1:]))
+        return np.add.reduce((self.y * alpha).reshape(-1, self.gram.n))
 
     def split(self, coef: Vector) -> Vector:
         """Undo `net`: a row's multipliers of one sign fill in order, which is best for D."""
@@ -210,7 +203,7 @@ class Form:
             best_intercepts(breakpoints[i], self.y[i], self.u[i], self.ridge[i], delta)
             for i, delta in zip(self.members, self.delta, strict=True)
         ]
-        return np.array(intervals).reshape(-1, 2, *scores.shape[1:])
+        return np.array(intervals).reshape(-1, 2)
 
     def best_along(self, scores: Vector, b: Vector, signs: Vector) -> float:
         """Return a t for which the intercepts b + t·signs, with signs of ±1, minimise P."""

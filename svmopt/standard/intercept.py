@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, Each, Vector
+from svmopt.base.arrays import EPSILON, Matrix, Vector
 
 
 def best_multipliers(z: Vector, u: Vector, r: Vector | None) -> Vector:
@@ -19,12 +19,15 @@ def best_intercepts(
     breakpoints: Vector, y: Vector, u: Vector, r: Vector, delta: float
 ) -> tuple[float, float]:
     """Return the least and the greatest b that minimise Σ hᵢ(yᵢ(breakpointᵢ − b)) + bΔ."""
-    if y.ndim == 1 and not delta and (y == y[0]).all():  # a loss that rises to one side alone
+    if not delta and (y == y[0]).all():  # a loss that rises to one side alone
         return (breakpoints.max(), math.inf) if y[0] > 0 else (-math.inf, breakpoints.min())
     if r.any():
         low, flat = _least_root(breakpoints, y, u, r, delta)
         return low, -_least_root(-breakpoints, -y, u, r, -delta)[0] if flat else low
-    return _hard(breakpoints, y) if np.isinf(u[0]).any() else _hinges(breakpoints, y, u, delta)
+    if np.isinf(u[0]):
+        return _hard(breakpoints, y)
+    lows, highs = hinge_intercepts(breakpoints[None], y, u[None], np.array([delta]))
+    return lows[0], highs[0]
 
 
 def _hard(breakpoints: Vector, y: Vector) -> tuple[float, float]:
@@ -33,22 +36,21 @@ def _hard(breakpoints: Vector, y: Vector) -> tuple[float, float]:
     return (low, high) if low <= high else ((low + high) / 2,) * 2
 
 
-def _hinges(breakpoints: Vector, y: Vector, u: Vector, delta: float) -> tuple[Each, Each]:
-    each = tuple(map(np.arange, breakpoints.shape[1:]))
-    order, unit = (np.argsort(breakpoints, axis=0), *each), u.max(axis=0)
-    breakpoints, u, positive = (
-        breakpoints[order],
-        u[order] / unit,
-        y[order] > 0,
-    )  # equal costs now add exactly
+def hinge_intercepts(
+    breakpoints: Matrix, y: Vector, u: Matrix, delta: Vector
+) -> tuple[Vector, Vector]:
+    """Return `best_intercepts` for hinges, with a line of each matrix for each problem."""
+    order, unit = breakpoints.argsort(axis=1), u.max(axis=1, keepdims=True)
+    positive, starts = y[order] > 0, np.arange(0, u.size, len(y))
+    order += starts[:, None]  # into the flattened matrices
+    u = u.take(order) / unit  # equal costs now add exactly
     # Past each breakpoint, the slope is Δ, plus the −1 rows passed, less the +1 rows to come.
-    passed = np.cumsum(u * ~positive, axis=0)[:-1]
-    to_come = np.cumsum((u * positive)[:0:-1], axis=0)[::-1]
-    slope = delta / unit + passed - to_come
-    flat = EPSILON * math.sqrt(len(u)) * (passed + to_come)
-    return breakpoints[(slope < -flat).sum(axis=0), *each], breakpoints[
-        (slope <= flat).sum(axis=0), *each
-    ]
+    passed = (u * ~positive).cumsum(axis=1)[:, :-1]
+    to_come = (u * positive)[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    slope = delta[:, None] / unit + passed - to_come
+    flat = EPSILON * math.sqrt(len(y)) * (passed + to_come)
+    low, high = starts + (slope < -flat).sum(axis=1), starts + (slope <= flat).sum(axis=1)
+    return breakpoints.take(order.take(low)), breakpoints.take(order.take(high))
 
 
 def _least_root(

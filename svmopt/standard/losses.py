@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Mask, Vector, total
+from svmopt.base.arrays import EPSILON, PAIRWISE, ROUNDING, UNDERFLOW, Mask, Vector
 from svmopt.standard.intercept import best_multipliers
 from svmopt.standard.penalties import Penalty
 
@@ -52,7 +52,7 @@ class SoftMargin:
     def value(self, z: Vector) -> float:
         """Return Σ hᵢ(zᵢ)."""
         alpha = self.slopes(z)
-        return total(alpha * np.where(alpha == 0, 0, z - self.ridge * alpha / 2))
+        return (alpha * np.where(alpha == 0, 0, z - self.ridge * alpha / 2)).sum()
 
     def complementarity(self, alpha: Vector, margins: Vector, t: float) -> Vector:
         """Return each multiplier's term in the gap at t·(w, b)."""
@@ -70,11 +70,12 @@ class SoftMargin:
 
     def _primal(self, ray: Ray, t: float) -> float:
         z = -self.p - t * ray.margins
-        positive, linear = t**ray.penalty.degree * ray.value + self.value(z), t * ray.b * ray.delta
-        terms = (self.present & (z > 0)).sum(axis=0) + (ray.b * (ray.delta != 0) != 0).sum(axis=0)
-        size = abs(positive) + total(abs(linear))
-        allowance = PAIRWISE * size + 2 * UNDERFLOW * (terms + (ray.value > 0))
-        return positive + total(linear) + allowance
+        positive = t**ray.penalty.degree * ray.value + self.value(z)
+        linear = t * ray.b * ray.delta
+        count = np.count_nonzero(self.present & (z > 0)) + np.count_nonzero(ray.b[ray.delta != 0])
+        size = abs(positive) + abs(linear).sum()
+        allowance = PAIRWISE * size + 2 * UNDERFLOW * (count + int(ray.value > 0))
+        return positive + linear.sum() + allowance
 
     def best_stretch(self, ray: Ray, most: float, errors: Vector | None = None) -> float:
         """Return the t up to 1 + `most` that puts some row on its margin and gives the least P.

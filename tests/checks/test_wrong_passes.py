@@ -23,7 +23,7 @@ from svmopt import (
     solve,
 )
 from svmopt.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
-from tests.checks.test_wild import TOL, Case, true_objective, true_optimum
+from tests.checks.test_hunt import TOL, Case, true_objective, true_optimum
 from tests.exact import ONE
 from tests.problems import blobs, exact_primal, methods_for
 
@@ -34,18 +34,18 @@ def sine(first):
     return np.append(first, np.sin(LINE[1:, 0] / 2))
 
 
-@pytest.mark.parametrize("wild", [1e3, 1e12, 1e100, 1e308])
-def test_a_wild_target_gives_the_fit_of_a_merely_large_one(wild):
-    model = SVR(gamma=0.5).fit(LINE, sine(wild))
+@pytest.mark.parametrize("outlier", [1e3, 1e12, 1e100, 1e308])
+def test_an_outlying_target_gives_the_fit_of_a_merely_large_one(outlier):
+    model = SVR(gamma=0.5).fit(LINE, sine(outlier))
     assert model.predict([[5], [10]]) == pytest.approx([0.514579, -0.858924], abs=1e-6)
-    assert audit(model, LINE, sine(wild)).ok
+    assert audit(model, LINE, sine(outlier)).ok
     model.dual_coef_[0, 1:] = 0
-    assert not audit(model, LINE, sine(wild)).ok
+    assert not audit(model, LINE, sine(outlier)).ok
 
 
 @pytest.mark.parametrize("model", [NuSVR(gamma=0.5), LinearSVR(), NuSVR(kernel="linear")])
 @pytest.mark.parametrize("rows", [20, 3000])
-def test_every_regression_ignores_how_wild_a_target_is(model, rows):
+def test_every_regression_ignores_how_far_an_outlier_is(model, rows):
     X = np.linspace(0, 19, rows)[:, None]
     rest = np.sin(X[1:, 0] / 2) + blobs(rows)[0][1:, 0] / 4
     fits = [model.fit(X, np.append(t, rest)).predict(LINE) for t in (-1e2, -1e15)]
@@ -147,20 +147,20 @@ LEVELS = PLANE @ [2, -1] + blobs(40, 1, seed=1)[0][:, 0] / 10
 
 
 @pytest.mark.parametrize(("units", "C"), [(1e5, 1), (1, 1e10), ([1e6, 1], 1)])
-def test_large_units_do_not_let_a_wild_target_back_in(units, C):
+def test_large_units_do_not_let_an_outlier_back_in(units, C):
     model, X = SVR(kernel="linear", C=C), PLANE * units
-    tame, wild = (model.fit(X, np.append(t, LEVELS[1:])).predict(X) for t in (1e3, 1e18))
-    assert wild == pytest.approx(tame, abs=1e-3)
+    near, far = (model.fit(X, np.append(t, LEVELS[1:])).predict(X) for t in (1e3, 1e18))
+    assert far == pytest.approx(near, abs=1e-3)
 
 
-def test_a_tube_that_a_wild_target_widens_excuses_no_wrong_w():
+def test_a_tube_that_an_outlier_widens_excuses_no_wrong_w():
     t = np.append(1e9, LEVELS[1:])
     model = NuSVR(kernel="linear", nu=0.04).fit(PLANE, t)
     model._w = -model._w
     assert not audit(model, PLANE, t).ok
 
 
-def test_most_targets_may_be_wild():
+def test_most_targets_may_be_outliers():
     fits = [
         SVR(kernel="linear").fit(LINE, np.append(sine(0)[:9], size * (-1) ** np.arange(11)))
         for size in (1e4, 1e12)

@@ -20,6 +20,7 @@ from svmopt import (
     solve_path,
 )
 from svmopt.checks.judge import examine
+from svmopt.checks.stacked import examine_stack
 from svmopt.models import Classification, NuClassification, NuRegression, Regression
 from svmopt.solvers.parametric.homotopy import Homotopy
 from svmopt.solvers.run import Run
@@ -112,15 +113,14 @@ def test_two_optima_with_a_breakpoint_between_are_not_joined(path):
 @pytest.mark.parametrize("model", [CLASSIFIERS[0], *CLASSIFIERS[3:]], ids=repr)
 def test_a_stack_of_costs_is_judged_as_each_alone(model):
     forms, C = Forms(changed(MOONS, model=model)), np.array([0.1, 3.0])
-    stack, b = forms.stacked(C), np.array([[0.2, -0.1]])
+    stack, b = forms.stacked(C), np.array([[0.2], [-0.1]])
     alpha = stack.u * np.random.default_rng(0).random(stack.u.shape)
-    together = examine(stack, forms.reference(stack), Point(alpha, b, None), strict=True).found
+    together = examine_stack(stack, forms.least, alpha, b)
     for k in range(2):
-        alone = examine(
-            forms(C[k]), forms.reference(stack), Point(alpha[:, k], b[:, k], None), strict=True
-        ).found
-        assert together.primal[k] == pytest.approx(alone.primal, rel=1e-12)
-        assert together.dual[k] == pytest.approx(alone.dual, rel=1e-12)
+        form, point = forms(C[k]), Point(alpha[k], b[k], None)
+        alone = examine(form, forms.reference(form), point, strict=True).found
+        assert together.primal[k] == alone.primal
+        assert together.dual[k] == alone.dual
 
 
 def test_a_path_keeps_what_changes_and_pickles():

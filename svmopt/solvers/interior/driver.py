@@ -13,7 +13,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from svmopt.base.arrays import EPSILON, Matrix, Vector, ratio
 from svmopt.base.threads import blas_for
-from svmopt.checks.duality import repair
+from svmopt.checks.feasibility import repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.gram import LinearGram
 from svmopt.gram.blocks import Blocks

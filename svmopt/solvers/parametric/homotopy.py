@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from svmopt.base.arrays import PAIRWISE, Index, Mask, Vector
-from svmopt.checks.duality import repair
 from svmopt.checks.evaluation import Evaluation, lengths
+from svmopt.checks.feasibility import repair
 from svmopt.solvers.parametric.basis import Basis
 from svmopt.solvers.run import Run
 from svmopt.standard.form import Form, Point

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from svmopt.base.arrays import EPSILON, Vector, ratio
-from svmopt.checks.duality import Bounds, repair
+from svmopt.checks.duality import Bounds
+from svmopt.checks.feasibility import repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition

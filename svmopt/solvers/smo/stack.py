@@ -4,11 +4,9 @@ import numpy as np
 
 from svmopt.base.arrays import SMALLEST, Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit, inner_njit
-from svmopt.gram.stacked import StackedGram
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.pairs import grouped_steps
-from svmopt.solvers.smo.state import first_rows
-from svmopt.standard.form import Form, Point
+from svmopt.standard.stack import Stack
 
 _COARSE, _FALL, _FINE = 1e-2, 1e-2, 1e-12  # the violation aimed at, from round to round
 _STEPS, _ROUNDS = 8, 16  # for each row in a round, and rounds; past them, a problem is left
@@ -17,12 +15,12 @@ _STEP_WORK = 30  # Cholesky's multiplications, for each row, that an SMO step so
 _RIDGE = 1e-13  # times a typical Kᵢᵢ, so that a singular block can be factored
 
 
-def solve_stack(form: Form, gram: StackedGram, run: Run) -> tuple[Point, Index]:
-    """Return the points, and each problem's rounds of work; 0 if it was left unsolved."""
-    goal, start = -form.y * form.p, form.y * first_rows(form)
-    columns = (*form.signed_bounds(), goal, start)
-    lower, upper, gradient, beta = (np.array(x.T, order="C") for x in columns)
-    rounds, edges = np.zeros(len(lower), np.intp), np.array([0, *(i.stop for i in form.members)])
+def solve_stack(stack: Stack, run: Run) -> tuple[Matrix, Matrix, Index]:
+    """Return each problem's α, its b, and its rounds of work; 0 if it was left unsolved."""
+    gram, y, u, goal = stack.gram, stack.y, stack.u, -stack.y * stack.p
+    lower, upper = np.where(y > 0, 0, -u), np.where(y > 0, u, 0)
+    gradient, beta = np.tile(goal, (len(u), 1)), y * _first_rows(stack)
+    rounds, edges = np.zeros(len(u), np.intp), np.array([0, *(i.stop for i in stack.members)])
     arrays = gradient, beta, lower, upper, rounds
 
     def task(part: slice) -> None:
@@ -31,7 +29,19 @@ def solve_stack(form: Form, gram: StackedGram, run: Run) -> tuple[Point, Index]:
             _solve(gram.blocks(part), edges, *(x[part] for x in arrays), *work)
 
     gram.in_parts(task)
-    return form.completed(abs(beta.T), None, goal - gradient.T), rounds
+    ends = [stack.intercepts(goal - gradient, g) for g in range(len(stack.members))]
+    return abs(beta), np.column_stack([(low + high) / 2 for low, high in ends]), rounds
+
+
+def _first_rows(stack: Stack) -> Matrix:
+    """Meet each equality with the first multipliers of its group."""
+    alpha = np.zeros_like(stack.u)
+    for i, delta in zip(stack.members, stack.delta.T, strict=True):
+        if delta.any():
+            u = stack.u[:, i]
+            before = np.column_stack([np.zeros(len(u)), u[:, :-1]]).cumsum(axis=1)
+            alpha[:, i] = np.clip(abs(delta)[:, None] - before, 0, u)
+    return alpha
 
 
 @cached_njit(nogil=True, error_model="numpy", _nrt=False)

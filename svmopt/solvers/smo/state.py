@@ -188,8 +188,7 @@ def first_rows(form: Form) -> Vector:
     """Meet each equality with as few multipliers as can be, as each costs a row of the kernel."""
     alpha = np.zeros_like(form.u)
     for members, delta in zip(form.members, form.delta, strict=True):
-        if delta.any():
+        if delta:
             u = form.u[members]
-            before = np.cumsum(np.concatenate([np.zeros_like(u[:1]), u[:-1]]), axis=0)
-            alpha[members] = np.clip(abs(delta) - before, 0, u)
+            alpha[members] = np.clip(abs(delta) - np.append(0, u[:-1].cumsum()), 0, u)
     return alpha

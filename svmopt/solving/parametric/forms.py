@@ -1,7 +1,6 @@
 """One problem at many values of C."""
 
 import copy
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from svmopt.gram.tiled import TiledGram
 from svmopt.problem import Problem, data_of, reference_of
 from svmopt.standard.form import Form
 from svmopt.standard.reference import Reference
+from svmopt.standard.stack import Stack, at_costs
 
 
 class Forms:
@@ -38,19 +38,19 @@ class Forms:
         return problem
 
     @cached_property
+    def least(self) -> float:
+        """A lower bound on P at every C."""
+        return self.reference(self._unit).least
+
+    @cached_property
     def _tiled(self) -> TiledGram | None:
         form, problem = self._unit, self.problem
         plain = problem.classes is not None and len(form.delta) and form.present.all()
         return tiled_gram(problem.kernel, problem.X) if plain and not form.gram.linear else None
 
-    def stacked(self, C: Vector) -> Form | None:
+    def stacked(self, C: Vector) -> Stack | None:
         """Return the forms at several C as a stack, if the model and the kernel allow one."""
         if self._tiled is None:
             return None
-        form, ones = self._unit, np.ones(len(C))
-        gram = StackedGram(self._tiled, np.tile(np.arange(form.gram.n), (len(C), 1)))
-        same = {
-            name: np.outer(ones, getattr(form, name)).T
-            for name in ("y", "p", "ridge", "delta", "p_error")
-        }
-        return replace(form, gram=gram, u=np.outer(C, form.u).T, **same)  # type: ignore[arg-type]
+        table = np.tile(np.arange(self._unit.gram.n), (len(C), 1))
+        return at_costs(self._unit, StackedGram(self._tiled, table), C)

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import Each, Vector
+from svmopt.base.arrays import Matrix, Vector
 from svmopt.base.errors import NotOptimalError
 from svmopt.checks.evaluation import Evaluation
 from svmopt.checks.judge import examine, judge
+from svmopt.checks.stacked import Evaluations, examine_stack
 from svmopt.solvers.parametric.homotopy import Homotopy, point_at
 from svmopt.solvers.run import Run, Start
 from svmopt.solving.methods import METHODS
 from svmopt.solving.parametric.forms import Forms
 from svmopt.standard.form import Form, Point
+from svmopt.standard.stack import Stack
 
 _BATCH = 2**15  # multipliers that are checked at once, and stay in the processor's cache
 _STRIDE = 1e-6  # of C: the least by which a fresh solve tries to pass a place of doubt
@@ -88,17 +90,17 @@ class Tracer:
         events = homotopy.follow(homotopy.u / low, low, high, self.run)
         points, size = ((C, homotopy.alpha, homotopy.u, homotopy.b) for C in events), 1
         while batch := list(islice(points, size)):
-            C, alpha, u, b = (np.array(x).T for x in zip(*batch, strict=True))
+            C, alpha, u, b = (np.array(x) for x in zip(*batch, strict=True))
             share = _share(alpha, u)
             if stack := self.forms.stacked(C):
-                yield from self.examined(C, stack, Point(share * stack.u, b[None], None))[0]
+                yield from self._together(C, stack, share * stack.u, b[:, None])
             else:
-                yield from map(self._alone, C, share.T, b)
-            size = min(2 * size, _BATCH // len(u) + 1)
+                yield from map(self._alone, C.tolist(), share, b)
+            size = min(2 * size, _BATCH // u.shape[1] + 1)
 
     def _alone(self, C: float, share: Vector, b: float) -> Knot:
         form = self.forms(C)
-        [knot], _ = self.examined(C, form, point_at(form, share * form.u, b))
+        knot, _ = self.examined(C, form, point_at(form, share * form.u, b))
         return knot._replace(w=None)
 
     def _solved(self, C: float, near: Knot | None) -> tuple[Knot, Homotopy]:
@@ -107,23 +109,23 @@ class Tracer:
         start = near and Start(near.share * form.u)
         point = METHODS["auto"].run(self.forms.problem_at(C), form, run, start).point
         alpha = form.split(form.net(point.alpha))  # as a Solution has it, with none that cancel
-        [knot], at = self.examined(C, form, point._replace(alpha=alpha))
+        knot, at = self.examined(C, form, point._replace(alpha=alpha))
         if near and not (knot.ok or run.expired()):  # what cancels in v may have grown with C
             return self._solved(C, None)
         return knot, Homotopy.at(form, at)
 
-    def examined(self, C: Each, form: Form, point: Point) -> tuple[list[Knot], Evaluation]:
-        """Check a point, or each of a stack."""
-        found = examine(form, self.forms.reference(form), point, strict=True)
-        at, share = found.at, _share(point.alpha, form.u)
-        slack, errors = at.margins + form.p, at.errors + form.p_error
-        rooms = np.concatenate([at.feasible, form.u - at.feasible])
-        slacks = np.concatenate([np.where(form.present, errors + x, 0) for x in (slack, -slack)])
-        vectors = (np.atleast_2d(x.T) for x in (share, point.b, rooms, slacks.clip(0)))
-        numbers = C, found.passes(self.tol), self.tol * found.found.scale
-        return list(
-            map(Knot, *(np.ravel(x).tolist() for x in numbers), *vectors, repeat(point.w))
-        ), at
+    def examined(self, C: float, form: Form, point: Point) -> tuple[Knot, Evaluation]:
+        """Check a point."""
+        findings = examine(form, self.forms.reference(form), point, strict=True)
+        ok, allowed = findings.passes(self.tol), float(self.tol * findings.found.scale)
+        share, (rooms, slacks) = _share(point.alpha, form.u), _rooms_and_slacks(form, findings.at)
+        return Knot(float(C), ok, allowed, share, point.b, rooms, slacks, point.w), findings.at
+
+    def _together(self, C: Vector, stack: Stack, alpha: Matrix, b: Matrix) -> Iterator[Knot]:
+        found = examine_stack(stack, self.forms.least, alpha, b)
+        numbers = C.tolist(), found.passes(self.tol).tolist(), (self.tol * found.scale).tolist()
+        vectors = _share(alpha, stack.u), b, *_rooms_and_slacks(stack, found.at)
+        return map(Knot, *numbers, *vectors, repeat(None))
 
     def _failure(self, knot: Knot) -> NotOptimalError:
         form = self.forms(knot.C)
@@ -131,6 +133,12 @@ class Tracer:
         reference = self.forms.reference(form)
         why = "; ".join(judge(form, reference, point, self.tol, strict=True)[0].failures)
         return NotOptimalError(f"at C = {knot.C:.6g}, {why or 'rounding hides the next step'}")
+
+
+def _rooms_and_slacks(form: Form | Stack, at: Evaluation | Evaluations) -> tuple[Vector, Vector]:
+    slack, errors = at.margins + form.p, at.errors + form.p_error
+    slacks = np.hstack([np.where(form.u > 0, errors + x, 0) for x in (slack, -slack)])
+    return np.hstack([at.feasible, form.u - at.feasible]), slacks.clip(0)
 
 
 def _share(alpha: Vector, u: Vector) -> Vector:

@@ -1,6 +1,6 @@
-"""Certificates and audits against exact arithmetic, with one wild thing in each problem.
+"""Certificates and audits against exact arithmetic, with one extreme in each problem.
 
-For a long hunt, set WILD_EXAMPLES to the number of problems for each model.
+For a long hunt, set HUNT_EXAMPLES to the number of problems for each model.
 """
 
 import math
@@ -43,7 +43,7 @@ class Case(NamedTuple):
     weights: np.ndarray
 
 
-def wild_case(model, rng):
+def extreme_case(model, rng):
     model, n, d = clone(model).set_params(max_iter=60), rng.integers(3, 6), rng.integers(1, 3)
     X, weights = np.round(rng.normal(size=(n, d)), rng.choice([0, 3])), np.ones(n)
     y = np.resize([-1.0, 1.0], n) if is_classifier(model) else np.round(rng.normal(size=n), 2)
@@ -149,7 +149,7 @@ def true_objective(case, t):
     tubes = [ZERO, *abs(y - f)] if nu else [exact(model.epsilon)]
     epsilon = min(tubes, key=lambda tube: nu * u.sum() * tube + u @ positive(abs(y - f) - tube))
     losses, rest = positive(abs(y - f) - epsilon) ** power, penalty + nu * u.sum() * epsilon
-    # Without its largest entry, the range of the targets is not wild.
+    # Without its largest entry, the range of the targets has no outlier.
     ordinary = min(np.ptp(np.delete(y, i)) for i in range(len(y))) + epsilon + 1
     far = losses if power == 2 else 20 * ordinary
     return rest + u @ losses, rest + u @ np.minimum(losses, far)
@@ -176,7 +176,7 @@ def spoil(model, rng):
 def examine(name, seed):
     """Judge a fit, its audit, and audits of it spoiled; return how many of the four passed."""
     rng = np.random.default_rng(seed)
-    model, X, y, weights = case = wild_case(MODELS[name], rng)
+    model, X, y, weights = case = extreme_case(MODELS[name], rng)
     try:
         with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):
             model.fit(X, y, weights)
@@ -193,7 +193,7 @@ def examine(name, seed):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=int(os.environ.get("WILD_EXAMPLES", "25")), phases=[Phase.generate])
+@settings(max_examples=int(os.environ.get("HUNT_EXAMPLES", "25")), phases=[Phase.generate])
 @given(seed=st.integers(0, 2**32))
 def test_bounds_are_true_and_a_pass_is_optimal(name, seed):
     event("passes", str(examine(name, seed)))
