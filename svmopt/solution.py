@@ -54,6 +54,8 @@ class Solution:
     history : tuple
         The solver's steps, each with ``.primal``, ``.dual`` and ``.pair``. These are the solver's
         running estimates, with no allowance for rounding.
+    route : tuple of str
+        The solvers that `solve` ran, in order.
     """
 
     problem: Problem
@@ -62,6 +64,7 @@ class Solution:
     w: Vector | None
     status: str = "supplied"
     history: tuple[Step, ...] = ()
+    route: tuple[str, ...] = ()
     rho: float | None = None
     epsilon: float | None = None
     radius: float | None = None
@@ -181,7 +184,8 @@ class Solution:
     def __repr__(self) -> str:
         names = ["b", *filter(None, [self.problem.model._finds])]
         numbers = ", ".join(f"{name}={getattr(self, name):.9g}" for name in names)
-        return f"Solution({self.status}, {len(self.support)} support vectors, {numbers})"
+        route = f", by {' → '.join(self.route)}" * bool(self.route)
+        return f"Solution({self.status}, {len(self.support)} support vectors, {numbers}{route})"
 
 
 def _keep(solution: Solution, problem: Problem, numbers: Numbers) -> None:

@@ -62,4 +62,4 @@ def _factor(K: Matrix) -> Matrix:
 def on_features(form: Form, Phi: Rows) -> Form:
     """Return the form without its absent rows, and with Φ for the features of the others."""
     own = {name: getattr(form, name)[form.present] for name in ("y", "p", "u", "ridge", "group")}
-    return replace(form, gram=LinearGram(Phi, np.zeros(Phi.shape[1])), aim=None, p_error=0, **own)
+    return replace(form, gram=LinearGram(Phi, np.zeros(Phi.shape[1])), p_error=0, **own)

@@ -1,6 +1,6 @@
 """Regression, with any piecewise linear-quadratic loss of the residual."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from svmopt.standard.reference import Reference
 _SQUARED = {"epsilon_insensitive": False, "squared_epsilon_insensitive": True}
 _EPSILON = 0.1
 _FAR = 10  # times the targets' typical spread: ordinary residuals are smaller
-_OUTLYING = 1e3  # times the reach of an answer: up to here a target costs the solvers few digits
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +68,7 @@ class Regression(Model):
         loss, present = self._loss, data.cost > 0
         origin = lower_median(data.y[present]) if self.intercept else 0.0
         t = np.where(present, data.y - origin, 0)
-        form = loss_form(
+        return loss_form(
             data.gram(centred=self.intercept),
             loss,
             -np.ones_like(t),
@@ -79,8 +78,6 @@ class Regression(Model):
             origin=origin,
             p_error=np.where(present, addition_error(data.y, -origin), 0),
         )
-        far = self._reference(form, data).far
-        return _with_aim(form, far) if far < np.inf else form
 
     @np.errstate(all="ignore")
     def _reference(self, form: Form, data: Data) -> Reference:
@@ -115,10 +112,3 @@ class Regression(Model):
             objective += cost @ self._loss.stated(residuals)
         program = cp.Problem(cp.Minimize(objective), constraints)
         return Formulation(program, lambda: (fit.dual_value, w.value))
-
-
-def _with_aim(form: Form, far: float) -> Form:
-    """Let the solvers aim at a target that is nearer, yet beyond the reach of any answer."""
-    edge = far + form.reach + np.max(form.ridge * form.u)
-    outlying = abs(form.p).max() > _OUTLYING * edge
-    return replace(form, aim=np.clip(form.p, -edge, edge)) if outlying else form

@@ -37,7 +37,14 @@ class Run:
     solver: str | None = None  # CVXPY's
     convex: bool = True  # false if the kernel is known not to be valid
     reference: Reference = field(default_factory=Reference)  # the model's, once there is a form
+    aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
+    expand_above: float = math.inf  # a gap past which a polynomial may be answered with a w
     history: list[Step] = field(default_factory=list)
+    route: list[str] = field(default_factory=list)  # the solvers that have run
+
+    def goal(self, form: Form) -> Vector:
+        """Return the p that the solver works with."""
+        return form.p if self.aim is None else self.aim
 
     def remaining(self) -> float:
         """Return the seconds left."""

@@ -5,20 +5,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from scipy import sparse
-
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.problem import Problem, is_linear, is_textbook
-from svmopt.solvers.final import is_settled
-from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better
+from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start
 from svmopt.solvers.textbook import textbook_smo
+from svmopt.solving.limits import (
+    MAX_CVXPY_ENTRIES,
+    MAX_DUAL_ROWS,
+    MAX_TEXTBOOK_ROWS,
+    cvxpy_entries,
+    present_rows,
+)
 from svmopt.standard.form import Form
-from svmopt.standard.penalties import L1Penalty
-
-MAX_DUAL_ROWS = 5_000  # the dual's time grows with the cube of the rows, to minutes here
-MAX_TEXTBOOK_ROWS = 5_000  # it holds the whole kernel matrix, 200 MB here
-MAX_CVXPY_ENTRIES = 5_000_000  # of X; Clarabel needs some 400 bytes for each
 
 Need = Callable[[Problem], str | None]  # why a method does not apply, naming one that does
 
@@ -36,10 +35,6 @@ class Method(NamedTuple):
         return next(filter(None, (need(problem) for need in self.needs)), None)
 
 
-def _rows(problem: Problem) -> int:
-    return int((problem.sample_weight > 0).sum())
-
-
 def _is_l1(problem: Problem) -> bool:
     return getattr(problem.model, "penalty", "") == "l1"
 
@@ -52,20 +47,15 @@ def _up_to(limit: int, count: Callable[[Problem], int], reason: str) -> Need:
     return lambda problem: reason.format(limit, k) if (k := count(problem)) > limit else None
 
 
-def _entries(problem: Problem) -> int:
-    X = problem.X
-    return is_linear(problem) * (X.nnz if sparse.issparse(X) else _rows(problem) * X.shape[1])
-
-
 def _explicit(problem: Problem) -> str | None:
-    others = '"dual" or "smo"' if _rows(problem) <= MAX_DUAL_ROWS else '"smo"'
+    others = '"dual" or "smo"' if present_rows(problem) <= MAX_DUAL_ROWS else '"smo"'
     return None if is_linear(problem) else f"a primal needs the linear kernel; use {others}"
 
 
 def _automatic(problem: Problem) -> str | None:
     if is_dask(problem.X):
         return METHODS["interior-point"].obstacle(problem)
-    if _is_l1(problem) and math.isinf(problem.C) and _entries(problem) > MAX_CVXPY_ENTRIES:
+    if _is_l1(problem) and math.isinf(problem.C) and cvxpy_entries(problem) > MAX_CVXPY_ENTRIES:
         return f'penalty="l1" with C = inf takes {MAX_CVXPY_ENTRIES:,} entries of X; use a finite C'
     return None
 
@@ -84,12 +74,14 @@ _NO_TUBE = _unless(
 )
 _SOFT = _unless(lambda p: math.isfinite(p.C), 'it needs a finite C; use "hard-primal"')
 _ENTRIES = _up_to(
-    MAX_CVXPY_ENTRIES, _entries, 'CVXPY takes up to {:,} entries of X, not {:,}; use "smo"'
+    MAX_CVXPY_ENTRIES, cvxpy_entries, 'CVXPY takes up to {:,} entries of X, not {:,}; use "smo"'
 )
 _DUAL_ROWS = _up_to(
-    MAX_DUAL_ROWS, _rows, 'the CVXPY dual takes up to {:,} rows, not {:,}; use SMO, "smo"'
+    MAX_DUAL_ROWS, present_rows, 'the CVXPY dual takes up to {:,} rows, not {:,}; use SMO, "smo"'
 )
-_TEXTBOOK_ROWS = _up_to(MAX_TEXTBOOK_ROWS, _rows, 'it takes up to {:,} rows, not {:,}; use "smo"')
+_TEXTBOOK_ROWS = _up_to(
+    MAX_TEXTBOOK_ROWS, present_rows, 'it takes up to {:,} rows, not {:,}; use "smo"'
+)
 _FEATURES = _up_to(
     MAX_INTERIOR_FEATURES,
     lambda problem: problem.X.shape[1],
@@ -101,40 +93,25 @@ _FEATURES = _up_to(
 def _cvxpy(problem: Problem, form: Form, run: Run, _: Start | None, *, dual: bool) -> Answer:
     from svmopt.formulations.running import run_formulation
 
+    run.route.append("CVXPY's dual" if dual else "CVXPY")
     return run_formulation(problem, form, run, dual=dual)
 
 
-def _own(problem: Problem, form: Form, run: Run, start: Start | None, *, name: str) -> Answer:
-    from svmopt.solvers.automatic import SOLVERS, with_safe_margins
+def _own(problem: Problem, form: Form, run: Run, start: Start | None, *, method: str) -> Answer:
+    from svmopt.solving.automatic import by_table
 
-    return with_safe_margins(SOLVERS[name], form, run, start)
-
-
-def _auto(problem: Problem, form: Form, run: Run, start: Start | None) -> Answer:
-    """Try Newton's method on the primal where it suits, and then one that takes any form."""
-    answer = _on_the_primal(form, run, start) if form.gram.linear and not form.hard else None
-    if answer and (is_settled(answer) or run.expired()):
-        return answer
-    if not isinstance(form.penalty, L1Penalty):
-        return better(_own(problem, form, run, start, name="auto"), answer)
-    if answer and _ENTRIES(problem):
-        return answer
-    return better(_cvxpy(problem, form, run, start, dual=False), answer)
+    return by_table(problem, form, run, start, method=method)
 
 
-def _on_the_primal(form: Form, run: Run, start: Start | None) -> Answer | None:
-    from svmopt.solvers.primal.kinks import by_smoothing
-    from svmopt.solvers.primal.newton import newton, suits_newton
-
-    if suits_newton(form):
-        return newton(form, run, start)
-    return by_smoothing(form, run) if isinstance(form.penalty, L1Penalty) else None
+def _textbook(_: Problem, form: Form, run: Run, __: Start | None) -> Answer:
+    run.route.append("textbook SMO")
+    return textbook_smo(form, run)
 
 
 _PRIMAL = partial(_cvxpy, dual=False)
 _FOR_PRIMAL = _IN_MEMORY, _NO_TUBE, _explicit, _ENTRIES
 METHODS = {
-    "auto": Method((_automatic,), _auto),
+    "auto": Method((_automatic,), partial(_own, method="auto")),
     "hard-primal": Method((*_FOR_PRIMAL, _HARD), _PRIMAL, in_cvxpy=True),
     "soft-primal": Method((*_FOR_PRIMAL, _SOFT), _PRIMAL, in_cvxpy=True),
     "dual": Method(
@@ -143,11 +120,9 @@ METHODS = {
         in_cvxpy=True,
         convex=True,
     ),
-    "smo": Method((_IN_MEMORY, _L2), partial(_own, name="smo")),
-    "interior-point": Method((_FEATURES, _LINEAR, _L2), partial(_own, name="interior-point")),
-    "textbook-smo": Method(
-        (_IN_MEMORY, _TEXTBOOK_ROWS, _TEXTBOOK), lambda _, form, run, __: textbook_smo(form, run)
-    ),
+    "smo": Method((_IN_MEMORY, _L2), partial(_own, method="smo")),
+    "interior-point": Method((_FEATURES, _LINEAR, _L2), partial(_own, method="interior-point")),
+    "textbook-smo": Method((_IN_MEMORY, _TEXTBOOK_ROWS, _TEXTBOOK), _textbook),
 }
 IN_CVXPY = tuple(name for name, method in METHODS.items() if method.in_cvxpy)
 COMPARED = (*IN_CVXPY, "smo", "interior-point")  # what `compare` runs unasked

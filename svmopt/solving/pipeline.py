@@ -12,7 +12,7 @@ import numpy as np
 
 from svmopt.base.errors import InputError, NotConvergedWarning, NotConvexError, NotSeparableError
 from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
-from svmopt.checks.certificate import Certificate, cause
+from svmopt.checks.certificate import Certificate
 from svmopt.checks.convexity import kernel_defect
 from svmopt.checks.failures import Failure, sentence
 from svmopt.checks.judge import voided
@@ -21,7 +21,7 @@ from svmopt.problem import (
     Problem,
     as_problem,
     costs,
-    is_expandable,
+    data_of,
     is_linear,
     reference_of,
     standard_form,
@@ -32,7 +32,6 @@ from svmopt.solving.methods import IN_CVXPY, Method, method_for, method_named
 from svmopt.solving.progress import shown
 from svmopt.solving.warm import warm_start
 from svmopt.standard.form import Form
-from svmopt.standard.losses import HardTube
 from svmopt.standard.penalties import L2
 
 if TYPE_CHECKING:
@@ -138,19 +137,21 @@ def attempt(
     method, form = method_for(as_problem(problem), name), standard_form(problem)
     early = form.hard or method.convex  # the others spend their time on solving, and test later
     defect = _defect(form, method) if early else None
-    run.convex, run.reference = not defect, reference_of(problem, form)
+    run.convex, run.expand_above = not defect, expand_above
+    run.reference = reference_of(problem, form)
     if form.hard:
         refuse_equal_rows(form)
         if name == "textbook-smo":  # without a margin its α would grow until the last step
-            _seek_witness(form, run)
+            _seek_witness(problem, form, run)
 
     answer = method.run(
         problem, form, run, None if start is None else warm_start(problem, form, start)
     )
-    if name == "auto" and np.fmin(answer.shortfall, np.inf) > expand_above:  # NaN misses it
-        form, answer = _on_monomials(problem, form, run, answer)
+    if answer.point.w is not None and not form.gram.linear:  # a w on a polynomial's monomials
+        form = standard_form(problem, expanded=True)
+        run.reference = reference_of(problem, form)
     if form.hard and answer.shortfall >= 1:
-        _seek_witness(form, run)
+        _seek_witness(problem, form, run)
     if problem.model._encloses:
         answer = enclosing(form, answer, run)
     finished = answer.certificate is not None and (answer.ok or not run.expired())
@@ -162,24 +163,6 @@ def attempt(
     return solution, voided(answer.certificate, defect) if finished else None  # type: ignore[arg-type]
 
 
-def _on_monomials(problem: Problem, form: Form, run: Run, old: Answer) -> tuple[Form, Answer]:
-    """Return the better answer and its form. A w keeps the digits that cancel in Σ αᵢyᵢk(xᵢ, x)."""
-    from svmopt.solvers.automatic import SOLVERS, with_safe_margins
-    from svmopt.solvers.handover import few_monomials
-
-    if run.expired() or not few_monomials(form) or not is_expandable(problem):
-        return form, old
-    if old.certificate is not None and cause(old.certificate, "swamped"):  # they have been tried
-        return form, old
-    expanded = standard_form(problem, expanded=True)
-    own = replace(run, reference=reference_of(problem, expanded))
-    new = with_safe_margins(SOLVERS["interior-point"], expanded, own, None)
-    if not new.shortfall < old.shortfall:
-        return form, old
-    run.reference = own.reference
-    return expanded, new
-
-
 def _solution(problem: Problem, form: Form, answer: Answer, run: Run, status: str) -> Solution:
     history = tuple(
         Step(form.unit * primal + form.constant, form.unit * dual + form.constant, pair)
@@ -187,7 +170,8 @@ def _solution(problem: Problem, form: Form, answer: Answer, run: Run, status: st
     )
     own = is_linear(problem) or not form.gram.linear  # the monomials' are about another centre
     scores = answer.at.scores[: form.gram.n] if answer.at and own else None
-    return solution_at(problem, form, answer.point, status=status, history=history, _scores=scores)
+    record = {"status": status, "history": history, "route": tuple(run.route), "_scores": scores}
+    return solution_at(problem, form, answer.point, **record)
 
 
 def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
@@ -227,7 +211,7 @@ def _defect(form: Form, method: Method) -> Failure | None:
     return defect
 
 
-def _seek_witness(form: Form, run: Run) -> None:
+def _seek_witness(problem: Problem, form: Form, run: Run) -> None:
     """Look for a point in both hulls, which no scaling of the columns can hide or create."""
     from svmopt.solvers.smo.driver import smo
 
@@ -238,6 +222,4 @@ def _seek_witness(form: Form, run: Run) -> None:
     try:
         smo(level, Run(_ANY_MARGIN, run.deadline, reference=run.reference))
     except NotSeparableError as error:
-        refuse_overlap(
-            form, form.split(error.witness) if isinstance(form.loss, HardTube) else error.witness
-        )
+        refuse_overlap(form, form.split(data_of(problem).signs * error.witness))

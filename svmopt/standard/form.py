@@ -53,7 +53,6 @@ class Form:
     constant: float = 0.0
     origin: float = 0.0  # what was taken off a regression's targets, and so off b
     p_error: Vector | float = 0.0  # the rounding in p
-    aim: Vector | None = None  # a p that is easier to solve for, and should give the same optimum
 
     def __post_init__(self) -> None:
         count, groups = len(self.y), len(self.delta)
@@ -115,11 +114,6 @@ class Form:
         """The most that two scores can differ: |w·φᵢ| ≤ ‖w‖·‖φᵢ‖, with ‖w‖ ≤ Σ uᵢ‖φᵢ‖."""
         lengths = np.sqrt(abs(self.gram.diagonal))[self.row][self.present]
         return 2 * np.sum(self.u[self.present] * lengths) * lengths.max() or np.inf
-
-    @property
-    def goal(self) -> Vector:
-        """The p that the solvers work with. The checker knows the true one alone."""
-        return self.p if self.aim is None else self.aim
 
     @property
     def shiftable(self) -> bool:

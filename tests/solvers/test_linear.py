@@ -16,7 +16,6 @@ from svmopt import RBF, InputError, NotSeparableError, Problem, audit, certify, 
 from svmopt.estimators import SVC, LinearSVC, LinearSVR
 from svmopt.gram import blocks
 from svmopt.problem import standard_form
-from svmopt.solvers import automatic
 from svmopt.solvers.coordinate import coordinate_ascent
 from svmopt.solvers.interior.driver import interior_point
 from svmopt.solvers.run import Run
@@ -135,27 +134,6 @@ def test_each_loss_reaches_cvxpys_optimum(route, regression, squared, intercept,
         assert found.relative_gap < 1e-2
     else:
         assert alone(interior_point, form).certificate.primal == pytest.approx(optimum, rel=1e-7)
-
-
-@pytest.mark.parametrize(
-    ("points", "expected"),
-    [
-        (blobs(100)[0], []),
-        (blobs(8000)[0], ["interior_point"]),
-        (sparse.csr_array(blobs(8000)[0]), ["coordinate_ascent"]),
-        (
-            sparse.csr_array(blobs(8000)[0] * [1, 1e4, 1e-2]),
-            ["coordinate_ascent", "interior_point"],
-        ),
-    ],
-)
-def test_auto_chooses_by_shape_and_changes_course_on_bad_scaling(points, expected, monkeypatch):
-    called = []
-    for solver in (interior_point, coordinate_ascent):
-        spy = lambda *args, solver=solver: called.append(solver.__name__) or solver(*args)  # noqa: E731
-        monkeypatch.setattr(automatic, solver.__name__, spy)
-    assert certify(solve(Problem(points, np.arange(points.shape[0]) % 2)), 1e-9).ok
-    assert called == expected
 
 
 def peak_bytes(work):

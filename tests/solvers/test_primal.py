@@ -12,7 +12,7 @@ from svmopt import InputError, NotConvergedWarning, Problem, certify, models, so
 from svmopt.estimators import LinearSVC
 from svmopt.problem import standard_form
 from svmopt.solvers.primal import lasso, newton
-from svmopt.solvers.primal.kinks import by_smoothing
+from svmopt.solvers.primal.augmented_lagrangian import augmented_lagrangian
 from svmopt.solvers.run import Run, Start
 from svmopt.solving import methods
 
@@ -36,7 +36,7 @@ LOSSES = {
 def alone(problem):
     """Solve with no other method to fall back on."""
     form = standard_form(problem)
-    answer = (newton.newton if newton.suits_newton(form) else by_smoothing)(form, Run(1e-9))
+    answer = (newton.newton if newton.is_smooth(form) else augmented_lagrangian)(form, Run(1e-9))
     assert answer.ok, answer.certificate
     return answer
 

@@ -61,7 +61,7 @@ def interior_point(form: Form, run: Run) -> Answer:
     """Solve a standard form with linear features, or return the best point found."""
     gram = form.gram.linear
     assert gram
-    r2, margin = _squared_radius(form, gram), float(np.mean(abs(form.goal[form.present])))
+    r2, margin = _squared_radius(form, gram), float(np.mean(abs(run.goal(form)[form.present])))
     first, second = _floors(form, r2, margin)
     answer = _follow_path(form, run, r2, margin, first)
     if is_settled(answer) or run.expired() or second is None:
@@ -85,7 +85,7 @@ def _follow_path(form: Form, run: Run, r2: float, margin: float, floor: float) -
     """Drive μ to 0, with no row's curvature below `floor`."""
     gram = form.gram.linear
     assert gram
-    blocks, count = _start(form, gram, r2, margin)
+    blocks, count = _start(form, run.goal(form), gram, r2, margin)
     frame = barrier.Frame(gram.far_centre(r2), len(form.delta), floor)
     z, t = np.zeros(gram.d + frame.groups), 0.0
     answer, stall, aim = None, Stall(), _INSIDE * min(run.tol, _CLEAN)
@@ -154,13 +154,13 @@ def _squared_radius(form: Form, gram: LinearGram) -> float:
     return min(mean, typical_radius(sample(gram.X, rows), gram.centre) ** 2 or mean)
 
 
-def _start(form: Form, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
+def _start(form: Form, p: Vector, gram: LinearGram, r2: float, margin: float) -> tuple[Blocks, int]:
     """Return the blocks with their first states, and the number of products x·z."""
     u, finite = form.u, np.isfinite(form.u) & form.present
     bounded, slack = bool(finite.any()), _SLACK * (margin or r2 * np.mean(form.u))
     if bounded and np.isinf(u).any():  # at the optimum ½rα² ≤ P, so this bound is never met
         u = np.where(np.isinf(u), _NEVER * np.sqrt(form.loss.value(-form.p) / form.ridge), u)
-    columns = [x.reshape(-1, gram.n) for x in (form.y, form.goal, u, form.group, form.ridge)]
+    columns = [x.reshape(-1, gram.n) for x in (form.y, p, u, form.group, form.ridge)]
     alike = [x.min() == x.max() for x in columns]  # one number then stands for them all
 
     def own(rows: slice) -> list[Any]:

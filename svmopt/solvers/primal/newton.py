@@ -4,38 +4,29 @@ That slope is the multiplier, αᵢ = clip(zᵢ/rᵢ, 0, uᵢ) with zᵢ = −p�
 quadratic, the method ends once each row is on its last piece (Keerthi and DeCoste, JMLR 6, 2005).
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError
-from scipy.linalg.lapack import dposv
 from scipy.optimize import brentq
 
-from svmopt.base.arrays import EPSILON, SMALLEST, Vector, ratio
+from svmopt.base.arrays import EPSILON, Vector, ratio
 from svmopt.base.threads import blas_for
-from svmopt.gram import LinearGram
 from svmopt.solvers.final import is_final
-from svmopt.solvers.primal.lasso import lasso_step
-from svmopt.solvers.primal.moments import hessian
+from svmopt.solvers.primal.steps import LassoSteps, RidgeSteps
 from svmopt.solvers.run import Answer, Run, Start, better, checked
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
-from svmopt.standard.penalties import L1Penalty
+from svmopt.standard.penalties import L1Penalty, L2Penalty
 
-_MOST_FEATURES = 1000  # for ½‖w‖², where each step factors a matrix of this order
-_ROWS_PER_FEATURE = 2  # with fewer, the dual is the smaller problem
 _MOST_STEPS = 200  # ten are usual, and a hundred for classes that a large C nearly separates
 _PATIENCE = 4  # steps without headway that make a stall
 _INSIDE = 0.5  # of the tolerance, as the checker adds its allowances
 _ROUGHLY = 1e-3  # the relative error in the length of a step
 _NEAR = 0.1  # a greater error says little, and any fall in P is headway
-# Under ‖w‖₁ the Hessian can be singular, so a share of its greatest possible diagonal is added.
-_DAMPING, _LEAST_DAMPING = 1e-4, 1e-13
-_EASING = 5  # times less damping after a full step
 _FIRST_STAGE, _STAGE = 30, 4  # times the C at which w leaves 0, and then times the last C
 _SETTLED = 0.01  # of P: a step that gains less ends a stage
 
@@ -55,18 +46,13 @@ class Iterate(NamedTuple):
         return Point(self.alpha, b - form.offset(w), w)
 
 
-def suits_newton(form: Form) -> bool:
-    """Say whether the losses are smooth, and a step is cheap."""
-    gram = form.gram.linear
-    if not (gram and gram.in_memory and len(form.delta) < 2 and form.ridge[form.present].all()):
-        return False
-    return isinstance(form.penalty, L1Penalty) or gram.d <= min(
-        _MOST_FEATURES, len(form.rows) / _ROWS_PER_FEATURE
-    )
+def is_smooth(form: Form) -> bool:
+    """Say whether every loss has a slope everywhere, and there is at most one intercept."""
+    return len(form.delta) < 2 and bool(form.ridge[form.present].all())
 
 
 def newton(form: Form, run: Run, start: Start | None = None) -> Answer:
-    """Solve a standard form that `suits_newton`, or return the best point found."""
+    """Solve a linear form that `is_smooth`, or return the best point found."""
     answer, stall = None, Stall()
     with blas_for(step_work(form)):
         for now in islice(descent(form, first_point(form, run, start), run), _MOST_STEPS):
@@ -86,23 +72,32 @@ def step_work(form: Form) -> float:
     """Return about how many multiplications a step leaves to BLAS."""
     gram = form.gram.linear
     assert gram
-    return 0 if gram.is_sparse or isinstance(form.penalty, L1Penalty) else gram.n * gram.d**2 / 2
+    return _BY_PENALTY[type(form.penalty)].steps.work(gram)
 
 
 def first_point(form: Form, run: Run, start: Start | None = None) -> Vector:
     """Return w = 0 with its best b, or a better point that is cheap to find."""
     zeros = np.zeros_like(form.u)
-    best = form.completed(zeros, form.weights(zeros), zeros)
-    if start is not None and not isinstance(form.penalty, L1Penalty):
-        warm = form.completed(start.alpha, form.weights(start.alpha))
-        best = min(best, warm, key=form.objective)
-    assert best.w is not None
-    x = np.append(best.w, form.centred(best))
-    return _along_the_path(form, x, run) if isinstance(form.penalty, L1Penalty) else x
+    origin = form.completed(zeros, form.weights(zeros), zeros)
+    return _BY_PENALTY[type(form.penalty)].first(form, origin, run, start)
 
 
-def _along_the_path(form: Form, x: Vector, run: Run) -> Vector:
+def _joined(form: Form, point: Point) -> Vector:
+    assert point.w is not None
+    return np.append(point.w, form.centred(point))
+
+
+def _warm(form: Form, origin: Point, _: Run, start: Start | None) -> Vector:
+    """Start from w = v(α) of an earlier answer, if that is better."""
+    if start is None:
+        return _joined(form, origin)
+    warm = form.completed(start.alpha, form.weights(start.alpha))
+    return _joined(form, min(origin, warm, key=form.objective))
+
+
+def _along_the_path(form: Form, origin: Point, run: Run, _: Start | None) -> Vector:
     """Raise C in stages from where w is nearly 0, so that few features enter just to leave."""
+    x = _joined(form, origin)
     v = form.weights(next(descent(form, x, run)).alpha)
     assert v is not None
     times = min(abs(v).max() / _FIRST_STAGE, 1 / EPSILON)  # w = 0 is optimal while ‖v‖∞ ≤ 1
@@ -117,67 +112,42 @@ def _along_the_path(form: Form, x: Vector, run: Run) -> Vector:
     return x
 
 
+class _Rules(NamedTuple):
+    """How the method starts and steps, under one penalty."""
+
+    first: Callable[[Form, Point, Run, Start | None], Vector]
+    steps: type[RidgeSteps] | type[LassoSteps]
+
+
+_BY_PENALTY = {L2Penalty: _Rules(_warm, RidgeSteps), L1Penalty: _Rules(_along_the_path, LassoSteps)}
+
+
 def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
     """Yield x and the points after it, for as long as a step lowers P."""
-    gram = form.gram.linear
+    gram, p = form.gram.linear, run.goal(form)
     assert gram
     d, bend = gram.d, np.divide(1, form.ridge, out=np.zeros_like(form.u), where=form.present)
-    damping, most = (
-        _DAMPING,
-        _diagonal(gram, _by_row(form, bend))[: len(x)]
-        if isinstance(form.penalty, L1Penalty)
-        else 0 * x,
-    )
-    z = -form.goal - form.margins(form.scores(form.u, x[:d]), x[d:])
+    steps = _BY_PENALTY[type(form.penalty)].steps(gram, bend, run)
+    z = -p - form.margins(form.scores(form.u, x[:d]), x[d:])
     while True:
         alpha = np.clip(z * bend, 0, form.u)
         v, excess = gram.combine(*form.expansion(alpha)), np.sum(form.y * alpha) - form.delta
-        yield _iterate(form, x, z, alpha, v, excess)
-        slope = -np.append(v, excess)
-        curvature = _by_row(form, bend * ((z > 0) & (alpha < form.u)))
-        step = 0 * x
-        with suppress(LinAlgError):  # rounding has made the Hessian singular
-            if isinstance(form.penalty, L1Penalty):
-                step = lasso_step(gram, x, slope, curvature, damping * most, run)
-            else:
-                step = _ridge_step(gram, x, slope, curvature, bend.max())
+        w, b, squares = x[:d], x[d:], float(alpha @ (form.ridge * alpha)) / 2
+        primal = float(form.penalty.value(w) + alpha @ z - squares + b @ form.delta)
+        gap = steps.gap(w, v, primal, float(p @ alpha), squares) + float(abs(b) @ abs(excess))
+        error = max(ratio(gap, abs(primal)), ratio(abs(excess).sum(), alpha.sum()))
+        yield Iterate(x, alpha, primal, primal - gap, error)
+
+        curvature = (bend * ((z > 0) & (alpha < form.u))).reshape(-1, gram.n).sum(axis=0)
+        try:
+            step = steps.step(x, -np.append(v, excess), curvature)
+        except LinAlgError:  # rounding has made the Hessian singular
+            return
         fall = form.margins(form.scores(form.u, step[:d]), step[d:])
-        if not (t := _length(form, x[:d], step, z, fall, bend)):
+        if not (t := _length(form, w, step, z, fall, bend)):
             return
         x, z = x + t * step, z - t * fall
-        damping = max(damping / (_EASING if t == 1 else t), _LEAST_DAMPING)
-
-
-def _by_row(form: Form, values: Vector) -> Vector:
-    return values.reshape(-1, form.gram.n).sum(axis=0)
-
-
-def _diagonal(gram: LinearGram, curvature: Vector) -> Vector:
-    """Return the diagonal of `hessian`."""
-    return np.maximum(np.append(gram.column_squares(curvature), curvature.sum()), SMALLEST)
-
-
-def _iterate(form: Form, x: Vector, z: Vector, alpha: Vector, v: Vector, excess: Vector) -> Iterate:
-    w, b, squares = x[: len(v)], x[len(v) :], alpha @ (form.ridge * alpha) / 2
-    primal = float(form.penalty_at(alpha, w, z) + alpha @ z - squares + b @ form.delta)
-    if isinstance(form.penalty, L1Penalty):  # α must shrink until ‖v‖∞ ≤ 1
-        share = 1 / max(1, abs(v).max())
-        gap = abs(float(primal + share * (form.goal @ alpha) + share**2 * squares))
-    else:
-        gap = float((w - v) @ (w - v)) / 2
-    gap += float(abs(b) @ abs(excess))
-    error = max(ratio(gap, abs(primal)), ratio(abs(excess).sum(), alpha.sum()))
-    return Iterate(x, alpha, primal, primal - gap, error)
-
-
-def _ridge_step(
-    gram: LinearGram, x: Vector, slope: Vector, curvature: Vector, one_row: float
-) -> Vector:
-    """Return Newton's step for ½‖w‖². Where no loss is curved, b has the curvature of one row."""
-    H, penalised = hessian(gram, curvature), np.arange(len(x)) < gram.d
-    H[-1, -1] = H[-1, -1] or one_row
-    _, step, singular = dposv(H[: len(x), : len(x)] + np.diag(penalised), -slope - penalised * x)
-    return 0 * x if singular else step
+        steps.taken(t)
 
 
 def _length(form: Form, w: Vector, step: Vector, z: Vector, fall: Vector, bend: Vector) -> float:
@@ -189,8 +159,7 @@ def _length(form: Form, w: Vector, step: Vector, z: Vector, fall: Vector, bend: 
     dw, db = step[: len(w)], step[len(w) :]
 
     def slope(t: float) -> float:
-        new = w + t * dw
-        penalty = form.penalty.slope(new, w if t else dw)
+        penalty = form.penalty.slope(w + t * dw, w if t else dw)
         alpha = np.clip((z - t * fall) * bend, 0, form.u)
         return float(penalty @ dw + form.delta @ db - alpha @ fall)
 

@@ -29,13 +29,13 @@ class Copies(NamedTuple):
         )
 
 
-def copies_in(form: Form) -> Copies | None:
+def copies_in(form: Form, p: Vector) -> Copies | None:
     """Find the multipliers with the same row and the same hinge; None if there are no two."""
     X, count = form.gram.X, len(form.y)
     if form.curved or form.hard:
         return None
     shadow = X @ np.random.default_rng(0).normal(size=X.shape[1])  # brings equal rows together
-    keys = np.array([form.y, form.goal, form.u, form.group, shadow[form.row]])
+    keys = np.array([form.y, p, form.u, form.group, shadow[form.row]])
     order = np.lexsort(keys)
     later = 1 + np.flatnonzero((keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0))
     differing = (X[form.row[order[later]]] != X[form.row[order[later - 1]]]).sum(axis=1)

@@ -5,18 +5,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, Vector, ratio
-from svmopt.checks.duality import Bounds
+from svmopt.base.arrays import EPSILON, ratio
 from svmopt.checks.feasibility import repair
-from svmopt.checks.witness import refuse_overlap
-from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
+from svmopt.solvers.run import Answer, Run, Start, better, checked
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
-from svmopt.solvers.smo.hulls import hull_form, hull_weights, margin_scale
 from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
 from svmopt.solvers.smo.state import State, first_rows
+from svmopt.solvers.smo.trackers import TRACKERS
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
-from svmopt.standard.losses import HardTube
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
@@ -25,7 +22,6 @@ _PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats s
 _AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a polish costs no more than a sweep
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
-_RUNAWAY = 1e3  # times the targets; a witness that no hard tube exists is found before
 
 
 def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRAWL) -> Answer:
@@ -39,60 +35,59 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
         If the margin is hard, the kernel valid, and the class hulls meet; or no hard tube exists.
     """
     alpha = repair(form, first_rows(form) if start is None else start.alpha)
-    if form.hard and not isinstance(form.loss, HardTube) and len(form.delta):
-        hulls = hull_form(form)
-        state = State(hulls, hull_weights(hulls, alpha))
-    else:
-        state = State(form, alpha, start)
-    answer, stall, crawl = None, Stall(), Stall(brisk=True)
-    records: list[tuple[float, Point]] = []  # the best point, after one from each decade of the gap
+    tracker = TRACKERS[type(form.loss)](form, run, alpha, start)
+    state, answer, milestones = tracker.state, None, _Milestones()
+    stall, crawl = Stall(), Stall(brisk=True)
 
     def wanted() -> float:
         """Return the factor by which the gap, and roughly the worst violation, has yet to fall."""
-        return _AIM * run.tol / max(final, run.tol)
+        return _AIM * run.tol / max(final_gap, run.tol)
 
     for _ in _stages(state, run, wanted, warm=start is not None):
-        point, step = _estimate(form, state, run)
+        point, found = tracker.estimate()
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
-        run.record(step.primal, step.dual)
-        gap = abs(step.relative_gap)
-        final = gap + ratio(_enclosing_cost(form, state, point), step.scale)
-        if final <= run.tol:  # by the running residuals; only the checker's own pass can confirm it
+        run.record(found.primal, found.dual)
+        gap = abs(found.relative_gap)
+        final_gap = gap + ratio(_enclosing_cost(form, state, point), found.scale)
+        if final_gap <= run.tol:  # by the running residuals; the checker alone can confirm it
             latest = checked(form, point, run)
             if (answer := better(latest, answer)).ok:
                 return answer
-            if state.w is None:
-                scores = latest.at.scores if latest.at and state.form is form else None
-                state.recompute(Start(latest.point.alpha, scores))
-        if form.hard and run.convex and math.isinf(step.primal):
-            refuse_overlap(form, point.alpha)
-        if isinstance(
-            form.loss, HardTube
-        ):  # α runs off along a witness, which a step shows without what came before
-            if run.convex:
-                refuse_overlap(form, point.alpha - alpha)
-            if _has_run_away(form, alpha := point.alpha):
-                break
-        least_gap = records[-1][0] if records else math.inf
-        if not gap > least_gap:
-            if len(records) > 1 and not records[-2][0] > 10 * least_gap:
-                records.pop()
-            records.append((gap, point))
+            tracker.refresh(latest)
+        if tracker.diverges(point, found):
+            break
+        milestones.note(gap, point)
         if run.expired():
             return Answer(point, None)
-        dual = step.dual if form.aim is None else state.dual
+        dual = found.dual if run.aim is None else state.dual
         if stall.after(_PATIENCE, gap, dual) or crawl.after(patience, gap, dual):
             break
+    return milestones.best(form, run, tracker.fallback(point, answer))
 
-    if isinstance(form.loss, HardTube):  # the least gap may be that of a point just outside
-        answer = better(checked(form, point, run), answer)
-    for gap, point in reversed(records):  # rounding may have flattered the later estimates
-        answer = better(checked(form, point, run), answer)
-        if answer.ok or answer.shortfall <= 2 * gap:
-            break
-    assert answer is not None
-    return answer
+
+class _Milestones:
+    """The best point so far, after one from each decade of the gap."""
+
+    def __init__(self) -> None:
+        self._points: list[tuple[float, Point]] = []
+
+    def note(self, gap: float, point: Point) -> None:
+        """Keep a point, if it is the best so far."""
+        least = self._points[-1][0] if self._points else math.inf
+        if not gap > least:
+            if len(self._points) > 1 and not self._points[-2][0] > 10 * least:
+                self._points.pop()
+            self._points.append((gap, point))
+
+    def best(self, form: Form, run: Run, answer: Answer | None) -> Answer:
+        """Check them from the last back, as rounding may have flattered the later estimates."""
+        for gap, point in reversed(self._points):
+            answer = better(checked(form, point, run), answer)
+            if answer.ok or answer.shortfall <= 2 * gap:
+                break
+        assert answer is not None
+        return answer
 
 
 def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
@@ -118,19 +113,6 @@ def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) 
         if len(free) <= MOST_FREE and (stuck or worthwhile):
             polish(state, run)
             yield
-
-
-def _estimate(form: Form, state: State, run: Run) -> tuple[Point, Bounds]:
-    """Return the state as a point of `form`, with P and D from the running residuals."""
-    scale = margin_scale(state) if state.form is not form else 1.0
-    w = None if state.w is None else scale * state.w
-    return estimate(form, scale * state.alpha, w, scale * state.scores, run)
-
-
-def _has_run_away(form: Form, alpha: Vector) -> bool:
-    """Say whether α is so large that rounding in the scores is far beyond any target."""
-    noise = EPSILON * alpha @ abs(form.gram.diagonal[form.row])
-    return not noise <= _RUNAWAY * abs(form.p).max()
 
 
 def _enclosing_cost(form: Form, state: State, point: Point) -> float:

@@ -15,13 +15,9 @@ from svmopt.standard.form import Form
 
 def hull_form(form: Form) -> Form:
     """Return the nearest-points problem of a hard-margin form."""
-    group, u = (
-        (form.y > 0).astype(np.intp),
-        np.where(form.present, 2.0, 0),
-    )  # a bound that no weight meets
-    return replace(
-        form, p=np.zeros_like(form.p), u=u, aim=None, group=group, delta=np.array([-1.0, 1.0])
-    )
+    u = np.where(form.present, 2.0, 0)  # a bound that no weight meets
+    group, delta = (form.y > 0).astype(np.intp), np.array([-1.0, 1.0])
+    return replace(form, p=np.zeros_like(form.p), u=u, group=group, delta=delta)
 
 
 def hull_weights(hulls: Form, alpha: Vector) -> Vector:

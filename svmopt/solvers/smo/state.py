@@ -23,9 +23,10 @@ ERROR_SHARE = 0.5  # the share of a target that errors may use up; the checker c
 class State:
     """Feasible multipliers with their residuals, and for the linear kernel w."""
 
-    def __init__(self, form: Form, alpha: Vector, known: Start | None = None) -> None:
+    def __init__(self, form: Form, p: Vector, alpha: Vector, known: Start | None = None) -> None:
+        self.targets = -form.y * p  # the scores that put each row on its margin
         self.form, self.large = form, form.gram.n > _EXACT_UP_TO
-        self._copies = copies_in(form) if self.large else None
+        self._copies = copies_in(form, p) if self.large else None
         self.beta = self._merged(form.y * alpha)
         self.lower, self.upper = map(self._merged, form.signed_bounds())
         self.w = np.zeros(form.gram.linear.d) if form.gram.linear else None
@@ -37,7 +38,7 @@ class State:
 
     def recompute(self, known: Start | None = None) -> None:
         """Compute the residuals anew, or from the scores at other multipliers."""
-        self.residual, step = -self.form.y * self.form.goal, self.beta
+        self.residual, step = self.targets.copy(), self.beta
         if known is not None and known.scores is not None:
             self.residual, step = (
                 self.residual - known.scores,
@@ -55,7 +56,7 @@ class State:
     @property
     def scores(self) -> Vector:
         """w·φᵢ for each multiplier."""
-        scores = -self.form.y * self.form.goal - self.residual
+        scores = self.targets - self.residual
         return scores[self._copies.first] if self._copies else scores
 
     @property
@@ -63,8 +64,7 @@ class State:
         """D, by the running residuals."""
         form = self.form
         return (
-            float(np.sum(self.beta * (self.residual - form.y * form.goal - form.ridge * self.beta)))
-            / 2
+            float(np.sum(self.beta * (self.residual + self.targets - form.ridge * self.beta))) / 2
         )
 
     @property
@@ -123,7 +123,7 @@ class State:
         form = self.form
         if (features := form.gram.linear) and self.w is not None:
             self.w = self.w + features.combine(*self._by_row(moved, step))
-            self.residual = -form.y * form.goal - features.scores(self.w)[form.row]
+            self.residual = self.targets - features.scores(self.w)[form.row]
             self.error[:] = 0
         else:
             self.residual[stale] -= self.effect(moved, step, stale, rough=False)
@@ -156,9 +156,9 @@ class State:
         self._renew(indices[self.error[indices] > ERROR_SHARE * accuracy])
 
     def _renew(self, indices: Index) -> None:
-        form, support = self.form, np.flatnonzero(self.beta)
+        support = np.flatnonzero(self.beta)
         scores = self.effect(support, self.beta[support], indices, rough=False)
-        self.residual[indices] = -(form.y * form.goal)[indices] - scores
+        self.residual[indices] = self.targets[indices] - scores
         self.error[indices] = 0
 
     def violations(self, indices: Index) -> tuple[Vector, Vector]:

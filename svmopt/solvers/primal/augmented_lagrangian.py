@@ -1,6 +1,6 @@
 """Losses with kinks, such as the hinge, as a sequence of smooth ones.
 
-This is the method of multipliers: D less ½ Σ sᵢ(αᵢ − α̂ᵢ)², with α̂ the last multipliers, is a
+This is the augmented Lagrangian method: D less ½ Σ sᵢ(αᵢ − α̂ᵢ)², with α̂ the last multipliers, is a
 standard form whose r is greater by s. On a linear program it ends after finitely many rounds.
 """
 
@@ -23,18 +23,19 @@ _PATIENCE = 8  # rounds without headway that make a stall
 _INSIDE = 0.01  # of the last gap: how closely a round is solved
 
 
-def by_smoothing(form: Form, run: Run) -> Answer:
+def augmented_lagrangian(form: Form, run: Run) -> Answer:
     """Solve a linear form with a soft margin and up to one group, or return the best point."""
     kinked = form.present & (form.ridge == 0)
     softness = np.divide(1, form.u, out=np.zeros_like(form.u), where=kinked)
     x, alpha, width = None, np.zeros_like(form.u), _WIDEST
     best, stall, gap = None, Stall(), 1.0
+    inner = replace(run, aim=None)  # each round's p holds the aim
     for _ in range(_ROUNDS):
         s = width * softness
-        smooth = replace(form, p=form.goal - s * alpha, ridge=form.ridge + s, aim=None)
+        smooth = replace(form, p=run.goal(form) - s * alpha, ridge=form.ridge + s)
         with blas_for(step_work(form)):
-            x = first_point(smooth, run) if x is None else x
-            for now in islice(descent(smooth, x, run), _STEPS):
+            x = first_point(smooth, inner) if x is None else x
+            for now in islice(descent(smooth, x, inner), _STEPS):
                 if now.error <= _INSIDE * gap or run.expired():
                     break
         x, alpha, width = now.x, now.alpha, max(width / _NARROWING, _NARROWEST)

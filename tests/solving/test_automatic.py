@@ -1,0 +1,79 @@
+"""The table behind "auto": each kind of problem takes its route, and the manual shows the table."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer
+
+from svmopt import RBF, Polynomial, Problem, Solution, certify, solve
+from svmopt.models import Classification, NuRegression, Regression
+from svmopt.solving.automatic import RETRIES, SOLVERS, in_markdown
+from tests.problems import blobs
+
+X, Y = blobs(100)
+TALL, LABELS = blobs(8000)
+LINE = np.random.default_rng(0).normal(size=(700, 1))
+WORDS = sparse.random_array((300, 2000), density=0.01, rng=0, format="csr")
+
+
+def raw_quartic():
+    x = np.arange(60.0, 160, 5)[:, None]
+    return Problem(
+        x, (x[:, 0] >= 110) ^ np.isin(np.arange(20), [7, 12]), C=100, kernel=Polynomial(4)
+    )
+
+
+def with_an_identifier():
+    X, y = load_breast_cancer(return_X_y=True)
+    return Problem(np.c_[X, (10 ** np.random.default_rng(0).uniform(4, 9, len(X))).astype(int)], y)
+
+
+ROUTES = [
+    (lambda: Problem(X, Y), ["SMO, briefly"]),
+    (lambda: Problem(X, Y, kernel=RBF(1)), ["SMO, until it crawls"]),
+    (lambda: Problem(X, Y, C=np.inf, kernel=RBF(1)), ["SMO"]),
+    (lambda: Problem(X, Y, model=Classification("squared_hinge")), ["Newton"]),
+    (lambda: Problem(X, Y, model=Classification(penalty="l1")), ["augmented Lagrangian"]),
+    (lambda: Problem(X, X[:, 0] > 0, C=np.inf, model=Classification(penalty="l1")), ["CVXPY"]),
+    (lambda: Problem(X, Y, model=Regression(epsilon=5)), ["w = 0"]),
+    (lambda: Problem(WORDS, np.arange(300) % 2), ["coordinate ascent, briefly"]),
+    (lambda: Problem(TALL, LABELS), ["interior point"]),
+    (lambda: Problem(sparse.csr_array(TALL), LABELS), ["coordinate ascent, roughly"]),
+    (
+        lambda: Problem(sparse.csr_array(TALL * [1, 1e4, 1e-2]), LABELS),
+        ["coordinate ascent, roughly", "interior point"],
+    ),
+    (with_an_identifier, ["SMO, briefly", "interior point"]),
+    (
+        lambda: Problem(LINE * [1, 1], LINE[:, 0], C=100, kernel=RBF(0.25), model=NuRegression()),
+        ["SMO, until it crawls", "explicit features", "interior point"],
+    ),
+]
+
+
+@pytest.mark.parametrize(("make", "route"), ROUTES)
+def test_a_problem_starts_on_the_route_that_its_shape_calls_for(make, route):
+    solution = solve(make(), tol=1e-6)
+    assert certify(solution).ok
+    assert list(solution.route[: len(route)]) == route
+
+
+def test_monomials_are_solved_on_once_for_both_their_rows():
+    solution = solve(raw_quartic())
+    assert solution.route.count("explicit features") == solution.route.count("interior point") == 1
+    assert "w on the monomials" in solution.route
+
+
+def test_a_solution_prints_and_keeps_its_route():
+    solution = solve(Problem(X, Y), "dual")
+    assert repr(pickle.loads(pickle.dumps(solution))).endswith(", by CVXPY's dual)")
+    assert Solution(solution.problem, alpha=solution.alpha).route == ()
+
+
+@pytest.mark.parametrize("rows", [SOLVERS, RETRIES])
+def test_the_manual_shows_the_table(rows):
+    page = Path(__file__).parents[2] / "docs" / "internals.md"
+    assert in_markdown(rows) in page.read_text(encoding="utf-8"), in_markdown(rows)
