@@ -35,6 +35,7 @@ from svmopt.base.threads import blas_for, checkpoint, in_parts, side_by_side, th
 from svmopt.checks import convexity
 from svmopt.estimators import SVC
 from svmopt.formulations import calling
+from svmopt.gram import weighted
 from svmopt.models import Classification
 from svmopt.proofs.verifier import precision
 from svmopt.solvers.interior import barrier
@@ -180,6 +181,9 @@ def test_a_proof_in_another_thread_blocks_neither_a_fork_nor_the_child():
         lambda: barrier._weighted_gram(X, np.ones(50)),
         lambda: barrier._weighted_gram(sparse.csr_array(X), np.ones(50)),
         lambda: convexity.is_definite(np.eye(3)),
+        lambda: weighted.weighted_gram(X, np.ones(50)),
+        lambda: weighted.weighted_gram(sparse.csr_array(X), np.ones(50)),
+        lambda: convexity._is_definite(np.eye(3)),
         lambda: Run(1e-9).expired(),
     ],
 )
@@ -321,9 +325,9 @@ def test_cholesky_by_strips_finds_the_sign_of_the_least_eigenvalue(least):
 
 
 def test_a_sparse_gram_is_the_same_in_pieces(monkeypatch):
-    monkeypatch.setattr(barrier, "_WORK_PER_CALL", 7)
+    monkeypatch.setattr(weighted, "_WORK_PER_CALL", 7)
     A, weights = X * (X > 0), np.arange(50.0)
-    assert barrier._weighted_gram(sparse.csr_array(A), weights) == pytest.approx(A.T * weights @ A)
+    assert weighted.weighted_gram(sparse.csr_array(A), weights) == pytest.approx(A.T * weights @ A)
 
 
 @pytest.mark.parametrize(

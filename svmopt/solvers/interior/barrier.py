@@ -9,19 +9,15 @@ summary, whose terms are added over the blocks or, if lists, joined. So a block 
 its work can be redone.
 """
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
-from svmopt.base.compiling import cached_njit
-from svmopt.base.threads import checkpoint
+from svmopt.gram.weighted import weighted_gram
 
 _NEGLIGIBLE = 1e-14  # of a multiplier's size: rounding, however near its row is to the margin
 _PANEL = 256  # the fewest rows for which a matrix product runs at full speed
-_WORK_PER_CALL = 5e7  # scattered additions between checkpoints: tenths of a second
 
 
 class Block(NamedTuple):
@@ -105,7 +101,9 @@ def assemble(X: Rows, block: Block, frame: Frame, t: float, z: Vector) -> tuple[
     give = 1 / ((block.z / block.x).sum(axis=0) + block.ridge + frame.floor)
     by_group = (give * (block.group == g) for g in range(frame.groups))
     sums = _gather(X, block, frame, block.y * alpha, -block.y * give * residual, *by_group)
-    M = _weighted_gram(X, np.bincount(block.row, give, X.shape[0]).astype(float))
+    n, d = X.shape
+    panel = max(2 * n // d, _PANEL)  # no larger than a block's x, so it is in cache
+    M = weighted_gram(X, np.bincount(block.row, give, n).astype(float), panel)
     linear = np.einsum("i,i", alpha, block.p + block.ridge * alpha / 2)
     infeasibility = np.einsum("i,i", alpha, abs(residual - _net(block.z)))
     scalars = np.array([np.einsum("ki,ki", block.x, block.z), linear, infeasibility, alpha.sum()])
@@ -152,33 +150,3 @@ def multipliers(_: Rows, block: Block, units: tuple[float, float] | None) -> tup
         alpha = np.where(near[0] & (x[0] <= x[-1]), 0, alpha)
         alpha = np.where(near[-1] & (x[-1] < x[0]), block.u, alpha)
     return block, ([alpha],)
-
-
-def _weighted_gram(X: Rows, weights: Vector) -> Matrix:
-    """Return Xᵀ·diag(weights)·X."""
-    M = np.zeros((X.shape[1],) * 2)
-    if sparse.issparse(X):
-        work = np.cumsum(np.diff(X.indptr) ** 2.0 / 2)
-        cuts = np.flatnonzero(np.diff(work // _WORK_PER_CALL)) + 1
-        for start, stop in pairwise([0, *cuts, len(weights)]):
-            checkpoint()
-            _add_outer_products(X.data, X.indices, X.indptr[start:], weights[start:stop], M)
-        return M + M.T - np.diag(M.diagonal())
-    size = max(2 * len(X) // X.shape[1], _PANEL)  # no larger than a block's x, so it is in cache
-    for start in range(0, len(X), size):
-        checkpoint()
-        scaled = X[start : start + size] * np.sqrt(weights[start : start + size, None])
-        M += np.dot(scaled.T, scaled)
-    return M
-
-
-@cached_njit(nogil=True)
-def _add_outer_products(
-    values: Vector, columns: Any, starts: Any, weights: Vector, M: Matrix
-) -> None:
-    """Add each pair of a sparse row's entries to M once."""
-    for i in range(len(weights)):
-        for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            line, scaled = np.uint64(columns[a]), weights[i] * values[a]
-            for b in range(a, np.uint64(starts[i + 1])):
-                M[line, np.uint64(columns[b])] += scaled * values[b]

@@ -14,7 +14,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from svmopt.base.arrays import SMALLEST, Index, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.gram import LinearGram
-from svmopt.solvers.primal.moments import hessian, second_moments
+from svmopt.gram.weighted import weighted_gram
+from svmopt.solvers.primal.moments import hessian
 from svmopt.solvers.run import Run
 
 _FIRST_FEATURES = 100  # may enter at once; later, as many as are in use
@@ -97,7 +98,7 @@ def _keep_signs(lasso: Lasso, x: Vector, diagonal: Vector, run: Run) -> None:
     moved, z = x - lasso.start, x[used]
     slope = (lasso.slope + lasso.damping * moved)[used] + (lasso.B @ moved) @ B + price * np.sign(z)
     if factored := len(used) <= _FACTORED:
-        H: Any = second_moments(B, np.ones(B.shape[0])) + np.diag(damping)
+        H: Any = weighted_gram(B, np.ones(B.shape[0])) + np.diag(damping)
     else:
         H = LinearOperator((len(used),) * 2, lambda d: B.T @ (B @ d) + damping * d, dtype=float)
     for _ in range(_DROPS if factored else 1):
