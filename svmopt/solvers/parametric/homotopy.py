@@ -8,7 +8,8 @@ A row that depends on the basis has a constant z, so it need never join, and the
 regular on repeated rows and singular kernels. Tied events are taken one at a time, lowest index
 first. With an empty basis b is loose, and jumps to the nearest row that can keep Σ αᵢyᵢ = 0.
 
-Nothing here is trusted: the caller checks each point.
+Each step is that of Hastie, Rosset, Tibshirani and Zhu (JMLR 5, 2004): find the direction and the
+next event, move there, and update the sets. Nothing here is trusted: the caller checks each point.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, Index, Mask, Vector
+from svmopt.base.arrays import PAIRWISE, Index, Mask, Matrix, Vector
 from svmopt.checks.evaluation import Evaluation, lengths
 from svmopt.checks.feasibility import repair
 from svmopt.solvers.parametric.basis import Basis
@@ -31,9 +32,44 @@ _STILL = 1e-12  # of the way so far: an event this near is a tie
 _MOST_TIES = 20  # events in one place for each multiplier, past which they may be a cycle
 
 
+class _Direction(NamedTuple):
+    """The rates of change, for each unit of t."""
+
+    u: Vector
+    alpha: Vector
+    z: Vector
+    b: float
+
+
 class _Event(NamedTuple):
     j: int  # the multiplier that joins or leaves
     basis: Basis  # afterwards
+    leaves: bool
+    at_upper: bool = False  # whether it leaves at its bound u, and not at 0
+
+
+class _Carried:
+    """The rates of β = yα outside the basis, where the bounds carry it, and their effect Kβ."""
+
+    def __init__(self, form: Form, beta: Vector) -> None:
+        self.form, self.beta, self.length = form, beta, lengths(form)[form.row]  # ‖φᵢ‖
+        self._recompute()
+
+    def set(self, j: int, rate: float, line: Callable[[int], Vector]) -> None:
+        """Change one rate."""
+        if change := rate - self.beta[j]:
+            self.beta[j] += change
+            self.effect += change * line(j)
+            mass = self._mass()
+            self._most = max(self._most, mass)
+            if mass < self._most / 2:  # or old rounding would swamp what is left
+                self._recompute()
+
+    def _recompute(self) -> None:
+        self.effect, self._most = self.form.scores(self.form.y * self.beta, None), self._mass()
+
+    def _mass(self) -> float:
+        return float(abs(self.beta) @ self.length)
 
 
 @dataclass
@@ -69,57 +105,97 @@ class Homotopy:
 
     def follow(self, speed: Vector, t: float, end: float, run: Run) -> Iterator[float]:
         """Move u by `speed` for each unit of t. Yield t at each event, and `end` if it is met."""
-        form, length = self.form, lengths(self.form)[self.form.row]
-        carried = form.y * speed * np.divide(self.alpha, self.u, 0 * speed, where=speed != 0)
-        carried[self.basis.members] = 0  # the rate of β = yα outside the basis
-        most, ties = np.inf, 0
+        share = np.divide(self.alpha, self.u, np.zeros(len(speed)), where=speed != 0)
+        share[self.basis.members] = 0
+        carried, ties = _Carried(self.form, self.form.y * speed * share), 0
         while ties < _MOST_TIES * len(speed) and not run.expired():
-            if (mass := float(abs(carried) @ length)) < most / 2:  # or old rounding swamps the rest
-                push, most = form.scores(form.y * carried, None), 0
-            most, basis, missing = max(most, mass), self.basis, -carried.sum()
-            if basis.rho and not len(basis.R) and abs(missing) > _NOISE * abs(carried).sum():
-                event, moved = self._jump(np.sign(missing))
+            if side := self._unbalanced(carried):
+                event, moved = self._jump(side)
+                if event is None:
+                    return
             else:
-                free, b_rate = basis.step(-push[basis.members], missing)
-                rate, f_rate = carried.copy(), push + b_rate + free @ basis.lines
-                rate[basis.members] = free
-                f_rate *= abs(f_rate) > _NOISE * (abs(rate) @ length) * length + _NOISE * abs(
-                    b_rate
-                )
-                event, moved = self._advance(speed, form.y * rate, f_rate, b_rate, end - t)
-                ties, t = 0 if moved > _STILL * t else ties, min(t + moved, end)
+                rates = self._direction(speed, carried)
+                event, moved = self._next_event(rates, end - t)
+                self._move(rates, moved, event)
                 if event is None:
                     yield end
-            if event is None:
-                return
+                    return
+                if moved > _STILL * t:
+                    ties = 0
+                t = min(t + moved, end)
             if moved:
                 yield t
-            (j, self.basis), ties = event, ties + 1
-            full = len(self.basis.R) < len(basis.R) and self.alpha[j] > 0
-            if change := full * form.y[j] * speed[j] - carried[j]:
-                push, carried[j] = push + change * self.line(j), carried[j] + change
+            self._update_sets(event, speed, carried)
+            ties += 1
 
-    def _advance(
-        self, speed: Vector, rate: Vector, f_rate: Vector, b_rate: float, most: float
-    ) -> tuple[_Event | None, float]:
-        """Go to the next event, if it comes within `most`. Return it, and the way there."""
-        alpha, u, own = self.alpha, self.u, self.basis.members
-        z_rate = -self.form.y * f_rate - self.form.ridge * rate
-        may_join = ((z_rate > 0) & self._may_rise()) | ((z_rate < 0) & (alpha > 0))
-        waits = np.where(may_join, -self.z / z_rate, np.inf)
-        ways = np.array([alpha[own], u[own] - alpha[own]])  # to 0, and to the bound
-        closing = np.array([-rate[own], rate[own] - speed[own]])
-        ends = np.where(closing > _NOISE * abs(rate).sum(), ways / closing, np.inf)
-        waits[own] = np.minimum(*ends)
-        waits, event = np.maximum(waits, 0), None
-        while (wait := waits[j := int(waits.argmin())]) < most and not (event := self._event(j)):
+    def _direction(self, speed: Vector, carried: _Carried) -> _Direction:
+        """Return the rates that keep z = 0 in the basis, and Σβ as it is."""
+        form, basis, length = self.form, self.basis, carried.length
+        free, b = basis.step(-carried.effect[basis.members], -carried.beta.sum())
+        beta = carried.beta.copy()
+        beta[basis.members] = free
+        f = carried.effect + b + free @ basis.lines
+        noise = _NOISE * (abs(beta) @ length) * length + _NOISE * abs(b)
+        f *= abs(f) > noise
+        alpha = form.y * beta
+        return _Direction(speed, alpha, -form.y * f - form.ridge * alpha, b)
+
+    def _next_event(self, rates: _Direction, most: float) -> tuple[_Event | None, float]:
+        """Return the first event and the wait for it; None and `most` if none comes sooner."""
+        members = self.basis.members
+        to_zero, to_upper = self._waits_to_leave(rates)
+        waits = self._waits_to_join(rates)
+        waits[members] = np.minimum(to_zero, to_upper)
+        waits = np.maximum(waits, 0)
+        while True:
+            j = int(waits.argmin())
+            if not waits[j] < most:
+                return None, min(waits[j], most)
+            if j in members:
+                k = (members == j).argmax()
+                at_upper = to_upper[k] < to_zero[k]
+                return _Event(j, self.basis.without(j), leaves=True, at_upper=at_upper), waits[j]
+            if event := self._joining(j):
+                return event, waits[j]
             waits[j] = np.inf
-        wait = min(wait, most)
-        self.u, self.z, self.b = u + wait * speed, self.z + wait * z_rate, self.b + wait * b_rate
-        self.alpha = np.minimum(np.maximum(alpha + wait * rate, 0), self.u)
-        if event and len(event.basis.R) < len(own):
-            self.alpha[j] = self.u[j] if ends[:, own == j].argmin() else 0
-        return event, wait
+
+    def _waits_to_join(self, rates: _Direction) -> Vector:
+        """Return when each z reaches 0, if its multiplier could then move."""
+        may_join = ((rates.z > 0) & self._may_rise()) | ((rates.z < 0) & (self.alpha > 0))
+        return np.where(may_join, -self.z / rates.z, np.inf)
+
+    def _waits_to_leave(self, rates: _Direction) -> Matrix:
+        """Return when each member reaches 0, and below that, when it reaches u.
+
+        This is not the ratio test of `active_set`: the bounds move, and every wait is needed.
+        """
+        members = self.basis.members
+        alpha, rate = self.alpha[members], rates.alpha[members]
+        room = np.array([alpha, self.u[members] - alpha])
+        closing = np.array([-rate, rate - rates.u[members]])
+        return np.where(closing > _NOISE * abs(rates.alpha).sum(), room / closing, np.inf)
+
+    def _move(self, rates: _Direction, wait: float, event: _Event | None) -> None:
+        """Move along a direction, and put a multiplier that then leaves exactly on its bound."""
+        self.u = self.u + wait * rates.u
+        self.z = self.z + wait * rates.z
+        self.b = self.b + wait * rates.b
+        self.alpha = np.minimum(np.maximum(self.alpha + wait * rates.alpha, 0), self.u)
+        if event and event.leaves:
+            self.alpha[event.j] = self.u[event.j] if event.at_upper else 0
+
+    def _update_sets(self, event: _Event, speed: Vector, carried: _Carried) -> None:
+        """Let a multiplier join or leave the basis. One that is left at its bound moves with it."""
+        j, self.basis = event.j, event.basis
+        follows_bound = event.leaves and self.alpha[j] > 0
+        carried.set(j, self.form.y[j] * speed[j] if follows_bound else 0.0, self.line)
+
+    def _unbalanced(self, carried: _Carried) -> float:
+        """Return the sign of the rate that Σβ lacks, if no member can make it up; else 0."""
+        if not self.basis.rho or len(self.basis.members):
+            return 0.0
+        missing = -carried.beta.sum()
+        return np.sign(missing) if abs(missing) > _NOISE * abs(carried.beta).sum() else 0.0
 
     def _jump(self, side: float) -> tuple[_Event | None, float]:
         """Move b to the nearest row whose β can go to that side. Return its event, and b's step."""
@@ -130,19 +206,17 @@ class Homotopy:
         if not (distance := max(distances[j], 0)) < np.inf:
             return None, 0
         self.b, self.z = self.b - side * distance, self.z + side * distance * y
-        return self._event(j), distance
+        return self._joining(j), distance
 
     def _may_rise(self) -> Mask:
         """Say which multipliers have room, and would not just cancel another of their row."""
         form = self.form
         return (self.alpha < self.u) & (form.y * form.net(self.alpha)[form.row] >= 0)
 
-    def _event(self, j: int) -> _Event | None:
-        """Return the event in which j leaves or joins; None if it cannot join."""
-        if j in self.basis.members:
-            return _Event(j, self.basis.without(j))
+    def _joining(self, j: int) -> _Event | None:
+        """Return the event in which j joins; None if its row depends on the basis."""
         basis = self.basis.with_row(j, self.line(j), self.form.ridge[j])
-        return basis and _Event(j, basis)
+        return basis and _Event(j, basis, leaves=False)
 
 
 def point_at(form: Form, alpha: Vector, b: float) -> Point:
