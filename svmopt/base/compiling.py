@@ -15,7 +15,12 @@ from svmopt.base.forking import refuse_forked
 
 # Numba drops a function's cache only when the function's own file changes. Compiled code also
 # takes in functions and constants from these files.
-SHARED_SOURCES = ("base/arrays.py", "gram/lanes.py", "solvers/smo/pairs.py")
+SHARED_SOURCES = (
+    "base/arrays.py",
+    "gram/lanes.py",
+    "solvers/active_set.py",
+    "solvers/smo/pairs.py",
+)
 
 
 class _Compilers(event.Listener):

@@ -1,16 +1,18 @@
 """Free multipliers whose rows are independent, with the factor that solves for their step.
 
 With an intercept the factor is of K + ρ𝟏𝟏ᵀ. That acts as K does on steps of a given sum, and is
-definite just when the φᵢ are affinely independent.
+definite just when the φᵢ are affinely independent. A path needs exact steps, so dependent rows are
+left out here, where `active_set.factor` would add a ridge.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack, qr_delete
+from scipy.linalg import lapack
 
 from svmopt.base.arrays import Index, Matrix, Vector, lower_median
+from svmopt.solvers.active_set import delete, direction, forward_substitute
 from svmopt.standard.form import Form
 
 _DEPENDENT = 1e-13  # of a row's squared length: with less outside the others' span, it is in it
@@ -36,33 +38,32 @@ class Basis(NamedTuple):
         R, order, rank, _ = lapack.dpstrf(K / np.outer(lengths, lengths), tol=_DEPENDENT)
         order = order[:rank] - 1
         lines = form.gram.block(rows[order], form.row)
-        return cls(rho, candidates[order], lines, np.triu(R[:rank, :rank]) * lengths[order])
+        R = np.triu(R[:rank, :rank]) * lengths[order]
+        return cls(rho, candidates[order], lines, np.ascontiguousarray(R))
 
     def with_row(self, j: int, line: Vector, ridge: float) -> "Basis | None":
         """Add a multiplier, given its line of K; None if its row depends on the members'."""
         size, own = len(self.members), line[j] + ridge + self.rho
-        R = np.zeros((size + 1, size + 1), order="F")
-        if size:
-            R[:-1, :-1] = self.R
-            R[:-1, -1] = lapack.dtrtrs(self.R, line[self.members] + self.rho, trans=1)[0]
-        if not (rest := own - R[:, -1] @ R[:, -1]) > _DEPENDENT * own:
+        column = line[self.members] + self.rho
+        forward_substitute(self.R, column.reshape(1, size), size)
+        if not (rest := own - column @ column) > _DEPENDENT * own:
             return None
-        R[-1, -1] = math.sqrt(rest)
+        R = np.zeros((size + 1, size + 1))
+        R[:-1, :-1], R[:-1, -1], R[-1, -1] = self.R, column, math.sqrt(rest)
         members, lines = np.concatenate([self.members, [j]]), np.concatenate([self.lines, [line]])
         return Basis(self.rho, members, lines, R)
 
     def without(self, j: int) -> "Basis":
         """Drop a member."""
-        kept = self.members != j
-        _, R = qr_delete(np.eye(len(kept)), self.R, kept.argmin(), which="col", check_finite=False)
-        return Basis(self.rho, self.members[kept], self.lines[kept], np.asfortranarray(R[:-1]))
+        kept, R = self.members != j, self.R.copy()
+        delete(R, np.empty((0, len(R))), len(R), kept.argmin())
+        return Basis(self.rho, self.members[kept], self.lines[kept], R[kept].compress(kept, axis=1))
 
     def step(self, effect: Vector, total: float) -> tuple[Vector, float]:
         """Solve Kβ + b = effect on the members, with Σβ = total if there is a b."""
-        if not len(effect):
+        if not (size := len(effect)):
             return effect, 0.0
-        beta, level = lapack.dpotrs(self.R, np.array([effect, np.ones(len(effect))]).T)[0].T
-        if not self.rho:
-            return beta, 0.0
-        shift = (beta.sum() - total) / level.sum()
-        return beta - shift * level, shift + self.rho * total
+        Z, beta = np.array([np.ones(size), effect] if self.rho else [effect]), np.empty(size)
+        forward_substitute(self.R, Z, size)
+        b = direction(self.R, Z, size, total, beta) + self.rho * total
+        return beta, b

@@ -2,8 +2,15 @@
 
 import numpy as np
 
-from svmopt.base.arrays import SMALLEST, Index, Matrix, Vector
+from svmopt.base.arrays import Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit, inner_njit
+from svmopt.solvers.active_set import (
+    direction,
+    forward_substitute,
+    ratio_test,
+    rebalance,
+    small_factor,
+)
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.pairs import grouped_steps
 from svmopt.standard.stack import Stack
@@ -12,7 +19,6 @@ _COARSE, _FALL, _FINE = 1e-2, 1e-2, 1e-12  # the violation aimed at, from round 
 _STEPS, _ROUNDS = 8, 16  # for each row in a round, and rounds; past them, a problem is left
 _MOST_STUCK = 2e6  # rounds times rows², past which a crawl is cheaper to solve alone
 _STEP_WORK = 30  # Cholesky's multiplications, for each row, that an SMO step so far may buy
-_RIDGE = 1e-13  # times a typical Kᵢᵢ, so that a singular block can be factored
 
 
 def solve_stack(stack: Stack, run: Run) -> tuple[Matrix, Matrix, Index]:
@@ -25,7 +31,7 @@ def solve_stack(stack: Stack, run: Run) -> tuple[Matrix, Matrix, Index]:
 
     def task(part: slice) -> None:
         if not run.expired():
-            work = np.empty(gram.n, np.intp), np.empty((gram.n + 3, gram.n))
+            work = _memory(gram.n, len(edges) - 1)
             _solve(gram.blocks(part), edges, *(x[part] for x in arrays), *work)
 
     gram.in_parts(task)
@@ -44,6 +50,12 @@ def _first_rows(stack: Stack) -> Matrix:
     return alpha
 
 
+def _memory(n: int, groups: int) -> tuple[Index, Index, Matrix, Matrix, Vector]:
+    """Return room for the free rows, their groups, R, Z and d. SMO borrows three lines of R."""
+    free, group = np.empty((2, n), np.intp)
+    return free, group, np.empty((max(n, 3), n)), np.empty((groups + 1, n)), np.empty(n)
+
+
 @cached_njit(nogil=True, error_model="numpy", _nrt=False)
 def _solve(
     K: Matrix,
@@ -54,7 +66,10 @@ def _solve(
     upper: Matrix,
     rounds: Index,
     free: Index,
-    L: Matrix,
+    group: Index,
+    R: Matrix,
+    Z: Matrix,
+    d: Vector,
 ) -> None:
     n = K.shape[1]
     for k in range(len(K)):
@@ -63,7 +78,7 @@ def _solve(
             for j in range(n if b[i] else 0):
                 g[j] -= b[i] * K[k, i, j]
         for count in range(1, _ROUNDS + 1):
-            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n, L)
+            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n, R)
             if steps < _STEPS * n and target == _FINE:
                 rounds[k] = count
                 break
@@ -71,82 +86,56 @@ def _solve(
                 break
             target = max(target * _FALL, _FINE) if steps < _STEPS * n else target
             budget += _STEP_WORK * steps * n
-            while steps:
-                f = split = np.intp(0)  # Numba would compile a second time for a plain 0
+            while steps:  # factoring afresh is cheap at this size, and spares compiling `delete`
+                f = np.intp(0)  # Numba would compile a second time for a plain 0
                 for i in range(n):
-                    free[f] = i
+                    free[f], group[f] = i, i >= edges[1]
                     f += low[i] < b[i] < high[i]
-                    split = f if i < edges[1] else split
                 work = f * (f * f // 3 + 20 * f + n)
                 if f < 2 or work > budget:
                     break
                 budget -= work
-                _direction(K[k], g, free[:f], split, L)
-                if not _step(K[k], g, b, low, high, free[:f], L[f]):
+                small_factor(K[k], free, group, f, R)
+                _right_sides(g, free, group, f, Z)
+                forward_substitute(R, Z, f)
+                direction(R, Z, f, 0.0, d)
+                rebalance(R, group, len(Z) - 1, f, d)
+                if not _step(K[k], g, b, low, high, free, f, d):
                     break
 
 
-@inner_njit(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
-def _dot(a: Vector, b: Vector, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += a[i] * b[i]
-    return total
-
-
-@inner_njit(error_model="numpy", _nrt=False)
-def _project(a: Vector, normal: Vector, n: int) -> None:
-    share = _dot(a, normal, n) / max(_dot(normal, normal, n), SMALLEST)
-    for i in range(n):
-        a[i] -= share * normal[i]
-
-
-@inner_njit(error_model="numpy", _nrt=False)
-def _direction(K: Matrix, gradient: Vector, free: Index, split: int, L: Matrix) -> None:
-    """Put into L[f] the d with Kd = gradient − b; each side of `split` has its b, and Σd = 0."""
-    f, shift = len(free), 0.0
-    for i in free:
-        shift += K[i, i] / f  # K + shift·𝟏𝟏ᵀ acts on d as K does, and is definite more often
-    for i in range(f + 3):  # Cholesky's factor; its last lines are L⁻¹gradient and each L⁻¹𝟏
-        for j in range(min(i + 1, f)):
-            if i < f:
-                entry = K[free[i], free[j]] + shift * ((i < split) == (j < split))
-            elif i == f:
-                entry = gradient[free[j]] - gradient[free[0 if j < split else split]]
-            else:
-                entry = 1.0 * ((i == f + 1) == (j < split))
-            entry -= _dot(L[i], L[j], j)
-            L[i, j] = entry / L[j, j] if j < i else np.sqrt(max(entry, 0.0) + _RIDGE * shift)
-    d = L[f]
-    for line, normal in ((f + 2, f + 1), (f, f + 1), (f, f + 2)):
-        _project(L[line], L[normal], f)
-    for i in range(f - 1, -1, -1):
-        d[i] /= L[i, i]
-        for j in range(i):
-            d[j] -= d[i] * L[i, j]
-    for first in (True, False):  # again, as the factor may have lost digits
-        for i in range(f):
-            L[f + 1, i] = first == (i < split)
-        _project(d, L[f + 1], f)
+@inner_njit(_nrt=False)
+def _right_sides(gradient: Vector, free: Index, group: Index, f: int, Z: Matrix) -> None:
+    """Put into Z the lines of A, and the gradient on the free rows."""
+    groups, level = len(Z) - 1, 0.0
+    for k in range(f):
+        if k == 0 or group[k] != group[k - 1]:
+            level = gradient[free[k]]  # taking off a multiple of A changes just the rounding
+        for g in range(groups):
+            Z[g, k] = group[k] == g
+        Z[groups, k] = gradient[free[k]] - level
 
 
 @inner_njit(error_model="numpy", _nrt=False)
 def _step(
-    K: Matrix, gradient: Vector, beta: Vector, lower: Vector, upper: Vector, free: Index, d: Vector
+    K: Matrix,
+    gradient: Vector,
+    beta: Vector,
+    lower: Vector,
+    upper: Vector,
+    free: Index,
+    f: int,
+    d: Vector,
 ) -> bool:
     """Move the free multipliers by up to d, and say whether a bound stopped them."""
-    if not _dot(d, d, len(free)) < np.inf:
-        return False
-    t, blocked, bound = 1.0, -1, 0.0
-    for k in range(len(free)):
+    for k in range(f):
+        if not d[k] * d[k] < np.inf:
+            return False
+    t, blocking, bound = ratio_test(beta, lower, upper, free, f, d)
+    for k in range(f):
         i = free[k]
-        end = upper[i] if d[k] > 0 else lower[i]
-        if abs(end - beta[i]) < t * abs(d[k]):
-            t, blocked, bound = (end - beta[i]) / d[k], i, end
-    for k in range(len(free)):
-        i = free[k]
-        new = bound if i == blocked else min(max(beta[i] + t * d[k], lower[i]), upper[i])
+        new = bound if i == blocking else min(max(beta[i] + t * d[k], lower[i]), upper[i])
         step, beta[i] = new - beta[i], new
         for j in range(len(beta)):
             gradient[j] -= step * K[i, j]
-    return blocked >= 0
+    return blocking >= 0
