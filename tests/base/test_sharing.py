@@ -38,7 +38,6 @@ from svmopt.formulations import calling
 from svmopt.gram import weighted
 from svmopt.models import Classification
 from svmopt.proofs.verifier import precision
-from svmopt.solvers.interior import barrier
 from svmopt.solvers.run import Run
 from tests.platforms import needs_fork, needs_signals
 from tests.problems import blobs
@@ -178,12 +177,9 @@ def test_a_proof_in_another_thread_blocks_neither_a_fork_nor_the_child():
     [
         checkpoint,
         lambda: in_parts(lambda _: None, 1000, 1e7),
-        lambda: barrier._weighted_gram(X, np.ones(50)),
-        lambda: barrier._weighted_gram(sparse.csr_array(X), np.ones(50)),
         lambda: convexity.is_definite(np.eye(3)),
         lambda: weighted.weighted_gram(X, np.ones(50)),
         lambda: weighted.weighted_gram(sparse.csr_array(X), np.ones(50)),
-        lambda: convexity._is_definite(np.eye(3)),
         lambda: Run(1e-9).expired(),
     ],
 )

@@ -53,6 +53,7 @@ class _Carried:
 
     def __init__(self, form: Form, beta: Vector) -> None:
         self.form, self.beta, self.length = form, beta, lengths(form)[form.row]  # ‖φᵢ‖
+        self._most = 0.0  # the greatest mass since `effect` was computed afresh
         self._recompute()
 
     def set(self, j: int, rate: float, line: Callable[[int], Vector]) -> None:

@@ -6,6 +6,7 @@ A small ridge makes a singular system solvable: the step then runs along the nul
 """
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from svmopt.base.arrays import Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit
@@ -14,7 +15,6 @@ from svmopt.solvers.active_set import (
     delete,
     direction,
     factor,
-    forward_substitute,
     ratio_test,
     rebalance,
 )
@@ -47,8 +47,7 @@ def polish(state: State, run: Run) -> None:
     with blas_for(n**3 / 6):
         if (R := factor(K, A)) is None:
             return
-    Z = np.vstack([A, gradient])
-    forward_substitute(R, Z, n)
+        Z = solve_triangular(R, np.vstack([A, gradient]).T, trans="T", check_finite=False).T.copy()
     beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
     least, most, step = lower - beta, upper - beta, np.zeros(n)
     rows, d, deletions = np.arange(n), np.zeros(n), int(_WORK_PER_CALL / R.size) + 1
@@ -60,7 +59,7 @@ def polish(state: State, run: Run) -> None:
         state.spread(free, step, float(step @ gradient), np.arange(len(state.beta)), accuracy)
 
 
-@cached_njit(nogil=True, error_model="numpy", _nrt=False)
+@cached_njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
 def _walk(
     R: Matrix,
     Z: Matrix,
