@@ -13,8 +13,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from svmopt.base.arrays import ROUNDING, Vector
+from svmopt.programs.conditioning import magnifies
 from svmopt.programs.conic import Conic
 from svmopt.programs.extended import ARITHMETIC, LEAST_TERMS, Extended, affine, extended, inner
 from svmopt.programs.membership import in_cones
@@ -36,6 +38,9 @@ def checked_primal(data: Conic, x: Extended, s: Extended) -> Checked:
     """Check that s = b − Ax is in the cones."""
     residual, terms = affine(data.A, x, s.plus(-data.b))
     epsilon = _grade(residual.high, terms + abs(data.b))
+    identity = sparse.eye_array(len(data.b), format="csr")
+    if epsilon == AS_GIVEN and magnifies([data.A, identity], [x.high, s.high], data.b):
+        epsilon = WITHIN_ROUNDING
     Px, _ = affine(data.P, x, extended(2 * data.c))
     objective = inner(x, Px).high[0] / 2
     inside = epsilon < math.inf and in_cones(data.cones, s, dual=False)
@@ -45,8 +50,10 @@ def checked_primal(data: Conic, x: Extended, s: Extended) -> Checked:
 def checked_dual(data: Conic, x: Extended, z: Extended) -> Checked:
     """Check that Px + c + Aᵀz = 0, with z in the dual cones."""
     Px, curvature_terms = affine(data.P, x, extended(0 * data.c))
-    residual, terms = affine(data.A.T.tocsr(), z, Px.plus(data.c))
+    residual, terms = affine(At := data.A.T.tocsr(), z, Px.plus(data.c))
     epsilon = _grade(residual.high, curvature_terms + abs(data.c) + terms)
+    if epsilon == AS_GIVEN and magnifies([data.P, At], [x.high, z.high], data.c):
+        epsilon = WITHIN_ROUNDING
     objective = -math.fsum(np.append(np.divide(inner(x, Px), 2), inner(z, extended(data.b))))
     inside = epsilon < math.inf and in_cones(data.cones, z, dual=True)
     return Checked(x.high, z.high, objective, epsilon if inside else math.inf)
@@ -66,7 +73,8 @@ def bounds(data: Conic, primal: Checked, dual: Checked) -> tuple[float, float]:
     if primal.epsilon == dual.epsilon == math.inf:
         return -math.inf, math.inf
     x, z = np.maximum(abs(primal.x), abs(dual.x)), abs(dual.z)
-    terms = abs(data.b) @ z + z @ (abs(data.A) @ x) + abs(data.c) @ x + x @ (abs(data.P) @ x)
-    lower = dual.objective - dual.epsilon * terms - ROUNDING * abs(dual.objective)
-    upper = primal.objective + primal.epsilon * terms + ROUNDING * abs(primal.objective)
+    own = abs(data.b) @ z + abs(data.c) @ x + x @ (abs(data.P) @ x)
+    terms = own + z @ (abs(data.A) @ x)
+    lower = dual.objective - dual.epsilon * terms - ROUNDING * own
+    upper = primal.objective + primal.epsilon * terms + ROUNDING * own
     return lower if math.isfinite(lower) else -math.inf, upper if math.isfinite(upper) else math.inf

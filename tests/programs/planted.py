@@ -122,7 +122,9 @@ def repeated_column(p, rng):
 def recursion(p, rng):
     """Add v ← ρv + xⱼ, which grows and costs nothing; or v ← 2v − xⱼ, which then stands for xⱼ."""
     j, copies, rate = rng.integers(len(p.x)), rng.random() < 0.5, rng.choice([1.25, 1.5, 2])
-    rate, added, steps = (2, -1, rng.integers(5, 50)) if copies else (rate, 1, rng.integers(5, 130))
+    rate, added, steps = (
+        (2, -1, rng.integers(5, 130)) if copies else (rate, 1, rng.integers(5, 130))
+    )
     rate, old_rows, last = Fraction(rate), len(p.b), j
     slope = p.z @ p.A[:, j] if copies else 0
     for step in range(steps):

@@ -1,5 +1,6 @@
 """Programs that mislead solvers and checkers: wrong answers fail, and right ones pass."""
 
+import operator
 import pickle
 import subprocess
 import sys
@@ -318,3 +319,16 @@ def test_a_constant_has_no_domain():
 def test_a_geometric_mean_keeps_the_weights_of_its_value(weights):
     x = cp.Variable(len(weights or range(9)), name="x")
     assert certify(at(cp.Maximize(cp.geo_mean(x, weights)), [x <= 1], x=np.ones(x.size))).ok
+
+
+@pytest.mark.parametrize("steps", [50, 95, 130, 300])
+@pytest.mark.parametrize("relation", [operator.eq, operator.ge])
+def test_a_recursion_that_magnifies_the_least_error_passes_nothing_wrong_as_given(steps, relation):
+    v = cp.Variable(steps + 1, name="v")  # each vₜ is at least v₀ = 1, so the minimum is 3
+    rows = [v[0] == 1, relation(v[1:], 2 * v[:-1] - v[0]), v[steps] >= 0]
+    drifting = 1 - 2.0 ** np.arange(-steps, 1)
+    drifting[0] = 1
+    certificate = certify(at(cp.Minimize(v[steps] + 2), rows, v=drifting))
+    assert "within rounding" in certificate.assumption or (
+        not certificate.ok and certificate.dual <= 3 <= certificate.primal
+    )
