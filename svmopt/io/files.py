@@ -1,7 +1,6 @@
 """Read a text file within a size limit, and write one all or nothing."""
 
 import bz2
-import codecs
 import gzip
 import io
 import json
@@ -11,18 +10,20 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from charset_normalizer import from_bytes
 
 from svmopt.base.errors import InputError
 
 MAX_FILE_BYTES = 2**28  # cells are read as Python objects, which take some 15 times the file's size
 MAX_LINES = 20_000_000  # each takes some 300 bytes, however short it is
-_MARKED = {  # by their byte-order marks; one of UTF-32's begins with one of UTF-16's
-    "utf_32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf_16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+# The first that decodes is taken. Left to choose among all encodings, the detector takes a short
+# UTF-8 table for Big5, since a file of numbers has too few letters to tell a language by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _UNPACKERS: dict[bytes, Any] = {  # by how a file begins, like the next
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
@@ -48,22 +49,14 @@ def read_text(path: Path) -> str:
     for start, what in _BINARY.items():
         if b"\0" in content and re.match(start, content[:_HEAD], re.DOTALL):
             raise InputError(f"{path} is {what}")
-    text = _decoded(content)
+    found = from_bytes(content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    text = str(min(found, key=lambda match: _ENCODINGS.index(match.encoding)))
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text; save it as CSV in UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")  # DOS's end of file
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines; load it in Python")
     return text
-
-
-def _decoded(content: bytes) -> str:
-    """Decode by the first encoding that fits. Numbers give too few letters to guess a code page."""
-    marked = [encoding for encoding, marks in _MARKED.items() if content.startswith(marks)]
-    for encoding in [*marked, "utf_8_sig", "cp1252"]:
-        with suppress(UnicodeDecodeError):
-            return content.decode(encoding)
-    return content.decode("latin_1")  # any bytes are Latin-1
 
 
 def _unpacked(path: Path) -> bytes:
