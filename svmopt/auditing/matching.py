@@ -54,7 +54,7 @@ def same_to_rounding(rows: Rows, vectors: Rows, noise: Vector | None = None) -> 
 
 
 def _spread(values: Vector) -> float:
-    """Return the median distance from the median. Lower medians keep out one wild value of two."""
+    """Return the median distance from the median. Lower medians keep out one outlier of two."""
     distances = abs(values - np.quantile(values, 0.5, method="lower"))
     return float(np.quantile(distances, 0.5, method="lower"))
 
