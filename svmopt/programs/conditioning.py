@@ -5,6 +5,8 @@ anywhere. Its equations are independent, yet dependent to float64. Equations tha
 exactly, as when one is stated twice, do no such harm.
 """
 
+from functools import cache
+
 import numpy as np
 from flint import nmod_mat
 from scipy import sparse
@@ -16,7 +18,7 @@ from svmopt.proofs.verifier import PRIME
 
 _DEPENDENT = 1e-11  # a singular value from which 2⁻⁹⁰ is magnified to float64's own rounding
 _ROOMY = 1e-15  # of its row's terms: a term that can take up what the other rows pass on
-_MOST_ENTRIES = 4_000_000  # of the equations, held dense; their two ranks then take seconds
+_MOST_ENTRIES = 4_000_000  # of the equations, held dense; their two ranks then take a few seconds
 
 
 def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool:
@@ -35,6 +37,7 @@ def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool:
     if len(tight) * len(columns) > _MOST_ENTRIES:
         return True
     E = sparse.csr_array(equations[:, columns]).toarray()
+    E, tight = E[E.any(axis=1)][:, E.any(axis=0)], tight[E.any(axis=1)]
     with_offset = [np.column_stack([E, offset[tight]])] if offset[tight].any() else []
     return any(map(_is_nearly_dependent, [E, *with_offset]))
 
@@ -52,8 +55,12 @@ def _numerical_rank(E: Matrix) -> int:
 
 def _exact_rank(E: Matrix) -> int:
     """Return the rank modulo a large prime, which is at most the true one and all but surely it."""
-    residues = nmod_mat(*E.shape, PRIME)
-    for i, j in np.argwhere(E).tolist():
-        top, bottom = float(E[i, j]).as_integer_ratio()
-        residues[i, j] = top * pow(bottom, -1, PRIME) % PRIME
-    return residues.rank()
+    values, places = np.unique(E.ravel(), return_inverse=True)
+    ratios = map(float.as_integer_ratio, values.tolist())
+    residues = np.array([top * _inverse(bottom) % PRIME for top, bottom in ratios])
+    return nmod_mat(*E.shape, residues[places].tolist(), PRIME).rank()
+
+
+@cache
+def _inverse(power_of_2: int) -> int:
+    return pow(power_of_2, -1, PRIME)

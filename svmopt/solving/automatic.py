@@ -77,6 +77,7 @@ class Job:
         run = self.run
         if features.few_monomials(self.form) and is_expandable(self.problem):
             form = standard_form(self.problem, expanded=True)  # the very form that certifies a w
+            form = replace(form, u=self.form.u)  # leave-one-out takes a row away
             run = replace(run, reference=reference_of(self.problem, form))
         elif (form := features.explicit_form(self.form)) is None:
             return None
@@ -122,7 +123,7 @@ class Row(NamedTuple):
 
 _LINEAR = Condition("linear kernel", lambda job: job.form.gram.linear)
 _KERNEL = Condition(
-    "a kernel that is valid by its formula",
+    "a Gaussian or polynomial kernel, or a combination",
     lambda job: not job.form.gram.linear and job.form.gram.valid,
 )
 _SOFT = Condition("finite C", lambda job: not job.form.hard)
@@ -131,7 +132,7 @@ _L2 = Condition("L2 penalty", lambda job: not _L1.holds(job))
 _IN_MEMORY = Condition("X in memory", lambda job: job.form.gram.in_memory)
 _ON_DASK = Condition("X on Dask", lambda job: not job.form.gram.in_memory)
 _SPARSE = Condition("sparse X", lambda job: job.form.gram.in_memory and job.linear.is_sparse)
-_SMOOTH = Condition("a smooth loss", lambda job: is_smooth(job.form))
+_SMOOTH = Condition("a smooth loss, as the squared hinge", lambda job: is_smooth(job.form))
 _COLD = Condition("no `start=`", lambda job: job.start is None)
 _MANY_ROWS = Condition(f"over {WHOLE:,} rows", lambda job: job.form.gram.n > WHOLE)
 _SOME_ROWS = Condition(f"{_FEW + 1} to {WHOLE:,} rows", lambda job: _FEW < job.linear.n <= WHOLE)
@@ -142,18 +143,23 @@ _MIDDLING = Condition(
 _WIDE = Condition(f"over {_NARROW:,} features", lambda job: job.linear.d > _NARROW)
 _NOT_WIDE = Condition(f"up to {_NARROW:,} features", lambda job: job.linear.d <= _NARROW)
 _TALL = Condition(
-    f"up to {MAX_INTERIOR_FEATURES:,} features, with {_ROWS_PER_FEATURE} rows for each",
+    f"up to {MAX_INTERIOR_FEATURES:,} features, and {_ROWS_PER_FEATURE} times as many rows",
     lambda job: job.linear.d <= min(MAX_INTERIOR_FEATURES, job.linear.n / _ROWS_PER_FEATURE),
 )
 _CHEAP_STEP = Condition(
-    f"the L1 penalty, or up to {_NARROW:,} features with {_ROWS_PER_FEATURE} rows for each",
+    f"under L2, up to {_NARROW:,} features and {_ROWS_PER_FEATURE} times as many rows",
     lambda job: (
         _L1.holds(job) or job.linear.d <= min(_NARROW, len(job.form.rows) / _ROWS_PER_FEATURE)
     ),
 )
-_KINKED = Condition("a loss with kinks", lambda job: not is_smooth(job.form))
+_KINKED = Condition("a loss with kinks, as the hinge", lambda job: not is_smooth(job.form))
+_FITS_CVXPY = Condition(
+    f"up to {MAX_CVXPY_ENTRIES:,} entries of X",
+    lambda job: cvxpy_entries(job.problem) <= MAX_CVXPY_ENTRIES,
+)
 _NOT_NEAR = Condition(
-    f"no answer within {_NEAR} yet", lambda job: not job.best or job.best.shortfall > _NEAR
+    f"coordinate ascent has not reached a gap of {_NEAR}",
+    lambda job: _UNTRIED.holds(job) or job.answer.shortfall > _NEAR,
 )
 _CHEAP_INTERIOR = Condition(
     f"the interior point would cost up to {CRAWL} stages of SMO",
@@ -164,7 +170,7 @@ _UNTRIED = Condition(
     lambda job: all(row is _NEWTON for row in job.taken),
 )
 _AFTER_SMO = Condition(
-    "the row above has run",
+    "the previous row has run",
     lambda job: bool(job.taken) and job.taken[-1] in (_BRIEF_SMO, _IMPATIENT_SMO),
 )
 _CLIPPED = Condition("outlying targets were moved nearer", lambda job: job.run.aim is not None)
@@ -189,9 +195,9 @@ _MAY_KEEP_W = Condition(
 
 _NEVER = Condition("never", lambda _: False)
 _UNCERTIFIED = Condition("if not certified", lambda answer: not answer.ok)
-_IMPROVABLE = Condition("unless just rounding is left", lambda answer: not is_final(answer))
+_IMPROVABLE = Condition("if more than rounding is left", lambda answer: not is_final(answer))
 _UNSETTLED = Condition(
-    "unless just rounding is left, under 1e-6", lambda answer: not is_settled(answer)
+    "if more than rounding is left, or over 1e-6", lambda answer: not is_settled(answer)
 )
 
 
@@ -201,8 +207,6 @@ _UNSETTLED = Condition(
 def _in_cvxpy(job: Job) -> Answer:
     from svmopt.formulations.running import run_formulation  # CVXPY is loaded on first use
 
-    if job.best and cvxpy_entries(job.problem) > MAX_CVXPY_ENTRIES:
-        return job.best
     return run_formulation(job.problem, job.form, job.run, dual=False)
 
 
@@ -222,7 +226,9 @@ def _smo(job: Job) -> Answer:
     if all(row is _NEWTON for row in job.taken):
         return smo(job.form, job.run, job.start)
     form, answer = job.form, job.answer
-    near = answer.shortfall < 1 or answer.residual < _ON_EDGE or not form.gram.linear
+    near = (
+        answer.shortfall < 1 or (form.hard and answer.residual < _ON_EDGE) or not form.gram.linear
+    )
     return smo(form, job.run, Start(answer.point.alpha) if near else None)
 
 
@@ -282,7 +288,8 @@ SOLVERS = (
         lambda job: augmented_lagrangian(job.form, job.run),
         _UNSETTLED,
     ),
-    Row("CVXPY", (_L1,), _in_cvxpy, _NEVER),
+    Row("CVXPY", (_L1, _FITS_CVXPY), _in_cvxpy, _NEVER),
+    Row("no other solver", (_L1,), lambda job: job.answer, _NEVER),
     _ZERO,
     Row("interior point", (_ON_DASK,), _interior, _NEVER),
     Row(

@@ -1,6 +1,7 @@
 """The table behind "auto": each kind of problem takes its route, and the manual shows the table."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,10 @@ from sklearn.datasets import load_breast_cancer
 
 from svmopt import RBF, Polynomial, Problem, Solution, certify, solve
 from svmopt.models import Classification, NuRegression, Regression
+from svmopt.problem import standard_form
+from svmopt.solvers.run import Run
 from svmopt.solving.automatic import RETRIES, SOLVERS, in_markdown
+from svmopt.solving.methods import METHODS
 from tests.problems import blobs
 
 X, Y = blobs(100)
@@ -77,3 +81,13 @@ def test_a_solution_prints_and_keeps_its_route():
 def test_the_manual_shows_the_table(rows):
     page = Path(__file__).parents[2] / "docs" / "internals.md"
     assert in_markdown(rows) in page.read_text(encoding="utf-8"), in_markdown(rows)
+
+
+def test_explicit_features_keep_a_row_that_was_taken_out_of_the_form():
+    problem = raw_quartic()
+    form = standard_form(problem)
+    form = replace(form, u=form.u * (np.arange(20) != 7))
+    run = Run(1e-9, expand_above=1e-9)
+    answer = METHODS["auto"].run(problem, form, run, None)
+    assert "w on the monomials" in run.route
+    assert answer.point.alpha[7] == 0

@@ -105,7 +105,7 @@ class Tracer:
 
     def _solved(self, C: float, near: Knot | None) -> tuple[Knot, Homotopy]:
         form = self.forms(C)
-        run = replace(self.run, history=[], reference=self.forms.reference(form))
+        run = replace(self.run, history=[], route=[], reference=self.forms.reference(form))
         start = near and Start(near.share * form.u)
         point = METHODS["auto"].run(self.forms.problem_at(C), form, run, start).point
         alpha = form.split(form.net(point.alpha))  # as a Solution has it, with none that cancel

@@ -117,7 +117,9 @@ def _without(i: int, problem: Problem, reduced: Form, homotopy: Homotopy, run: R
         if (found := examine(reduced, run.reference, point, strict=True)).passes(_TOL):
             return found
     start = Start((end or homotopy).alpha)
-    answer = METHODS["auto"].run(problem, reduced, replace(run, history=[]), start)
+    answer = METHODS["auto"].run(
+        problem, reduced, replace(run, history=[], route=[], expand_above=np.inf), start
+    )
     return examine(reduced, run.reference, answer.point, strict=True)
 
 
