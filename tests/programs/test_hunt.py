@@ -94,8 +94,10 @@ def change_of_data(search, points):
         P[i, j] * (unit[m + i] * u[j] + (i != j) * unit[m + j] * u[i])
         for i, j in np.argwhere(np.triu(P))
     ]
-    # The points may move too, by 1e-14: each entry of x, and each cone's z along its ray.
-    moves = 10 * block_diag(A * x, (A.T * z) @ np.eye(len(cones))[block_of(cones)])
+    # The points may move too: x by 1e-14, and each cone's z along its ray, by what costs its bound
+    # under a hundredth of the tolerance.
+    rays = min(1e-8, TOL / 100 * verdict.scale / (abs(b) @ abs(z) or 1)) / 1e-15
+    moves = block_diag(10 * A * x, max(rays, 10) * (A.T * z) @ np.eye(len(cones))[block_of(cones)])
     E = np.column_stack([*effects, moves, np.diag(np.append(b, c))])
     terms, theta = abs(E).sum(axis=1).clip(1e-300), cp.Variable(E.shape[1])
     removes = E / terms[:, None] @ theta == -1e16 * residual / terms

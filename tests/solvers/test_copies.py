@@ -31,7 +31,7 @@ def test_repeating_a_row_is_weighting_it(model, kernel, layout):
 def test_rows_that_differ_in_label_or_cost_are_no_copies():
     X, y, weights = [[1], [2], [1], [1], [1], [1]], [0, 0, 1, 0, 0, 0], [1, 1, 1, 1, 2, 1]
     form = standard_form(Problem(X, y, sample_weight=weights))
-    copies = copies_in(form)
+    copies = copies_in(form, form.p)
     assert copies.first.tolist() == [0, 1, 2, 0, 4, 0]
     shared = copies.shared(np.array([1.5, 1, 0.5, 0, 2, 0]), form.u)
     assert shared.tolist() == [1, 1, 0.5, 0.5, 2, 0]

@@ -15,16 +15,18 @@ next event, move there, and update the sets. Nothing here is trusted: the caller
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from svmopt.base.arrays import PAIRWISE, Index, Mask, Matrix, Vector
 from svmopt.checks.evaluation import Evaluation, lengths
 from svmopt.checks.feasibility import repair
-from svmopt.solvers.parametric.basis import Basis
 from svmopt.solvers.run import Run
 from svmopt.standard.form import Form, Point
+
+if TYPE_CHECKING:
+    from svmopt.solvers.parametric.basis import Basis
 
 _NOISE = 4 * PAIRWISE  # of the terms of a rate: a smaller one is taken for 0
 _CACHED = 2**24  # values of K that are kept: 128 MB
@@ -43,7 +45,7 @@ class _Direction(NamedTuple):
 
 class _Event(NamedTuple):
     j: int  # the multiplier that joins or leaves
-    basis: Basis  # afterwards
+    basis: "Basis"  # afterwards
     leaves: bool
     at_upper: bool = False  # whether it leaves at its bound u, and not at 0
 
@@ -79,7 +81,7 @@ class Homotopy:
 
     form: Form
     line: Callable[[int], Vector]  # of K
-    basis: Basis
+    basis: "Basis"
     u: Vector
     alpha: Vector
     z: Vector
@@ -91,6 +93,8 @@ class Homotopy:
         alpha, gram = at.feasible, form.gram
         z = -form.p - at.margins - form.ridge * alpha
         room = np.minimum(alpha, form.u - alpha) / (alpha.max() or 1)
+        from svmopt.solvers.parametric.basis import Basis  # Numba is loaded on first use
+
         basis = Basis.among(form, np.flatnonzero(room * abs(at.margins[form.rows]).max() > abs(z)))
         line = lru_cache(_CACHED // len(z))(lambda j: gram.block(form.row[[j]], form.row)[0])
         return cls(form, line, basis, form.u, alpha, z, at.b.sum())
