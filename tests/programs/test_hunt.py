@@ -139,7 +139,9 @@ def examined(seed):
     else:
         verdict = "undecided" if "undecided" in certificate.failures[-1] else "failed"
     untrue = list(faults(planted, x.value, certificate))
-    if untrue and rounded and change_of_data(searches[0], points) <= 1e-15:
+    # A pass needs one change for both points. A failure's two bounds each speak for themselves.
+    groups = [points] if certificate.ok else [{key: each} for key, each in points.items()]
+    if untrue and rounded and all(change_of_data(searches[0], g) <= 1e-15 for g in groups):
         untrue, verdict = [], f"{verdict}, for other data"
     return source, verdict, untrue
 
