@@ -16,6 +16,7 @@ from svmopt.base.arrays import EPSILON, Vector, ratio
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.failures import Failure
 from svmopt.checks.kkt import CONDITIONS, KKT
+from svmopt.programs.checker import AS_GIVEN
 from svmopt.programs.cones import block_of, largest_in_cone, matrices, off_diagonal
 from svmopt.programs.geometry import Product
 from svmopt.programs.refusals import name_of
@@ -121,11 +122,13 @@ class Report:
             kept = [Failure(*each) for each in found.items() if each[0] == "primal_feasibility"]
             return [Failure("zero"), *kept]
         rounding = self.answer.f_rounding
-        refuted = f - rounding > verdict.upper + slack or f + rounding < verdict.lower - slack
+        # A point that is feasible just within rounding shows nothing against the answer by itself.
+        beaten = f - rounding > verdict.upper + slack and verdict.primal.epsilon == AS_GIVEN
+        too_good = f + rounding < verdict.lower - slack and verdict.dual.epsilon == AS_GIVEN
         decided = verdict.upper - verdict.lower + 2 * rounding <= slack / 2
         if not decided:  # without close bounds, nobody knows what the multipliers should be
             found.pop("stationarity", None)
-        if not verdict.gap <= self.tol and (refuted or decided):
+        if not verdict.gap <= self.tol and (beaten or too_good or decided):
             found["gap"] = verdict.gap
         elif not verdict.gap <= self.tol and "primal_feasibility" not in found:
             found["undecided"] = verdict.gap
@@ -162,7 +165,8 @@ class Report:
 
     def _gap(self) -> str:
         if math.isfinite(self.verdict.gap):
-            return f"the relative duality gap is {self.verdict.gap:.2g}"
+            grade = "" if self.exact else " for data within rounding"
+            return f"the relative duality gap is {self.verdict.gap:.2g}{grade}"
         above, below = self.answer.f - self.verdict.upper, self.verdict.lower - self.answer.f
         if above > below:
             return f"a feasible point has an objective that is better by {above:.3g}"

@@ -152,6 +152,10 @@ def test_every_verdict_is_true(seed):
     assert not examined(seed)[2]
 
 
+def test_a_point_that_is_feasible_within_rounding_does_not_refute_a_right_answer():
+    assert examined(43)[:2] == ("planted", "undecided")
+
+
 def test_the_hunt_catches_a_checker_that_ignores_residuals():
     with patch.object(checker, "_grade", lambda residual, terms: checker.AS_GIVEN):
         assert any(examined(seed)[2] for seed in range(40))
