@@ -13,11 +13,15 @@ from scipy import sparse
 from scipy.linalg import svdvals
 
 from svmopt.base.arrays import Matrix, Rows, Vector
+from svmopt.checks.convexity import is_definite
+from svmopt.programs.cones import unit_diagonal
 from svmopt.programs.conic import row_of_each
 from svmopt.proofs.verifier import PRIME
 
 _DEPENDENT = 1e-11  # a singular value from which 2⁻⁹⁰ is magnified to float64's own rounding
+_PLAIN = 1e-8  # a squared singular value that Cholesky's method shows, far sooner than an SVD
 _ROOMY = 1e-15  # of its row's terms: a term that can take up what the other rows pass on
+_ROUNDS = 3  # of setting such rows aside; each may magnify, so a long chain must stay
 _MOST_ENTRIES = 4_000_000  # of the equations, held dense; their two ranks then take a few seconds
 
 
@@ -30,13 +34,23 @@ def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool:
     roomy = used & alone & (abs(M.data * v[M.indices]) > _ROOMY * terms[row])
     # A row with an entry of its own takes up its residual by itself.
     tight = np.setdiff1d(row[used], row[roomy])
+    # Among the rest, a row with a column to itself is plainly independent of the others.
+    for _ in range(_ROUNDS):
+        within = used & np.isin(row, tight, kind="table")
+        private = np.bincount(M.indices[within], minlength=len(v))[M.indices] == 1
+        tight = np.setdiff1d(tight, row[within & private])
     if len(tight) < 2:
         return False
     equations = M[tight]
     columns = np.unique(equations.indices[(v != 0)[equations.indices]])
-    if len(tight) * len(columns) > _MOST_ENTRIES:
+    if len(tight) * max(len(tight), len(columns)) > _MOST_ENTRIES:
         return True
-    E = sparse.csr_array(equations[:, columns]).toarray()
+    equations = sparse.csr_array(equations[:, columns])
+    if is_definite(
+        unit_diagonal((equations @ equations.T).toarray())[0] - _PLAIN * np.eye(len(tight))
+    ):
+        return False
+    E = equations.toarray()
     E, tight = E[E.any(axis=1)][:, E.any(axis=0)], tight[E.any(axis=1)]
     with_offset = [np.column_stack([E, offset[tight]])] if offset[tight].any() else []
     return any(map(_is_nearly_dependent, [E, *with_offset]))
