@@ -165,7 +165,7 @@ _CHEAP_INTERIOR = Condition(
     f"the interior point would cost up to {CRAWL} stages of SMO",
     lambda job: features.interior_price(job.linear.n, job.linear.d) <= CRAWL,
 )
-_UNTRIED = Condition(
+_UNTRIED: Condition = Condition(
     "no row above has run, but for Newton's method",
     lambda job: all(row is _NEWTON for row in job.taken),
 )
