@@ -3,13 +3,17 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 PYTEST_ARGS ?= -n auto
 
-.PHONY: demo test test-oldest test-newest lint
+.PHONY: demo test test-long test-oldest test-newest lint
 
 demo: .venv/installed
 	.venv/bin/svmopt demo
 
 test: .venv/installed-for-tests
 	.venv/bin/pytest $(PYTEST_ARGS)
+
+# The same tests, with more examples in each random search.
+test-long: .venv/installed-for-tests
+	LONG_TESTS=1 .venv/bin/pytest $(PYTEST_ARGS)
 
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest $(PYTEST_ARGS)

@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import matplotlib
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from svmopt.cli import app
+from tests.effort import IS_LONG
 
 matplotlib.use("Agg")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
@@ -17,6 +19,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or else every full garbage collection walks all that the tests have imported
+
+
+@pytest.fixture
+def short_searches(monkeypatch):
+    """Have `svmopt.claims` try the first of its problems only. The docs' examples try them all."""
+    if not IS_LONG:
+        monkeypatch.setattr("svmopt.claims.search.PROBLEMS", 80)
 
 
 @pytest.fixture

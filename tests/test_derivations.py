@@ -21,6 +21,7 @@ def run(name, monkeypatch, *arguments, source=None):
 
 
 @pytest.mark.parametrize("name", _page.NAMES)
+@pytest.mark.usefixtures("short_searches")
 def test_every_step_holds_and_prints_as_plain_latex(name, monkeypatch, capsys):
     status, latex = run(name, monkeypatch, "--latex"), capsys.readouterr().out
     assert status == 0, latex

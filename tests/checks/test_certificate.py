@@ -30,6 +30,7 @@ from svmopt.gram import gram_of
 from svmopt.models import Classification
 from svmopt.problem import standard_form
 from svmopt.testing.cases import case_problem
+from tests.effort import effort
 from tests.problems import blobs, exact_dual, exact_primal, small_problems, solve_quietly
 
 BASE = {"alpha": np.array([8, 2, 0, 10, 0, 0]) / 49, "w": np.array([4, 2]) / 7, "b": -1.0}
@@ -56,7 +57,7 @@ def spoiled(solution, how, size, row):
     return Solution(solution.problem, alpha=alpha, b=b, w=w)
 
 
-@settings(max_examples=600)
+@settings(max_examples=effort(250, long=600))
 @given(
     small_problems(costs=(1e-4, 1.0, 100.0, 1e6, math.inf)),
     st.sampled_from(SPOILERS),

@@ -18,6 +18,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from svmopt import InputError, NotConvergedWarning, NotSeparableError, audit
 from svmopt.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from tests.effort import effort
 from tests.exact import ONE, ZERO, exact, gram, optimum, positive
 
 MODELS = {
@@ -33,6 +34,7 @@ MODELS = {
     "LinearSVR": LinearSVR(),
     "squared LinearSVR": LinearSVR(epsilon=0.25, loss="squared_epsilon_insensitive"),
 }
+EXAMPLES = int(os.environ.get("HUNT_EXAMPLES", effort(12, long=25)))
 TOL, STRETCH = fmpq(1, 10**6), 1 + fmpq(1, 2**46)
 
 
@@ -193,7 +195,7 @@ def examine(name, seed):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=int(os.environ.get("HUNT_EXAMPLES", "25")), phases=[Phase.generate])
+@settings(max_examples=EXAMPLES, phases=[Phase.generate])
 @given(seed=st.integers(0, 2**32))
 def test_bounds_are_true_and_a_pass_is_optimal(name, seed):
     event("passes", str(examine(name, seed)))

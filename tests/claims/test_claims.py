@@ -26,6 +26,7 @@ def dual(X, y, C, half=0.5, balanced=True, bound=1, signed=True, minimised=False
 
 
 @pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.usefixtures("short_searches")
 def test_a_right_dual_passes_also_when_minimised_or_unbounded(hard):
     verdict = check_dual(partial(primal, hard=hard), partial(dual, bound=not hard, minimised=hard))
     assert verdict.ok
@@ -58,6 +59,7 @@ def test_a_search_is_repeatable():
     assert len({str(check_dual(primal, partial(dual, half=1))) for _ in range(2)}) == 1
 
 
+@pytest.mark.usefixtures("short_searches")
 def test_a_dual_that_cannot_be_solved_is_inconclusive_and_not_a_pass():
     verdict = check_dual(primal, partial(dual, half=-1))
     assert (verdict.ok, verdict.counterexample) == (False, None)
@@ -95,6 +97,7 @@ def test_a_function_of_the_wrong_kind_is_refused(call):
         lambda X, Z: 0 * X @ Z.T,
     ],
 )
+@pytest.mark.usefixtures("short_searches")
 def test_valid_kernels_pass(k):
     assert check_kernel(k).ok
 

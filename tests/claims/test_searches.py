@@ -136,6 +136,7 @@ def test_rounding_does_not_refute_a_kernel(k):
         ),
     ],
 )
+@pytest.mark.usefixtures("short_searches")
 def test_a_claim_is_tried_on_its_model(model, true):
     assert check_claim(true, model=model).ok
     assert check_claim(lambda s: s.alpha == 0, model=model).counterexample

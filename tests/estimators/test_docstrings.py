@@ -55,6 +55,20 @@ def test_a_docstring_that_was_stripped_stays_absent():
     assert continued("b\n    Shared.")(type("Owner", (), {})).__doc__ is None
 
 
+# What -OO does, for svmopt alone: the flag itself would compile every dependency anew.
+WITHOUT_DOCSTRINGS = """
+from importlib.machinery import SourceFileLoader
+usual = SourceFileLoader.get_code
+def get_code(self, name):
+    if name.split(".")[0] != "svmopt":
+        return usual(self, name)
+    return compile(self.get_data(self.path), self.path, "exec", optimize=2)
+SourceFileLoader.get_code = get_code
+from svmopt.estimators import SVC
+print(SVC.__doc__)
+"""
+
+
 def test_the_estimators_import_without_docstrings():
-    code = "from svmopt.estimators import SVC; print(SVC.__doc__)"
-    assert subprocess.check_output([sys.executable, "-OO", "-c", code], text=True) == "None\n"
+    command = [sys.executable, "-c", WITHOUT_DOCSTRINGS]
+    assert subprocess.check_output(command, text=True) == "None\n"

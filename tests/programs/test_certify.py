@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from svmopt import InputError, NotOptimalError, certify
+from tests.effort import effort
 from tests.exact import exact, minimum
 
 RNG = np.random.default_rng(0)
@@ -228,7 +229,7 @@ def judged(seed):
     return certify(program), best, abs(objective.value - best)
 
 
-@settings(max_examples=40, phases=[Phase.generate])
+@settings(max_examples=effort(20, long=40), phases=[Phase.generate])
 @given(st.integers(0, 2**32))
 def test_no_answer_passes_whose_objective_is_off(seed):
     certificate, best, error = judged(seed)

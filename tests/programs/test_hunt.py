@@ -19,6 +19,7 @@ from scipy.linalg import block_diag
 from svmopt import certify
 from svmopt.programs import checker, search
 from svmopt.programs.cones import block_of
+from tests.effort import effort
 from tests.programs.planted import disguised, fractions, stated, times, violations
 
 TOL = 1e-6
@@ -146,7 +147,7 @@ def examined(seed):
     return source, verdict, untrue
 
 
-@settings(max_examples=60, phases=[Phase.generate])
+@settings(max_examples=effort(30, long=60), phases=[Phase.generate])
 @given(st.integers(0, 2**32))
 def test_every_verdict_is_true(seed):
     assert not examined(seed)[2]

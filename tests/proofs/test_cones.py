@@ -1,8 +1,5 @@
 """Proofs about programs with curved cones, and their format."""
 
-import copy
-import functools
-import itertools
 import json
 import math
 import pickle
@@ -17,8 +14,8 @@ from sympy import E, Rational, exp, log, sqrt
 
 from svmopt import NotConvergedWarning, prove, verify
 from svmopt.proofs import verifier
-from tests.proofs.test_programs import resealed
-from tests.proofs.test_proofs import SAMPLES, places
+from tests.proofs.spoiling import resealed, spoiled
+from tests.proofs.test_proofs import SAMPLES
 
 x, u, t = cp.Variable(2, name="x"), cp.Variable(3, name="u"), cp.Variable(name="t")
 X = cp.Variable((3, 3), PSD=True, name="X")
@@ -189,18 +186,6 @@ def test_the_command_exits_with_1_for_loose_bounds(svmopt_command, tmp_path):
     file = sample("soc") | {"objective": ["1", "2"]}
     (tmp_path / "p.json").write_text(json.dumps(file | {"sha256": verifier.digest(file)}))
     assert svmopt_command("verify", tmp_path / "p.json").exit_code == 1
-
-
-def spoiled(original, spoils):
-    for (*path, last), how in itertools.product(places(original), spoils):
-        file = copy.deepcopy(original)
-        holder = functools.reduce(lambda part, key: part[key], path, file)
-        if how == "drop":
-            del holder[last]
-        else:
-            holder[last] = how
-        if file != original:
-            yield (*path, last), how, file
 
 
 @pytest.mark.parametrize("name", CONES)

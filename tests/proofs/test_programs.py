@@ -1,6 +1,3 @@
-import copy
-import functools
-import itertools
 import json
 import math
 import subprocess
@@ -27,17 +24,14 @@ from svmopt.programs.conic import Result
 from svmopt.proofs import quadratic, verifier
 from tests.exact import exact, minimum
 from tests.problems import blobs
-from tests.proofs.test_proofs import SAMPLES, places
+from tests.proofs.spoiling import resealed, spoiled
+from tests.proofs.test_proofs import SAMPLES
 
 KINDS = ["exact", "bounds", "infeasible", "unbounded"]
 
 
 def sample(kind):
     return json.loads((SAMPLES / f"proof-format-2-{kind}.json").read_text())
-
-
-def resealed(file):
-    return verifier.check(json.dumps(file | {"sha256": verifier.digest(file)}).encode())
 
 
 @pytest.mark.parametrize("cold", [False, True])
@@ -161,26 +155,17 @@ def test_format_2_opens_and_verifies_alone(kind, svmopt_command):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_spoiled_file_is_rejected_and_no_claim_rests_on_the_checksum(kind):
-    original = sample(kind)
     spoils = ["drop", None, "x", [], {}, -1, 1e308, "-1001", "1001"]
-    for (*path, last), how in itertools.product(places(original), spoils):
-        file = copy.deepcopy(original)
-        holder = functools.reduce(lambda part, key: part[key], path, file)
-        if how == "drop":
-            del holder[last]
-        else:
-            holder[last] = how
-        if file == original:
-            continue
+    for path, how, file in spoiled(sample(kind), spoils):
         with pytest.raises(verifier.Rejected):
             verifier.check(json.dumps(file).encode())
         # Other data, other evidence or a wider bound may make another true proof.
         may_hold = {"problem", "sha256", "factor"} | ({"x"} if kind == "unbounded" else set())
-        wider = kind == "bounds" and (path, last, how) in [
-            (["objective"], 0, "-1001"),
-            (["objective"], 1, "1001"),
+        wider = kind == "bounds" and (path, how) in [
+            (("objective", 0), "-1001"),
+            (("objective", 1), "1001"),
         ]
-        if [*path, last][0] not in may_hold and not wider:
+        if path[0] not in may_hold and not wider:
             with pytest.raises(verifier.Rejected):
                 resealed(file)
 

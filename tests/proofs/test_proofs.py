@@ -37,7 +37,9 @@ from svmopt import (
 from svmopt.proofs import prover, verifier
 from svmopt.solving.pipeline import attempt
 from svmopt.testing.cases import CASES, case_problem
+from tests.effort import effort
 from tests.problems import blobs, exact_gram, exactly, small_problems
+from tests.proofs.spoiling import places
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RATIONAL = [Linear(), Linear(), Polynomial(2, 0.5, 1.0)]
@@ -69,7 +71,7 @@ def test_every_convex_case_is_proved_and_verified(name, tmp_path):
         assert key not in expect or list(found) == list(map(Fraction, expect[key]))
 
 
-@settings(max_examples=200)
+@settings(max_examples=effort(100, long=200))
 @given(small_problems(RATIONAL, costs=(0.25, 1.0, 64.0, math.inf)), st.booleans())
 def test_problems_full_of_ties_are_proved_from_any_start(problem, cold):
     with pytest.MonkeyPatch.context() as patch:
@@ -123,7 +125,8 @@ def test_gaussian_verdicts_agree_with_an_interior_point(problem):
 @pytest.mark.parametrize("kernel", [Linear(), RBF(1 / 30)])
 def test_breast_cancer_is_proved_inside_its_certificate(kernel):
     X, y = load_breast_cancer(return_X_y=True)
-    solution = solve(Problem(scale(X), y, kernel=kernel))
+    rows = slice(effort(250, long=len(y)))
+    solution = solve(Problem(scale(X)[rows], y[rows], kernel=kernel))
     proof, certificate = prove(solution), certify(solution)
     assert certificate.dual < proof.objective[0] <= proof.objective[1] < certificate.primal
     assert (proof.support, proof.undecided) == (tuple(solution.support), ())
@@ -165,15 +168,7 @@ def test_what_cannot_be_proved_is_refused(problem):
         prove(problem)
 
 
-def places(value, path=()):
-    if path:
-        yield path
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from places(value[key], (*path, key))
-
-
-@settings(max_examples=1500)
+@settings(max_examples=effort(750, long=1500))
 @given(
     st.sampled_from(list(FILES)),
     st.data(),

@@ -156,7 +156,7 @@ def test_text_like_data_stays_sparse(model):
 
 
 def test_a_memory_map_is_not_copied(tmp_path):
-    points, y = blobs(60_000, 150)
+    points, y = blobs(30_000, 150)
     np.save(tmp_path / "X.npy", points / 10)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     certificate, peak = peak_bytes(lambda: certify(solve(Problem(mapped, y)), 1e-9))

@@ -33,6 +33,7 @@ from svmopt import (
     solve,
 )
 from svmopt.testing.cases import case_problem
+from tests.effort import effort
 from tests.problems import blobs, methods_for, small_problems, solve_quietly
 
 TUMOURS, BENIGN = load_breast_cancer(return_X_y=True)
@@ -53,13 +54,13 @@ def test_every_method_reaches_1e_9_on_breast_cancer(X, C, objective):
         assert certificate.primal == pytest.approx(objective, rel=1e-8)
 
 
-@settings(max_examples=60)
+@settings(max_examples=effort(30, long=60))
 @given(small_problems())
 def test_the_methods_agree(problem):
     assert compare(problem).ok
 
 
-@settings(max_examples=150)
+@settings(max_examples=effort(60, long=150))
 @given(small_problems([Linear()], costs=[math.inf]))
 def test_a_hard_margin_is_certified_or_has_a_witness_as_a_linear_program_says(problem):
     present = problem.sample_weight > 0

@@ -15,6 +15,7 @@ from variants import NAMES, SIZES, program_of
 
 from svmopt import InputError, NotConvexError
 from svmopt.symbolic import dualize
+from tests.effort import effort
 from tests.symbolic import compositions
 from tests.symbolic.compositions import ALONG_AN_AXIS, ENTRYWISE, MAPS, WHOLE
 
@@ -118,7 +119,7 @@ def test_each_affine_map(name):
     assert_no_gap(near(cp.abs(MAPS[name](W, np.random.default_rng(0).standard_normal)), W))
 
 
-@settings(max_examples=20, deadline=None, derandomize=True)
+@settings(max_examples=effort(10, long=20), deadline=None, derandomize=True)
 @given(st.integers(0, 10**6))
 def test_a_random_composition_has_no_gap(seed):
     assert_no_gap(compositions.random_program(seed), compositions.SIZES)
