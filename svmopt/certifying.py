@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_tolerance, is_program, nonnegative
 from svmopt.checks.certificate import Certificate
-from svmopt.checks.judge import certify_solution
+from svmopt.problem import is_variant
 from svmopt.solution import Solution
+from svmopt.solving.checking import certify_any
 
 if TYPE_CHECKING:
     import cvxpy
@@ -25,7 +26,7 @@ def certify(
     tol : float
         The largest relative gap and KKT residual to accept.
     atol : float
-        For a program: a gap that is accepted on top, as an optimum of 0 needs.
+        For a program or a variant: a gap that is accepted on top, as an optimum of 0 needs.
 
     Returns
     -------
@@ -45,6 +46,6 @@ def certify(
     if not isinstance(solution, Solution):
         kind = type(solution).__name__
         raise InputError(f"certify needs a Solution or a cvxpy.Problem, not {kind}; solve first")
-    if atol:
-        raise InputError("atol is for a CVXPY program; a Solution's gap is always relative")
-    return certify_solution(solution, tol)
+    if atol and not is_variant(solution.problem):
+        raise InputError("atol is for a CVXPY program or a Variant; this gap is always relative")
+    return certify_any(solution, tol, atol)

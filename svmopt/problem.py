@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.base.arrays import Rows, Vector
+from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows, as_weights, refuse_program
 from svmopt.gram.monomials import has_monomials
 from svmopt.kernels import Kernel, Linear, check_kernel_fits
-from svmopt.models import Classification
+from svmopt.models import Classification, Variant
 from svmopt.models.model import Data, Model
 from svmopt.standard.form import Form
 from svmopt.standard.reference import Reference
@@ -46,9 +47,10 @@ class Problem:
     X, C, kernel, sample_weight, model
         As given, in float64.
     y : ndarray of shape (n,)
-        The labels as −1.0 and +1.0, or the targets; all +1 if there are neither.
-    classes : ndarray of shape (2,), or None
-        The labels that −1 and +1 stand for.
+        The labels as −1.0 and +1.0, or the targets; all +1 if there are neither. For a `Variant`,
+        what its function gets.
+    classes : ndarray, or None
+        The labels that −1 and +1 stand for, or a variant's 0 to k − 1.
 
     Raises
     ------
@@ -82,6 +84,10 @@ class Problem:
         refuse_program(X, "the points X")
         rows = as_rows(X)
         weights = as_weights(sample_weight, rows.shape[0])
+        if sample_weight is not None:
+            model._check_weights()
+        if isinstance(model, Variant) and is_dask(rows):
+            raise InputError("a Variant needs X in memory; pass X.compute()")
         targets, classes = model._targets(y, weights)
         check_kernel_fits(kernel, rows)
         if getattr(model, "penalty", "") == "l1" and type(kernel) is not Linear:
@@ -138,6 +144,11 @@ def is_expandable(problem: Problem) -> bool:
 def is_textbook(problem: Problem) -> bool:
     """Say whether the model is the default: two classes, the hinge and a free intercept."""
     return problem.model == _TEXTBOOK
+
+
+def is_variant(problem: Problem) -> bool:
+    """Say whether the model is the user's own function, which has no standard form."""
+    return isinstance(problem.model, Variant)
 
 
 def data_of(problem: Problem, *, expanded: bool = False) -> Data:

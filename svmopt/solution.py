@@ -1,5 +1,6 @@
 """An answer to a problem, from any source."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from svmopt.base.inputs import as_rows, as_vector
 from svmopt.base.lazy import cached_property
 from svmopt.gram.monomials import monomial_count
 from svmopt.models.model import Data, Numbers
-from svmopt.problem import Problem, as_problem, data_of, is_expandable, is_linear
+from svmopt.problem import Problem, as_problem, data_of, is_expandable, is_linear, is_variant
 from svmopt.standard.form import Form, Point
 
 _NEGLIGIBLE = 1e-3  # a multiplier above this share of the largest never stands for 0
@@ -36,6 +37,8 @@ class Solution:
         The problem that the numbers are meant to solve.
     alpha : array of shape (n,)
         One multiplier per row, as its model defines it. A classifier's is not multiplied by y.
+        A `Variant`'s has a sign, with w = Σ αᵢφᵢ over the rows of X and then of any argument in
+        its space, and has a column for each of w's.
     b : float, optional
         The intercept; by default the middle of the best interval.
     w : array of shape (d,), optional
@@ -43,11 +46,15 @@ class Solution:
         kernel with few monomials may have a weight for each, and then predicts by them.
     rho, epsilon, radius : float, optional
         The one that the model finds, if any; by default the best.
+    values : mapping of str to array, optional
+        A `Variant`'s variables, by name. Any that are left out get their best values. `alpha`, `b`
+        and `w` take the place of the entries that they stand for.
 
     Attributes
     ----------
     problem, alpha, b, w, rho, epsilon, radius
-        As above. A number that the model or the kernel lacks is None.
+        As above. A number that the model or the kernel lacks is None; so is a variant's `alpha`
+        if a linear w is no combination of the rows.
     status : str
         ``"converged"``, ``"stalled"``, ``"time_limit"`` or ``"not_convex"`` from `solve`, and
         ``"supplied"`` for numbers from elsewhere.
@@ -75,14 +82,28 @@ class Solution:
         self,
         problem: Problem,
         *,
-        alpha: Any,
+        alpha: Any = None,
         b: float | None = None,
         w: Any = None,
         rho: float | None = None,
         epsilon: float | None = None,
         radius: float | None = None,
+        values: Mapping[str, Any] | None = None,
     ) -> None:
-        as_problem(problem)
+        if is_variant(as_problem(problem)):
+            from svmopt.variants.solution import VariantSolution
+
+            # A `__new__` that chose the class would hide this signature from `help`.
+            object.__setattr__(self, "__class__", VariantSolution)
+            others = {"rho": rho, "epsilon": epsilon, "radius": radius}
+            type(self).__init__(self, problem, alpha=alpha, b=b, w=w, values=values, **others)
+            return
+        if values is not None:
+            raise InputError(
+                "values belongs to a Variant; give this model's numbers by their names"
+            )
+        if alpha is None:
+            raise InputError("a solution needs alpha, with a multiplier for each row")
         (n, d), model = problem.X.shape, problem.model
         given: dict[str, Any] = {"alpha": as_vector("alpha", alpha, n), "w": None}
         if w is not None:
@@ -102,6 +123,16 @@ class Solution:
         form = model._form(data)
         best = model._numbers(form, data, model._point(form, data, Numbers(**given)))
         _keep(self, problem, best._replace(**{k: x for k, x in given.items() if x is not None}))
+
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """A variant's variables, by name. One in a kernel's space is given as `alpha` is."""
+        return {}
+
+    @cached_property
+    def multipliers(self) -> Mapping[str, Any]:
+        """The solver's multipliers for a variant's labelled constraints, by label."""
+        return {}
 
     @cached_property
     def support(self) -> Index:
@@ -149,7 +180,8 @@ class Solution:
         Returns
         -------
         ndarray of shape (m,)
-            Positive on the side of the greater label, or of the inliers.
+            Positive on the side of the greater label, or of the inliers. A variant's has a column
+            for each of w or b.
         """
         rows, d, names = as_rows(X), self.problem.X.shape[1], self.problem._columns
         if rows.shape[1] != d:
@@ -173,8 +205,10 @@ class Solution:
             The greater label where f(x) > 0, and otherwise the lesser. For a regression f(x), and
             with no labels +1 for an inlier and −1 for an outlier.
         """
-        f, classes = self.decision_function(X), self.problem.classes
-        if classes is not None:
+        return self._predicted(self.decision_function(X))
+
+    def _predicted(self, f: Vector) -> NDArray[Any]:
+        if (classes := self.problem.classes) is not None:
             return classes[(f > 0).astype(int)]
         return np.where(f >= 0, 1, -1) if self.problem.model._encloses else f
 

@@ -40,6 +40,10 @@ class InputError(SvmoptError, ValueError):
     """The data, a file or an argument cannot be used; the message names the cause."""
 
 
+class MethodError(InputError):
+    """One method cannot take a problem, though another may."""
+
+
 class NotConvexError(SvmoptError):
     """The kernel is not positive semidefinite on the data, so the problem is not convex."""
 

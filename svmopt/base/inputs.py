@@ -248,8 +248,8 @@ def no_targets(y: Any, n: int) -> Vector:
     return read_only(np.ones(n))
 
 
-def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
-    """Return y as ±1, and the two labels in order. Rows of weight 0 bring no class of their own."""
+def as_labels(y: Any, weights: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return a label for each row, and the classes in order. Rows of weight 0 bring no class."""
     if y is None:
         raise InputError("classification needs y, with a label for each row")
     y = np.asarray(y) if is_dask(y) else y
@@ -262,13 +262,19 @@ def as_signs(y: Any, weights: Vector) -> tuple[Vector, NDArray[Any]]:
             f"row {row_number(i)} of y: the label is missing, NaN or infinite; drop the row"
         )
     try:
-        classes = np.unique(labels[weights > 0])
+        return labels, np.unique(labels[weights > 0])
     except TypeError:
         raise InputError("y mixes labels that have no order, such as text and numbers") from None
+
+
+def as_signs(y: Any, weights: Vector, hint: str = "") -> tuple[Vector, NDArray[Any]]:
+    """Return y as ±1, and the two labels in order. The `hint` is for a y with more labels."""
+    labels, classes = as_labels(y, weights)
     if len(classes) != 2:
         shown = ", ".join(map(repr, classes[:6].tolist())) + (", …" if len(classes) > 6 else "")
         count = "one class" if len(classes) == 1 else f"{len(classes)} classes"
-        hint = ". For targets, pass model=Regression()" * (len(classes) > 6)
+        usual = ". For targets, pass model=Regression()" * (len(classes) > 6)
+        hint = hint * (len(classes) > 2) or usual
         among = "" if weights.all() else " among the rows of positive weight"
         raise InputError(f"the labels hold {count} [{shown}]{among}; exactly two are needed{hint}")
     return read_only(np.where(labels == classes[1], 1.0, -1.0)), read_only(classes)

@@ -7,8 +7,17 @@ from svmopt.models.nu_regression import NuRegression
 from svmopt.models.one_class import OneClass
 from svmopt.models.regression import Regression
 from svmopt.models.sphere import Sphere
+from svmopt.models.variant import Variant
 
-__all__ = ["Classification", "NuClassification", "NuRegression", "OneClass", "Regression", "Sphere"]
+__all__ = [
+    "Classification",
+    "NuClassification",
+    "NuRegression",
+    "OneClass",
+    "Regression",
+    "Sphere",
+    "Variant",
+]
 
 MODELS: dict[str, type[Model]] = {
     "classification": Classification,

@@ -72,6 +72,10 @@ class Model(Protocol):
         """Return the numbers of a solution that are the model's own parameters."""
         return {}
 
+    def _check_weights(self) -> None:
+        """Refuse weights, if the model cannot use them."""
+        return
+
     def _targets(self, y: Any, weights: Vector) -> tuple[Vector, NDArray[Any] | None]:
         """Return y as numbers, and the classes if there are any."""
         raise NotImplementedError

@@ -47,11 +47,11 @@ def checked_primal(data: Conic, x: Extended, s: Extended) -> Checked:
     return Checked(x.high, np.zeros(len(data.b)), objective, epsilon if inside else math.inf)
 
 
-def checked_dual(data: Conic, x: Extended, z: Extended) -> Checked:
-    """Check that Px + c + Aᵀz = 0, with z in the dual cones."""
+def checked_dual(data: Conic, x: Extended, z: Extended, finest: float = AS_GIVEN) -> Checked:
+    """Check that Px + c + Aᵀz = 0, with z in the dual cones. No grade past `finest` is tried."""
     Px, curvature_terms = affine(data.P, x, extended(0 * data.c))
     residual, terms = affine(At := data.A.T.tocsr(), z, Px.plus(data.c))
-    epsilon = _grade(residual.high, curvature_terms + abs(data.c) + terms)
+    epsilon = max(_grade(residual.high, curvature_terms + abs(data.c) + terms), finest)
     if epsilon == AS_GIVEN and magnifies([data.P, At], [x.high, z.high], data.c):
         epsilon = WITHIN_ROUNDING
     objective = -math.fsum(np.append(np.divide(inner(x, Px), 2), inner(z, extended(data.b))))

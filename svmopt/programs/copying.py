@@ -1,5 +1,7 @@
 """Copy a program for CVXPY to reduce: with new ids, and in the atoms that reduce best."""
 
+import operator
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -43,11 +45,37 @@ class Copy:
 
     def constraint(self, constraint: Any) -> Any:
         """Return a new copy of a constraint."""
-        args = [self(arg) for arg in constraint.args]
-        if isinstance(constraint, NonPos):  # whose constructor warns
-            return args[0] <= 0
-        *data, _old_id = constraint.get_data()
-        return type(constraint)(*args, *data)
+        return _constraint(constraint, [self(arg) for arg in constraint.args])
+
+
+def rebuilt(
+    program: cp.Problem, replaced: Callable[[Any, list[Any]], Any], *, every: bool = True
+) -> cp.Problem:
+    """Return the program with ``replaced(node, new_args)`` for each node, unless that is None.
+
+    It shares the other variables with the program. Without `every`, a constraint that has become
+    constant is left out.
+    """
+    new: dict[int, Any] = {}
+    for node in nodes(roots(program)):
+        args = [new[id(arg)] for arg in node.args]
+        copy = replaced(node, args)
+        if copy is None:
+            copy = node if all(map(operator.is_, args, node.args)) else node.copy(args)
+        new[id(node)] = copy
+    constraints = []
+    for old in program.constraints:
+        args = [new[id(arg)] for arg in old.args]
+        if every or not all(arg.is_constant() for arg in args):
+            constraints.append(_constraint(old, args).set_label(old.label))
+    return cp.Problem(type(program.objective)(new[id(program.objective.expr)]), constraints)
+
+
+def _constraint(constraint: Any, args: list[Any]) -> Any:
+    if isinstance(constraint, NonPos):  # whose constructor warns
+        return args[0] <= 0
+    *data, _old_id = constraint.get_data()
+    return type(constraint)(*args, *data)
 
 
 def _leaf(leaf: Any) -> Any:

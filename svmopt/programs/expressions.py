@@ -74,16 +74,23 @@ def value_of(leaf: Any) -> Any:
 class Values:
     """The values of a program's expressions, where each variable is `point[id(variable)]`.
 
+    `program` may be a list of expressions. A variable's value may be off by its entry in `errors`.
+
     Outside an atom's domain CVXPY gives numbers that are finite and wrong, such as −1 for
     inv_pos(−1). So such an argument is put on the domain's edge, and `outside` holds the worst
     excess, as a share of the argument's largest entry or of 1, with the condition that it breaks.
     """
 
-    def __init__(self, program: cp.Problem, point: dict[int, Any]) -> None:
-        self.outside = (0.0, "")
+    def __init__(
+        self,
+        program: cp.Problem | list[Any],
+        point: dict[int, Any],
+        errors: dict[int, Any] | None = None,
+    ) -> None:
+        self.outside, self._errors = (0.0, ""), errors or {}
         self._values: dict[int, Any] = {}
         self._arguments: list[tuple[Any, list[Any]]] = []
-        for node in nodes(roots(program)):
+        for node in nodes(program if isinstance(program, list) else roots(program)):
             args = self._within_domain(node, [self(arg) for arg in node.args]) if node.args else []
             value = _numeric(node, args) if args else point.get(id(node))
             self._values[id(node)] = value_of(node) if value is None else value
@@ -117,6 +124,8 @@ class Values:
             below, value = [terms[id(arg)] for arg in node.args], self(node)
             if not args:
                 terms[id(node)] = abs(value)
+                if id(node) in self._errors:
+                    terms[id(node)] = abs(value) + self._errors[id(node)] / PAIRWISE
             elif isinstance(node, NegExpression):
                 terms[id(node)] = below[0]
             elif isinstance(node, AffAtom | QuadForm):  # sums of products of their arguments

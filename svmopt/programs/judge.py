@@ -9,7 +9,9 @@ from svmopt.base.errors import InputError, NotConvexError
 from svmopt.checks.certificate import Certificate
 from svmopt.programs.answer import Answer, answer_on
 from svmopt.programs.checker import AS_GIVEN, WITHIN_ROUNDING
+from svmopt.programs.conic import Result
 from svmopt.programs.expressions import value_of, variables_of
+from svmopt.programs.layout import Reduction
 from svmopt.programs.quadratics import convexity
 from svmopt.programs.reduction import reduced
 from svmopt.programs.refusals import refuse_unfit
@@ -19,8 +21,17 @@ from svmopt.programs.verdict import Judge
 
 
 @np.errstate(all="ignore")  # an overflow ends as a failure
-def certify_program(program: cp.Problem, tol: float, atol: float) -> Certificate:
-    """Return the certificate of a program's values and multipliers."""
+def certify_program(
+    program: cp.Problem,
+    tol: float,
+    atol: float,
+    reduction: Reduction | None = None,
+    known: Result | None = None,
+) -> Certificate:
+    """Return the certificate of a program's values and multipliers.
+
+    A caller that has reduced the program, and solved that, may save the checker doing so.
+    """
     refuse_unfit(program)
     _refuse_unsolved(program)
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
@@ -28,13 +39,13 @@ def certify_program(program: cp.Problem, tol: float, atol: float) -> Certificate
         rounding = convexity(program)
     except NotConvexError as error:
         return void(sign, tol, "indefinite", str(error))
-    reduction = reduced(program)
+    reduction = reduction or reduced(program)
     answer = answer_on(program, reduction)
     if defect := _not_finite(answer):
         return void(sign, tol, *defect)
 
     search = Search(Judge(reduction, answer, tol, atol), max(rounding, AS_GIVEN))
-    search.run()
+    search.run(known)
     as_given, rounded = search.verdict(AS_GIVEN), search.verdict(WITHIN_ROUNDING)
     settled = as_given.passes(tol) or (math.isfinite(as_given.gap) and not rounded.passes(tol))
     exact = settled and not rounding

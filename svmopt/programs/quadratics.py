@@ -18,6 +18,7 @@ from svmopt.programs.expressions import nodes, roots, short
 from svmopt.programs.membership import MAX_COUPLED_ROWS, coupled_blocks, semidefinite_within
 
 _CLEARLY_DEFINITE = 1e-6  # of the diagonal: a pivot on which a factor's rounding has no bearing
+_SPARSE_ROW = 50  # pairs in an average row, up to which a line for each beats a dense factor
 
 
 def forms_in_cones(program: cp.Problem) -> set[int]:
@@ -39,9 +40,27 @@ def convexity(program: cp.Problem) -> float:
 
 def as_squares(form: Any, x: Any) -> Any:
     """Return a form in x as a sum of squares. CVXPY's own factor drops the pivots under 2e-10."""
-    _rounding(form, M := _matrix(form))
-    squares = cp.sum_squares(_factor(M)[0] @ cp.vec(x, order="F"))
+    if (F := _dominant_factor(M := _matrix(form))) is None:
+        _rounding(form, M)
+        F = _factor(M)[0]
+    squares = cp.sum_squares(F @ cp.vec(x, order="F"))
     return squares if form.is_atom_convex() else -squares
+
+
+def _dominant_factor(M: Rows) -> Rows | None:
+    """Return a sparse F with FᵀF = M to rounding, if M is diagonally dominant, as a Laplacian is.
+
+    It has a line for each pair of coupled entries, and one for what is left of each diagonal entry.
+    """
+    pairs = sparse.coo_array(sparse.triu(M, 1))
+    left = 2 * M.diagonal() - abs(M).sum(axis=1)
+    noise = WITHIN_ROUNDING * M.diagonal()
+    if pairs.nnz > _SPARSE_ROW * len(left) or not pairs.nnz or (left < -noise).any():
+        return None
+    root, line = np.sqrt(abs(pairs.data)), np.tile(np.arange(pairs.nnz), 2)
+    entries = np.append(root, np.sign(pairs.data) * root), (line, np.concatenate(pairs.coords))
+    rest = sparse.diags_array(np.sqrt(abs(left))).tocsr()[left > noise]
+    return sparse.vstack([sparse.csr_array(entries, shape=(pairs.nnz, len(left))), rest], "csr")
 
 
 def _is_form(node: Any) -> bool:

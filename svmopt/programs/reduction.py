@@ -31,12 +31,13 @@ class _PlainEntries(CLARABEL):
 def reduced(program: cp.Problem) -> Reduction:
     """Reduce a convex program, which is left as it was, or say why that cannot be done."""
     refuse_unfit(program)
-    reduction = _by_cvxpy(program)
+    reduction = by_cvxpy(program)
     refuse_unfaithful(program, reduction)
     return reduction
 
 
-def _by_cvxpy(program: cp.Problem) -> Reduction:
+def by_cvxpy(program: cp.Problem) -> Reduction:
+    """Return CVXPY's reduction, which nothing may rest on before `refuse_unfaithful`."""
     stated = list({id(c): c for c in program.constraints if c.size}.values())
     copy, variables = Copy(program), variables_of(program)
     constraints = [copy.constraint(each) for each in stated]

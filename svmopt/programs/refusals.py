@@ -6,8 +6,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.quad_form import QuadForm
+from scipy import sparse
 
-from svmopt.base.errors import InputError
+from svmopt.base.errors import InputError, MethodError
 from svmopt.programs.expressions import nodes, roots, short, value_of
 
 MAX_ENTRIES = 5_000_000  # of variables, constraints and data; Clarabel needs 400 bytes for each
@@ -67,15 +68,18 @@ def _refuse_large(program: cp.Problem, leaves: list[Any]) -> None:
     forms = [node for node in nodes(program.objective.args) if isinstance(node, QuadForm)]
     matrices = [[leaf for leaf in nodes(form.args[1:]) if not leaf.args] for form in forms]
     if (entries := sum(max(map(_stored, each)) for each in matrices)) > MAX_QUADRATIC_ENTRIES:
-        raise InputError(
+        raise MethodError(
             f"the objective's quadratic forms have {entries:,} entries; the limit is "
             f"{MAX_QUADRATIC_ENTRIES:,}"
         )
     counted = {id(leaf) for each in matrices for leaf in each}
     entries = sum(_stored(leaf) for leaf in leaves if id(leaf) not in counted)
     if (entries := entries + sum(c.size for c in program.constraints)) > MAX_ENTRIES:
-        raise InputError(f"the program has {entries:,} entries; the limit is {MAX_ENTRIES:,}")
+        raise MethodError(f"the program has {entries:,} entries; the limit is {MAX_ENTRIES:,}")
 
 
 def _stored(leaf: Any) -> int:
-    return leaf.size if isinstance(leaf, cp.Variable) else np.size(value_of(leaf))
+    if isinstance(leaf, cp.Variable):
+        return leaf.size
+    value = value_of(leaf)
+    return value.nnz if sparse.issparse(value) else int(np.count_nonzero(value))

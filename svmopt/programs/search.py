@@ -50,7 +50,7 @@ class Search:
         points = ([p for p in side if p.epsilon <= grade] for side in (self.primals, self.duals))
         return self.judge.verdict(*points)
 
-    def run(self) -> None:
+    def run(self, known: Result | None = None) -> None:
         """Add points, cheapest first, until the answer passes or nothing more is to be learnt."""
         if self.reduction.is_explicit:
             x = self.reduction.completed(self._x)
@@ -58,7 +58,7 @@ class Search:
             self._near_multipliers(x, self._completed_multipliers(x))
         if self.too_large:
             return
-        for solve in self._solves():
+        for solve in self._solves(known):
             if self._now.passes(self.tol) or (self.has_solved and not self._bounds_are_loose()):
                 break
             self.has_solved, found = True, solve()
@@ -70,9 +70,9 @@ class Search:
         if self._now.mispricing > self.tol and self.duals:
             self._near_multipliers(*self._best_multipliers_nearby())
 
-    def _solves(self) -> Iterator[Callable[[], Result]]:
+    def _solves(self, known: Result | None) -> Iterator[Callable[[], Result]]:
         """Solve the program as it stands, about the best point, and in other units."""
-        yield lambda: solved(self.data, _ACCURACY)
+        yield lambda: known or solved(self.data, _ACCURACY)
         yield lambda: solved_about(self.data, self._centre(), _ACCURACY)
         yield lambda: solved(self.data, _FINER, scales=equilibration(self.data))
         yield lambda: solved(self.data, _COARSER)

@@ -20,7 +20,7 @@ from svmopt.base.errors import (
 )
 from svmopt.base.inputs import as_seconds, is_program
 from svmopt.kernels import RBF, Precomputed, name_of
-from svmopt.problem import Problem, costs, is_linear, is_textbook
+from svmopt.problem import Problem, costs, is_linear, is_textbook, is_variant
 from svmopt.proofs import verifier
 from svmopt.proofs.claims import best_b, bounds_claims, exact_claims, semidefinite_factor, text
 from svmopt.proofs.pivoting import Box, TooHard, Unbounded, maximise
@@ -99,6 +99,8 @@ def _primal(problem: Problem) -> "cvxpy.Problem":
     if not is_linear(problem):
         raise InputError("a proof needs the default model or the linear kernel; use certify")
     verifier.afford(problem.X.shape[0], verifier.MAX_UNKNOWNS)
+    if is_variant(problem):
+        return formulate(problem, "primal")
     return formulate(problem, "soft-primal" if math.isfinite(problem.C) else "hard-primal")
 
 

@@ -30,8 +30,8 @@ def factor(K: Matrix, A: Matrix) -> Matrix | None:
     rho = np.median(positive) if len(positive) else 1.0
     diagonal = diagonal + rho * A.sum(axis=0)
     for ridge in _RIDGES:
-        for members in A:
-            blas.dsyr(rho, members, lower=True, a=K.T, overwrite_a=True)
+        if len(A):
+            blas.dsyrk(rho, A.T, beta=1.0, c=K.T, lower=True, overwrite_c=True)
         np.fill_diagonal(K, diagonal * (1 + ridge * EPSILON * math.sqrt(len(K))))
         if lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)[1] == 0:
             return K
@@ -69,15 +69,16 @@ def forward_substitute(R: Matrix, Z: Matrix, n: int) -> None:
 
 
 @cached_njit(nogil=True, error_model="numpy", _nrt=False)
-def direction(R: Matrix, Z: Matrix, n: int, total: float, d: Vector) -> float:
+def direction(R: Matrix, Z: Matrix, n: int, total: float, d: Vector, orthogonal: int) -> float:
     """Put Newton's direction into d, and leave Rd as the last line of Z.
 
-    With a single group, Σd may be any `total`, and b − ρ·total is returned.
+    With a single group, Σd may be any `total`, and b − ρ·total is returned. So many of
+    Z's first lines are known to be `orthogonal`; afterwards all are, and `delete` spoils just one.
     """
     groups, first, share = len(Z) - 1, np.intp(0), 0.0  # a plain 0 would compile `_dot` twice
     for g in range(groups):  # Gram–Schmidt: take from the gradient what the intercepts absorb
         square = max(_dot(Z[g], Z[g], first, n), SMALLEST)  # a group may have no free member
-        for h in range(g + 1, groups + 1):
+        for h in range(max(g + 1, orthogonal), groups + 1):
             share = (_dot(Z[h], Z[g], first, n) - total) / square
             _subtract(Z[h], share, Z[g], first, n)
     for k in range(n):  # back substitution
@@ -131,8 +132,23 @@ def delete(R: Matrix, Z: Matrix, n: int, k: int) -> None:
                 x, y = Z[g, i], Z[g, k]
                 Z[g, i], Z[g, k] = cos * x + sin * y, cos * y - sin * x
     R[k, k] = 0.0
+    for g in range(len(Z) - 2):
+        _clear(Z[g], Z[len(Z) - 2], n, k)
     for g in range(len(Z)):
         Z[g, k] = 0.0
+
+
+@inner_njit(error_model="numpy", _nrt=False)
+def _clear(a: Vector, b: Vector, n: int, k: int) -> None:
+    """Turn two orthogonal lines in their plane until a[k] = 0, so that it stays so without it."""
+    first = np.intp(0)
+    a_length, b_length = math.sqrt(_dot(a, a, first, n)), math.sqrt(_dot(b, b, first, n))
+    if a[k] and b_length:
+        length = math.hypot(a[k] / a_length, b[k] / b_length)
+        cos, sin = b[k] / b_length / length, a[k] / a_length / length
+        for j in range(np.uint64(0), np.uint64(n)):
+            x, y = a[j] / a_length, b[j] / b_length
+            a[j], b[j] = cos * x - sin * y, cos * y + sin * x
 
 
 @inner_njit(fastmath={"reassoc", "contract"}, _nrt=False)

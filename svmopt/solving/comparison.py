@@ -6,16 +6,16 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from svmopt.base.errors import NotConvexError
+from svmopt.base.errors import MethodError, NotConvexError
 from svmopt.base.inputs import as_tolerance
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.duality import relative_gap
-from svmopt.checks.judge import certify_solution
 from svmopt.checks.kkt import residuals
 from svmopt.problem import Problem, as_problem, is_linear
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
-from svmopt.solving.methods import COMPARED, method_named
+from svmopt.solving.checking import certify_any
+from svmopt.solving.methods import compared, method_named, methods_of
 from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
 
@@ -115,7 +115,8 @@ def compare(
         What to solve.
     methods : list of str, optional
         The methods to run, named as for `solve`; by default all but ``"textbook-smo"``.
-        Past 600 rows, ``"dual"`` too must be named, unless the kernel is linear.
+        Past 600 rows, ``"dual"`` too must be named, unless the kernel is linear. For a
+        `Variant` they are ``"auto"`` and its definition, ``"primal"``, of which the same holds.
     tol : float
         The tolerance of the certificates, and of the agreement between methods.
 
@@ -138,10 +139,9 @@ def compare_showing(
     """Run `compare`, showing each method's closing gap if asked."""
     problem, tol = as_problem(problem), as_tolerance(tol)
     aim = min(tol, _SOLVE_TOL)
-    names = (
-        COMPARED if methods is None else [methods] if isinstance(methods, str) else list(methods)
-    )
-    chosen = {name: method_named(name) for name in names}
+    names = [methods] if isinstance(methods, str) else methods
+    names, known = compared(problem) if names is None else names, methods_of(problem)
+    chosen = {name: known[method_named(name, known)] for name in names}
     solutions, skipped, seconds = {}, {}, {}
     for name, method in chosen.items():
         if reason := method.obstacle(problem) or (methods is None and _too_slow(problem, name)):
@@ -153,18 +153,18 @@ def compare_showing(
                 run = Run(aim, report=report)
                 solutions[name], _ = attempt(problem, name, run, expand_above=aim)
             seconds[name] = time.perf_counter() - began
-        except NotConvexError as error:
+        except (NotConvexError, MethodError) as error:
             skipped[name] = str(error)
-    certificates = {name: certify_solution(solution, tol) for name, solution in solutions.items()}
+    certificates = {name: certify_any(solution, tol) for name, solution in solutions.items()}
     return Comparison(solutions, certificates, skipped, seconds)
 
 
 def _too_slow(problem: Problem, name: str) -> str | None:
     """Return why a method that applies is run on request alone, or None."""
     rows = int((problem.sample_weight > 0).sum())
-    if name != "dual" or is_linear(problem) or rows <= _UNASKED_DUAL_ROWS:
+    if name not in ("dual", "primal") or is_linear(problem) or rows <= _UNASKED_DUAL_ROWS:
         return None
     return (
         f"with this kernel it is slow past {_UNASKED_DUAL_ROWS} rows, and there are {rows:,}; "
-        'ask for it with --method dual, or methods=["dual"]'
+        f'ask for it with --method {name}, or methods=["{name}"]'
     )

@@ -1,13 +1,13 @@
 """The methods. Each says whether it applies to a problem, and runs on its standard form."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
-from svmopt.problem import Problem, is_linear, is_textbook
+from svmopt.problem import Problem, is_linear, is_textbook, is_variant
 from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start
 from svmopt.solvers.textbook import textbook_smo
 from svmopt.solving.limits import (
@@ -125,19 +125,33 @@ METHODS = {
     "textbook-smo": Method((_IN_MEMORY, _TEXTBOOK_ROWS, _TEXTBOOK), _textbook),
 }
 IN_CVXPY = tuple(name for name, method in METHODS.items() if method.in_cvxpy)
-COMPARED = (*IN_CVXPY, "smo", "interior-point")  # what `compare` runs unasked
+COMPARED = (*IN_CVXPY, "smo", "interior-point")
 
 
-def method_named(name: str, among: tuple[str, ...] = tuple(METHODS)) -> Method:
-    """Return a method, refusing a name that is none."""
-    if name not in among:
+# A variant has no standard form, and finds what is in a method's way as it runs.
+_FOR_VARIANT = dict.fromkeys(["auto", "primal", "smo"], METHODS["auto"]._replace(needs=()))
+
+
+def methods_of(problem: Problem) -> dict[str, Method]:
+    """Return the methods that the problem's model has."""
+    return _FOR_VARIANT if is_variant(problem) else METHODS
+
+
+def compared(problem: Problem) -> tuple[str, ...]:
+    """Return the methods that `compare` runs unasked."""
+    return ("primal", "auto") if is_variant(problem) else COMPARED
+
+
+def method_named(name: str, among: Iterable[str] = METHODS) -> str:
+    """Return a method's name, refusing one that is not among these."""
+    if name not in tuple(among):
         raise InputError(f"method must be one of {', '.join(among)}, not {name!r}")
-    return METHODS[name]
+    return name
 
 
 def method_for(problem: Problem, name: str, *, unsolved: bool = False) -> Method:
     """Return a method, refusing one that does not apply, or whose program `unsolved` does not."""
-    method = method_named(name)
+    method = methods_of(problem)[method_named(name, methods_of(problem))]
     if unsolved:
         method = method._replace(needs=tuple(need for need in method.needs if need is not _NO_TUBE))
     if reason := method.obstacle(problem):

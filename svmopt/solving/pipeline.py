@@ -23,6 +23,7 @@ from svmopt.problem import (
     costs,
     data_of,
     is_linear,
+    is_variant,
     reference_of,
     standard_form,
 )
@@ -72,6 +73,7 @@ def solve(
     method : str
         ``"auto"``, ``"smo"``, ``"interior-point"``, ``"textbook-smo"``,
         or in CVXPY ``"hard-primal"``, ``"soft-primal"`` and ``"dual"``.
+        A `Variant` has ``"auto"``, ``"smo"``, and ``"primal"``, which is its definition in CVXPY.
     tol : float
         The relative duality gap to reach.
     start : Solution, optional
@@ -97,10 +99,11 @@ def solve(
     NotSeparableError
         If the margin is hard and the classes overlap, or no hard tube holds the targets.
     NotConvexError
-        From ``"dual"``, if the kernel is not positive semidefinite.
+        From ``"dual"`` and for a variant, if the kernel is not positive semidefinite.
     """
     if solver is not None and method not in IN_CVXPY:
-        raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(IN_CVXPY)}")
+        advice = '; try formulate(problem, "primal").solve(solver=...)' * (method == "primal")
+        raise InputError(f"solver= belongs to the CVXPY methods: {', '.join(IN_CVXPY)}{advice}")
     seconds = as_seconds(time_limit)
     tol, cache_size = as_tolerance(tol), as_positive("cache_size", cache_size)
     with shown(str(method), tol, enabled=progress) as report:
@@ -134,7 +137,14 @@ def attempt(
     If multipliers alone miss the tolerance `expand_above`, "auto" may answer a polynomial kernel
     with a w on its monomials, by which the caller must then predict.
     """
-    method, form = method_for(as_problem(problem), name), standard_form(problem)
+    if is_variant(as_problem(problem)):
+        from svmopt.variants.pipeline import attempt_variant
+
+        if start is not None:
+            raise InputError("start= is for the built-in models; a variant is solved afresh")
+        method_for(problem, name)
+        return attempt_variant(problem, name, run)
+    method, form = method_for(problem, name), standard_form(problem)
     early = form.hard or method.convex  # the others spend their time on solving, and test later
     defect = _defect(form, method) if early else None
     run.convex, run.expand_above = not defect, expand_above
@@ -182,7 +192,8 @@ def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
     problem : Problem
         What to state. Rows of weight 0 are left out.
     method : str
-        ``"hard-primal"``, ``"soft-primal"`` or ``"dual"``.
+        ``"hard-primal"``, ``"soft-primal"`` or ``"dual"``. For a `Variant`, ``"primal"``: its
+        function's own program, on X or on a factor of the kernel matrix.
 
     Returns
     -------
@@ -192,8 +203,13 @@ def formulate(problem: Problem, method: str) -> "cvxpy.Problem":
     """
     from svmopt.formulations.kernel_dual import feature_rows, kernel_dual, on_features
 
+    if is_variant(as_problem(problem)):
+        from svmopt.variants.definition import formulated
+
+        method_named(method, ("primal",))
+        return formulated(problem)
     method_named(method, IN_CVXPY)
-    chosen, form = method_for(as_problem(problem), method, unsolved=True), standard_form(problem)
+    chosen, form = method_for(problem, method, unsolved=True), standard_form(problem)
     _defect(form, chosen)
     if method == "dual":
         return kernel_dual(on_features(form, feature_rows(form))).program

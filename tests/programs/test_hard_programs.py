@@ -64,13 +64,13 @@ def test_a_reduction_that_differs_from_the_program_is_refused(judge, atom, part)
     program = solved(
         cp.Minimize(atom(A @ x - B)), [(cp.sum(x) + 2 >= 0).set_label("limit"), x <= 9]
     )
-    right = reduction._by_cvxpy(program)
+    right = reduction.by_cvxpy(program)
     rows = right.constraints[0][1].rows if part != "objective" else ~right.stated
     b = right.conic.b.copy()
     b[rows] += 0.5
     wrong = replace(right, conic=right.conic._replace(b=b))
     with (
-        patch.object(reduction, "_by_cvxpy", lambda _: wrong),
+        patch.object(reduction, "by_cvxpy", lambda _: wrong),
         pytest.raises(InputError, match=part),
     ):
         judge(program)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmopt import RBF, Problem, certify, solve
-from svmopt.solvers.smo import decomposition, driver
+from svmopt.solvers.smo import decomposition, stages
 from svmopt.solvers.smo.state import State
 
 
@@ -21,7 +21,7 @@ def test_the_strongest_rows_are_among_those_that_can_move():
 
 def test_a_polish_far_from_the_optimum_does_not_recompute_the_violating_rows(monkeypatch):
     monkeypatch.setattr(decomposition, "_PAUSE_WORK", 1e8)  # pause as on a far larger problem
-    renew, polish, renewed, per_polish = State._renew, driver.polish, [], []
+    renew, polish, renewed, per_polish = State._renew, stages.polish, [], []
 
     def counted(state, run):
         renewed.clear()
@@ -31,7 +31,7 @@ def test_a_polish_far_from_the_optimum_does_not_recompute_the_violating_rows(mon
     monkeypatch.setattr(
         State, "_renew", lambda s, rows: (renewed.append(len(rows)), renew(s, rows))
     )
-    monkeypatch.setattr(driver, "polish", counted)
+    monkeypatch.setattr(stages, "polish", counted)
     assert certify(solve(noisy_problem()), tol=1e-9).ok
     assert len(per_polish) > 3
     assert max(per_polish) < 600

@@ -65,5 +65,5 @@ class Basis(NamedTuple):
             return effect, 0.0
         Z, beta = np.array([np.ones(size), effect] if self.rho else [effect]), np.empty(size)
         forward_substitute(self.R, Z, size)
-        b = direction(self.R, Z, size, total, beta) + self.rho * total
+        b = direction(self.R, Z, size, total, beta, 0) + self.rho * total
         return beta, b

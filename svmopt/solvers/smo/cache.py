@@ -32,7 +32,7 @@ class RowCache:
         self._rows, self._used = memory[: len(memory) // n * n].reshape(-1, n), 0
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
         # Most rows move a few times and stop. One is kept once recomputing has cost as much.
-        self.patience = 1 + _WRITE_WORK / max(state.form.gram.product_work(1, 1), _LEAST_WORK)
+        self.patience = 1 + _WRITE_WORK / max(state.signed.gram.product_work(1, 1), _LEAST_WORK)
 
     def effect(self, moved: Index, step: Vector, accuracy: float) -> Vector:
         """Return K[active, active[moved]] @ step, to within `accuracy`."""
@@ -52,15 +52,15 @@ class RowCache:
                 _READ_WORK * len(slots),
             )
         self.work += _READ_WORK * len(slots) * n
-        self.work += self.state.form.gram.product_work(n, len(moved) - len(slots))
+        self.work += self.state.signed.gram.product_work(n, len(moved) - len(slots))
         return effect
 
     def _fill(self, new: Index) -> None:
-        form, new = self.state.form, new[: len(self._rows) - self._used]
+        signed, new = self.state.signed, new[: len(self._rows) - self._used]
         if len(new):
-            columns, first = form.row[self.active], self._used
+            columns, first = signed.row[self.active], self._used
             self._used += len(new)
-            form.gram.fill_roughly(columns[new], columns, self._rows[first : self._used])
+            signed.gram.fill_roughly(columns[new], columns, self._rows[first : self._used])
             self._slot[new] = np.arange(first, self._used)
 
 

@@ -65,6 +65,7 @@ class Decomposition:
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
         state.error[cache.active] += cache.error
+        state.work_left -= cache.work
         if not self.run.expired() or state.w is not None:  # w must follow, and costs little
             moved = np.flatnonzero(state.beta != before)
             step, left_out = (state.beta - before)[moved], np.delete(everyone, cache.active)
@@ -92,18 +93,37 @@ class Decomposition:
         for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
             up, down = self.state.violations(active)
             worst = max(up.max(), down.max())
-            if worst <= target or cache.work > _PAUSE_WORK or self.run.expired():
+            is_long = cache.work > min(_PAUSE_WORK, self.state.work_left)
+            if worst <= target or is_long or self.run.expired():
                 return True
-            chosen = _working_set(up, down, chosen)
-            self._optimise(cache, chosen, max(_INNER * worst, target / 2))
+            chosen = _working_set(up.copy(), down.copy(), chosen)
+            partnered = self._partnered(active, chosen, up, down)
+            self._optimise(cache, partnered, max(_INNER * worst, target / 2))
         return False
+
+    def _partnered(self, active: Index, chosen: Index, up: Vector, down: Vector) -> Index:
+        """Where groups are many, add the strongest row each way from those of the chosen rows."""
+        signed = self.state.signed
+        if signed.groups <= 2:
+            return chosen
+        group, parts = signed.group[active], [chosen]
+        wanted = np.zeros(signed.groups, bool)
+        wanted[group[chosen]] = True
+        members = np.flatnonzero(wanted[group])
+        for violations in (up[members], down[members]):
+            best = members[
+                violations == signed.greatest(violations, group[members])[group[members]]
+            ]
+            parts.append(best[np.unique(group[best], return_index=True)[1]])
+        return np.unique(np.concatenate(parts))
 
     def _optimise(self, cache: RowCache, chosen: Index, target: float) -> bool:
         """Run SMO on some of the active rows, and update the residuals of all of them."""
-        state, form = self.state, self.state.form
-        chosen = chosen[np.argsort(form.group[cache.active[chosen]], kind="stable")]
+        state, signed = self.state, self.state.signed
+        chosen = chosen[np.argsort(signed.group[cache.active[chosen]], kind="stable")]
         these = cache.active[chosen]
-        edges = np.searchsorted(form.group[these], np.arange(len(form.delta) + 1))
+        starts = np.flatnonzero(np.diff(signed.group[these], prepend=-1))[: signed.groups]
+        edges = np.append(starts, len(these))
         beta, gradient, budget = (
             state.beta[these],
             state.gradient(these),
@@ -118,7 +138,7 @@ class Decomposition:
         step = beta - state.beta[these]
         state.beta[these] = beta
         if whole:
-            state.residual[these] = gradient + form.ridge[these] * beta
+            state.residual[these] = gradient + signed.ridge[these] * beta
         else:
             state.residual[cache.active] -= cache.effect(chosen[step != 0], step[step != 0], target)
         cache.work += _ROUND_WORK + _STEP_WORK * steps * len(these)

@@ -1,27 +1,18 @@
 """SMO's driver: improve the multipliers until the measured duality gap is within tolerance."""
 
 import math
-from collections.abc import Callable, Iterator
 
-import numpy as np
-
-from svmopt.base.arrays import EPSILON, ratio
+from svmopt.base.arrays import ratio
 from svmopt.checks.feasibility import repair
 from svmopt.solvers.run import Answer, Run, Start, better, checked
-from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
-from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
-from svmopt.solvers.smo.state import State, first_rows
+from svmopt.solvers.smo.on_form import FormState, first_rows
+from svmopt.solvers.smo.stages import AIM, stages
 from svmopt.solvers.smo.trackers import TRACKERS
 from svmopt.solvers.stall import Stall
 from svmopt.standard.form import Form, Point
 
-_MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PATIENCE = 8  # stages without progress that make a stall
 CRAWL = 200  # stages in which the gap must halve; one that converges seldom needs 100
-_PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
-_AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
-_SMALL = 500  # free rows for which a polish costs no more than a sweep
-_CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
 def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRAWL) -> Answer:
@@ -41,9 +32,9 @@ def smo(form: Form, run: Run, start: Start | None = None, *, patience: int = CRA
 
     def wanted() -> float:
         """Return the factor by which the gap, and roughly the worst violation, has yet to fall."""
-        return _AIM * run.tol / max(final_gap, run.tol)
+        return AIM * run.tol / max(final_gap, run.tol)
 
-    for _ in _stages(state, run, wanted, warm=start is not None):
+    for _ in stages(state, run, wanted, warm=start is not None):
         point, found = tracker.estimate()
         if run.expired():  # a sweep that was cut short has left some residuals stale
             return Answer(point, None)
@@ -90,32 +81,7 @@ class _Milestones:
         return answer
 
 
-def _stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
-    """Alternate sweeps of SMO with the polish, pausing wherever all residuals are up to date."""
-    yield
-    if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
-        polish(state, run)
-        yield
-    decomposition, settled = Decomposition(state, run), False
-    for _ in range(_MOST_STAGES):
-        before = state.free
-        stuck, price = decomposition.sweep(wanted(), settled=settled)
-        free = state.free
-        # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
-        if len(free) <= _SMALL and (state.form.curved or len(state.beta) <= WHOLE):
-            polish(state, run)
-            yield
-            continue
-        yield
-        settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
-        chance = 1 if settled else _CHURN  # that a polish now is the last
-        worthwhile = polish_work(len(free)) < chance * price * -math.log(max(wanted(), EPSILON))
-        if len(free) <= MOST_FREE and (stuck or worthwhile):
-            polish(state, run)
-            yield
-
-
-def _enclosing_cost(form: Form, state: State, point: Point) -> float:
+def _enclosing_cost(form: Form, state: FormState, point: Point) -> float:
     """Return what `enclosing` will add to P, where the rows are of one class and bound a region."""
     if not (form.y > 0).all() or not form.delta.any():
         return 0.0

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmopt.base.arrays import EPSILON, Vector
-from svmopt.solvers.smo.state import State
+from svmopt.solvers.smo.on_form import FormState
 from svmopt.standard.form import Form
 
 
@@ -32,7 +32,7 @@ def hull_weights(hulls: Form, alpha: Vector) -> Vector:
     return weights
 
 
-def margin_scale(state: State) -> float:
+def margin_scale(state: FormState) -> float:
     """Return 2/distance², with a distance no less than rounding can resolve."""
     size = state.alpha @ abs(state.form.gram.diagonal)
     if state.w is None:

@@ -22,24 +22,36 @@ from svmopt.solvers.run import Run
 from svmopt.solvers.smo.state import State
 
 MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
+_GROUP_WEIGHT = 2  # rows that cost as much as a group does
 _ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals are known afterwards
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
 
-def polish_work(free: int) -> float:
+def polish_work(state: State) -> float:
     """Return the multiplications that take as long as a polish."""
-    return free**3 / 3 + 600 * free**2  # the factor, and the rows that are fixed after it
+    free, groups = _movable(state, state.free)
+    size = len(free) + _GROUP_WEIGHT * groups * (groups > 2)
+    return size**3 / 3 + 600 * size**2  # the factor, and the rows that are fixed after it
 
 
-def polish(state: State, run: Run) -> None:
-    """Move the free multipliers to their best values, given the others."""
-    free = state.free
-    groups, group = np.unique(state.form.group[free], return_inverse=True)
-    groups = groups[: len(state.form.delta)]
-    if len(free) <= len(groups):
+def _movable(state: State, free: Index) -> tuple[Index, int]:
+    """Leave out a multiplier that is alone in its group. Return the rest, and how many groups."""
+    if not state.signed.groups:
+        return free, 0
+    group = state.signed.group[free]
+    members = np.bincount(group)
+    return free[members[group] > 1], int((members > 1).sum())
+
+
+def polish(state: State, run: Run, free: Index | None = None) -> None:
+    """Move the free multipliers, or just those given, to their best values given the others."""
+    free, groups = _movable(state, state.free if free is None else free)
+    if not 0 < len(free) <= MOST_FREE:
         return
-    A = (group == np.arange(len(groups))[:, None]).astype(float)  # the equalities are A·step = 0
+    group = np.unique(state.signed.group[free], return_inverse=True)[1]
+    A = (group == np.arange(groups)[:, None]).astype(float)  # the equalities are A·step = 0
     state.sharpen(free)
+    state.work_left -= len(free) ** 3 / 3
     accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
     gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding
@@ -50,7 +62,7 @@ def polish(state: State, run: Run) -> None:
         Z = solve_triangular(R, np.vstack([A, gradient]).T, trans="T", check_finite=False).T.copy()
     beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
     least, most, step = lower - beta, upper - beta, np.zeros(n)
-    rows, d, deletions = np.arange(n), np.zeros(n), int(_WORK_PER_CALL / R.size) + 1
+    rows, d, deletions = np.arange(n), np.zeros(n), int(_WORK_PER_CALL / R.size) + groups + 1
     while _walk(R, Z, rows, group, least, most, step, d, deletions) and not run.expired():
         pass
     if np.isfinite(step).all():
@@ -73,8 +85,8 @@ def _walk(
 ) -> bool:
     """Add Newton's steps d to `step`; return whether there is more to do after some deletions."""
     n, groups = len(rows), len(Z) - 1
-    for _ in range(deletions):
-        direction(R, Z, n, 0.0, d)
+    for deleted in range(deletions):
+        direction(R, Z, n, 0.0, d, min(deleted, 1) * (groups - 1))
         rebalance(R, group, groups, n, d)
         t, blocking, bound = ratio_test(step, least, most, rows, n, d)
         for i in range(n):

@@ -98,7 +98,7 @@ def _solve(
                 small_factor(K[k], free, group, f, R)
                 _right_sides(g, free, group, f, Z)
                 forward_substitute(R, Z, f)
-                direction(R, Z, f, 0.0, d)
+                direction(R, Z, f, 0.0, d, np.intp(0))
                 rebalance(R, group, len(Z) - 1, f, d)
                 if not _step(K[k], g, b, low, high, free, f, d):
                     break

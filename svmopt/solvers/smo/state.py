@@ -1,7 +1,7 @@
-"""The point that SMO moves, in the signed multipliers βᵢ = yᵢαᵢ.
+"""The point that SMO moves, in a `Signed` dual.
 
-In them the dual is: maximise −½βᵀKβ − Σ yᵢpᵢβᵢ with lower ≤ β ≤ upper and Σ_g βᵢ = Δ_g. Its
-gradient, the *residual* −yᵢpᵢ − w·φᵢ, is the intercept that would put row i on its margin.
+The dual's gradient without the ridge, the *residual* targetᵢ − w·φᵢ, is the intercept that would
+put row i on its margin.
 
 A residual need not be known better than its row is far from that margin. So each has an estimate
 of its error, and most are kept up in float32 or not at all. The checker computes its own.
@@ -12,60 +12,45 @@ import math
 import numpy as np
 
 from svmopt.base.arrays import ROUNDING, Index, Matrix, Rows, Vector
-from svmopt.solvers.run import Start
-from svmopt.solvers.smo.copies import copies_in
-from svmopt.standard.form import Form
+from svmopt.solvers.smo.signed import Signed
 
-_EXACT_UP_TO = 1280  # rows, for which float32 would save less than compiling it costs
+EXACT_UP_TO = 1280  # rows, for which float32 would save less than compiling it costs
 ERROR_SHARE = 0.5  # the share of a target that errors may use up; the checker catches any excess
 
 
 class State:
     """Feasible multipliers with their residuals, and for the linear kernel w."""
 
-    def __init__(self, form: Form, p: Vector, alpha: Vector, known: Start | None = None) -> None:
-        self.targets = -form.y * p  # the scores that put each row on its margin
-        self.form, self.large = form, form.gram.n > _EXACT_UP_TO
-        self._copies = copies_in(form, p) if self.large else None
-        self.beta = self._merged(form.y * alpha)
-        self.lower, self.upper = map(self._merged, form.signed_bounds())
-        self.w = np.zeros(form.gram.linear.d) if form.gram.linear else None
-        self.lengths = np.sqrt(abs(form.gram.diagonal))[form.row]  # ‖φᵢ‖
-        self.recompute(known if self.w is None else None)
+    def __init__(
+        self, signed: Signed, beta: Vector, known: tuple[Vector, Vector] | None = None
+    ) -> None:
+        self.signed, self.beta, gram = signed, beta, signed.gram
+        self.targets, self.lower, self.upper = signed.targets.copy(), signed.lower, signed.upper
+        self.large = gram.n > EXACT_UP_TO
+        self.work_left = math.inf  # in multiplications, for a caller that has another method
+        self.w = np.zeros(gram.linear.d) if gram.linear else None
+        self.lengths = np.sqrt(abs(gram.diagonal))[signed.row]  # ‖φᵢ‖
+        self.recompute(known)
 
-    def _merged(self, values: Vector) -> Vector:
-        return self._copies.merged(values) if self._copies else values
-
-    def recompute(self, known: Start | None = None) -> None:
-        """Compute the residuals anew, or from the scores at other multipliers."""
+    def recompute(self, known: tuple[Vector, Vector] | None = None) -> None:
+        """Compute the residuals anew, or from another β and its scores."""
         self.residual, step = self.targets.copy(), self.beta
-        if known is not None and known.scores is not None:
-            self.residual, step = (
-                self.residual - known.scores,
-                step - self._merged(self.form.y * known.alpha),
-            )
+        if known is not None:
+            self.residual, step = self.residual - known[1], step - known[0]
         self.error = np.zeros(len(step))  # about how wrong each residual may be
         moved = np.flatnonzero(abs(step) > ROUNDING * abs(self.beta))
         self._update(moved, step[moved], np.arange(len(step)))
 
-    @property
-    def alpha(self) -> Vector:
-        """The multipliers."""
-        return self._copies.shared(abs(self.beta), self.form.u) if self._copies else abs(self.beta)
-
-    @property
-    def scores(self) -> Vector:
-        """w·φᵢ for each multiplier."""
-        scores = self.targets - self.residual
-        return scores[self._copies.first] if self._copies else scores
+    def raise_targets(self, rise: Vector) -> None:
+        """Change the targets, and the residuals with them."""
+        self.targets += rise
+        self.residual += rise
 
     @property
     def dual(self) -> float:
         """D, by the running residuals."""
-        form = self.form
-        return (
-            float(np.sum(self.beta * (self.residual + self.targets - form.ridge * self.beta))) / 2
-        )
+        ridge = self.signed.ridge
+        return float(np.sum(self.beta * (self.residual + self.targets - ridge * self.beta))) / 2
 
     @property
     def free(self) -> Index:
@@ -74,34 +59,34 @@ class State:
 
     def block(self, indices: Index, *, rough: bool = False) -> Matrix:
         """Return the dual's curvature among some multipliers."""
-        rows = self.form.row[indices]
+        rows = self.signed.row[indices]
         if rough:
             K: Rows = np.empty((len(rows), len(rows)), np.float32)
-            self.form.gram.fill_roughly(rows, rows, K)
+            self.signed.gram.fill_roughly(rows, rows, K)
         else:
-            K = self.form.gram.block(rows, rows)
-        if self.form.curved:
-            K[np.diag_indices_from(K)] += self.form.ridge[indices]
+            K = self.signed.gram.block(rows, rows)
+        if self.signed.curved:
+            K[np.diag_indices_from(K)] += self.signed.ridge[indices]
         return K
 
     def gradient(self, indices: Index) -> Vector:
         """Return the dual's gradient: the residual, less the ridge's part."""
         residual = self.residual[indices]
         return (
-            residual - self.form.ridge[indices] * self.beta[indices]
-            if self.form.curved
+            residual - self.signed.ridge[indices] * self.beta[indices]
+            if self.signed.curved
             else residual
         )
 
     def rough_error(self, step: Vector) -> float:
         """Return about how wrong float32 would get a step's effect; ∞ if it is not to be used."""
-        if not self.large or math.isinf(self.form.gram.roughness):
+        if not self.large or math.isinf(self.signed.gram.roughness):
             return math.inf
-        return self.form.gram.roughness * math.sqrt(np.sum(step * step))
+        return self.signed.gram.roughness * math.sqrt(np.sum(step * step))
 
     def effect(self, moved: Index, step: Vector, on: Index, *, rough: bool) -> Vector:
         """Return how much a step of some multipliers lowers the residuals of others."""
-        gram, row = self.form.gram, self.form.row
+        gram, row = self.signed.gram, self.signed.row
         if not len(moved) or not len(on):
             return np.zeros(len(on))
         product = gram.rough_product if rough else gram.product
@@ -111,7 +96,7 @@ class State:
         return product(rows, *self._by_row(moved, step))[places]
 
     def _by_row(self, moved: Index, step: Vector) -> tuple[Index, Vector]:
-        rows, places = np.unique(self.form.row[moved], return_inverse=True)
+        rows, places = np.unique(self.signed.row[moved], return_inverse=True)
         return rows, np.bincount(places, step, len(rows)).astype(float)
 
     def _update(self, moved: Index, step: Vector, stale: Index) -> None:
@@ -120,10 +105,9 @@ class State:
         w is stepped rather than rebuilt from β. It can then be refined past the last digit of β,
         which on unscaled data is what the margins need.
         """
-        form = self.form
-        if (features := form.gram.linear) and self.w is not None:
+        if (features := self.signed.gram.linear) and self.w is not None:
             self.w = self.w + features.combine(*self._by_row(moved, step))
-            self.residual = self.targets - features.scores(self.w)[form.row]
+            self.residual = self.targets - features.scores(self.w)[self.signed.row]
             self.error[:] = 0
         else:
             self.residual[stale] -= self.effect(moved, step, stale, rough=False)
@@ -166,29 +150,21 @@ class State:
 
         A move that a bound forbids has the violation −∞. At the optimum no violation is positive.
         """
-        beta, residual, group = self.beta[indices], self.gradient(indices), self.form.group[indices]
+        beta, residual, group = (
+            self.beta[indices],
+            self.gradient(indices),
+            self.signed.group[indices],
+        )
         up = np.where(beta < self.upper[indices], residual, -np.inf)
         down = np.where(beta > self.lower[indices], -residual, -np.inf)
-        for g in range(len(self.form.delta)):
-            members = slice(None) if len(self.form.delta) == 1 else group == g
-            most, least = up[members].max(initial=-np.inf), -down[members].max(initial=-np.inf)
-            if np.isinf(most) or np.isinf(least):  # the group's equality leaves it no move
-                up[members] = down[members] = -np.inf
-            else:
-                up[members] -= (most + least) / 2
-                down[members] += (most + least) / 2
-        return up, down
+        if not self.signed.groups:
+            return up, down
+        most, least = self.signed.greatest(up, group), -self.signed.greatest(down, group)
+        movable = np.isfinite(most) & np.isfinite(least)  # or its equality leaves a group no move
+        middle = np.where(movable, most, 0) / 2 + np.where(movable, least, 0) / 2
+        stuck = np.where(movable, 0, np.inf)
+        return up - (stuck + middle)[group], down - (stuck - middle)[group]
 
     def worst_violations(self) -> Vector:
         """Return the greater of each multiplier's two violations."""
         return np.maximum(*self.violations(np.arange(len(self.beta))))
-
-
-def first_rows(form: Form) -> Vector:
-    """Meet each equality with as few multipliers as can be, as each costs a row of the kernel."""
-    alpha = np.zeros_like(form.u)
-    for members, delta in zip(form.members, form.delta, strict=True):
-        if delta:
-            u = form.u[members]
-            alpha[members] = np.clip(abs(delta) - np.append(0, u[:-1].cumsum()), 0, u)
-    return alpha

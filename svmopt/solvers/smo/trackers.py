@@ -7,7 +7,7 @@ from svmopt.checks.duality import Bounds
 from svmopt.checks.witness import refuse_overlap
 from svmopt.solvers.run import Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.hulls import hull_form, hull_weights, margin_scale
-from svmopt.solvers.smo.state import State
+from svmopt.solvers.smo.on_form import FormState
 from svmopt.standard.form import Form, Point
 from svmopt.standard.losses import HardMargin, HardTube, SoftMargin
 
@@ -21,8 +21,8 @@ class Soft:
         self.form, self.run, self.last_alpha = form, run, alpha
         self.state = self._first_state(alpha, start)
 
-    def _first_state(self, alpha: Vector, start: Start | None) -> State:
-        return State(self.form, self.run.goal(self.form), alpha, start)
+    def _first_state(self, alpha: Vector, start: Start | None) -> FormState:
+        return FormState(self.form, self.run.goal(self.form), alpha, start)
 
     def estimate(self) -> tuple[Point, Bounds]:
         """Return the state as a point of the form, with P and D from the running residuals."""
@@ -35,7 +35,7 @@ class Soft:
         """Replace running residuals that the checker did not confirm."""
         if self.state.w is None:
             scores = latest.at.scores if latest.at and self.state.form is self.form else None
-            self.state.recompute(Start(latest.point.alpha, scores))
+            self.state.recompute(self.state.signed_start(Start(latest.point.alpha, scores)))
 
     def diverges(self, point: Point, found: Bounds) -> bool:
         """Say whether to give up; or raise NotSeparableError, with a witness."""
@@ -49,11 +49,11 @@ class Soft:
 class Hulls(Soft):
     """A hard margin with an intercept is solved as the nearest points of the classes' hulls."""
 
-    def _first_state(self, alpha: Vector, start: Start | None) -> State:
+    def _first_state(self, alpha: Vector, start: Start | None) -> FormState:
         if not len(self.form.delta):
             return super()._first_state(alpha, start)
         hulls = hull_form(self.form)
-        return State(hulls, hulls.p, hull_weights(hulls, alpha))
+        return FormState(hulls, hulls.p, hull_weights(hulls, alpha))
 
     def diverges(self, point: Point, found: Bounds) -> bool:
         """Raise NotSeparableError if the hulls intersect."""

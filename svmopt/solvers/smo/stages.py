@@ -1,0 +1,43 @@
+"""The stages of SMO: sweeps of pair steps, and a polish when that is likely to pay."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from svmopt.base.arrays import EPSILON
+from svmopt.solvers.run import Run
+from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
+from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
+from svmopt.solvers.smo.state import State
+
+_MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
+_PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
+AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
+_SMALL = 500  # free rows for which a polish costs no more than a sweep
+_CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
+
+
+def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -> Iterator[None]:
+    """Alternate sweeps of SMO with the polish, pausing wherever all residuals are up to date."""
+    yield
+    if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
+        polish(state, run)
+        yield
+    decomposition, settled = Decomposition(state, run), False
+    for _ in range(_MOST_STAGES):
+        before = state.free
+        stuck, price = decomposition.sweep(wanted(), settled=settled)
+        free = state.free
+        # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
+        if len(free) <= _SMALL and (state.signed.curved or len(state.beta) <= WHOLE):
+            polish(state, run)
+            yield
+            continue
+        yield
+        settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
+        chance = 1 if settled else _CHURN  # that a polish now is the last
+        worthwhile = polish_work(state) < chance * price * -math.log(max(wanted(), EPSILON))
+        if len(free) <= MOST_FREE and (stuck or worthwhile):
+            polish(state, run)
+            yield

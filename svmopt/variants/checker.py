@@ -1,0 +1,207 @@
+"""The certificate of a variant that is a kernel QP. It uses the true kernel, and no factor of it.
+
+The upper bound is the user's objective at a point that meets the user's constraints. For the lower
+one, take any z in the dual cones with Px′ + c + Aᵀz = 0 off the scores, and let −γ be what c + Aᵀz
+puts on the scores. The least of the Lagrangian is then
+
+    −½x′ᵀPx′ − bᵀz − Σ ½ tr(B γᵀKγ).
+
+Both hold within rounding, as in programs/checker.py. The points' witness is not trusted.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from svmopt.base.arrays import ROUNDING, Matrix, Vector, ratio
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.failures import Failure
+from svmopt.checks.kkt import CONDITIONS, KKT
+from svmopt.programs.checker import WITHIN_ROUNDING, Checked, bounds, checked_dual
+from svmopt.programs.expressions import variables_of
+from svmopt.programs.extended import extended
+from svmopt.programs.judge import certify_program
+from svmopt.programs.repair import dual_equations, repairs
+from svmopt.variants.evaluation import Evaluation, evaluate
+from svmopt.variants.quadratic import KernelQP
+from svmopt.variants.solution import Witness
+from svmopt.variants.tracing import times
+
+_LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
+GRADE = "for data within rounding, trusting CVXPY's reduction"
+ASSUMPTION = (
+    "CVXPY's reduction is trusted, and the last bits of the data and of the kernel's values may be "
+    "changed: each bound's point is feasible within their rounding"
+)
+UNDECIDED = (
+    "undecided: the program is too ill-conditioned to decide; this does not show that the answer "
+    "is wrong"
+)
+
+
+class Lower(NamedTuple):
+    """A lower bound, and the multipliers that it comes from."""
+
+    bound: float
+    z: Vector
+    gamma: dict[int, Matrix]
+    squares: float  # Σ ½ tr(B γᵀKγ)
+
+
+def scale_of(qp: KernelQP, f: float) -> float:
+    """Return what a gap is relative to: |f|, less any constant, which excuses nothing."""
+    constant = qp.reduction.constant
+    return min(abs(f), max(abs(f - constant), _LEAST_SCALE * abs(constant)))
+
+
+def lower_bound(qp: KernelQP, witness: Witness) -> Lower:
+    """Return the bound from the witness's multipliers, repaired if they need it."""
+    data, x = qp.unscored, witness.x[~qp.scored]
+    point = _dual_point(qp, witness.z)
+    if point.epsilon == math.inf:
+        return Lower(-math.inf, witness.z, {}, 0.0)
+    bound = bounds(data, Checked(x, 0 * point.z, math.nan, math.inf), point)[0]
+
+    c, At = qp.conic.c, qp.conic.A.T.tocsr()
+    slope, error = times(At, point.z, ROUNDING * abs(point.z))
+    slope, error, gammas, squares = slope + c, error + ROUNDING * abs(c), {}, 0.0
+    for k, penalty in qp.penalties.items():
+        space, span = qp.traced.spaces[k], qp.traced.on_rows[k]
+        on_span = times(penalty.L.T.tocsr(), -slope, error)
+        on_span = tuple(each.reshape(span.shape[0], -1, order="F") for each in on_span)
+        gammas[k], doubt = times(span.T.tocsr(), *on_span)
+        squared = space.vectors(gammas[k]).squared_length(penalty.B, penalty.B_error)
+        lengths = np.sqrt(abs(space.gram.diagonal) + space.gram.diagonal_error)
+        length = math.sqrt(max(squared.upper, 0)) + lengths @ doubt @ penalty.B.diagonal() ** 0.5
+        squares += (1 + 2 * ROUNDING) * length**2 / 2
+    constant = qp.reduction.constant
+    bound += constant - squares - ROUNDING * (abs(bound) + abs(constant) + squares)
+    return Lower(bound if math.isfinite(bound) else -math.inf, point.z, gammas, squares)
+
+
+def _dual_point(qp: KernelQP, z: Vector) -> Checked:
+    data, squares = qp.unscored, qp.unscored.P.diagonal()
+    x = np.divide(-(data.c + z @ data.A), squares, out=np.zeros(len(squares)), where=squares > 0)
+    point = checked_dual(data, extended(x), extended(z), WITHIN_ROUNDING)
+    if point.epsilon < math.inf:
+        return point
+    start = np.append(x, z)
+    repaired = repairs(dual_equations(data), start, np.ones(len(start)))
+    points = (checked_dual(data, *each, WITHIN_ROUNDING) for each in repaired)
+    return next((each for each in points if each.epsilon < math.inf), point)
+
+
+class Bounds:
+    """What a witness shows of the optimum."""
+
+    def __init__(self, qp: KernelQP, witness: Witness) -> None:
+        self.qp, self.witness, self.lower = qp, witness, lower_bound(qp, witness)
+        self._prices = [np.nan_to_num(abs(z)) for z in qp.multipliers(self.lower.z)]
+
+    def upper(self, at: Evaluation, tol: float) -> float:
+        """Return a point's objective, widened by what the rounding of its constraints is worth."""
+        is_blurred = any(map(np.any, at.excuses)) and not at.blur <= tol
+        if not at.is_feasible or is_blurred or not math.isfinite(at.f + at.rounding):
+            return math.inf
+        return at.f + at.rounding + sum(map(np.dot, self._prices, at.excuses))
+
+    def own_point(self) -> Evaluation:
+        """Evaluate the witness's primal point."""
+        spaces = self.qp.traced.spaces
+        vectors = {k: spaces[k].vectors(alpha) for k, alpha in self.witness.alpha.items()}
+        return evaluate(self.qp, vectors, self.qp.values(self.witness.x))
+
+
+def judge(
+    found: Bounds, answer: Evaluation, tol: float, atol: float, *, strict: bool
+) -> Certificate:
+    """Return an answer's certificate. If `strict`, no feasible point is sought near the answer."""
+    qp, lower, f = found.qp, found.lower, answer.f
+    scale, upper = scale_of(qp, f) + atol / tol, found.upper(answer, tol)
+    breach = _Breach(0.0, [], ())
+    if not upper - lower.bound <= tol * scale:
+        ours = found.own_point()
+        is_feasible = upper < math.inf or (_is_same(answer, ours) and ours.is_feasible)
+        breach = breach if is_feasible else _breach(qp, answer, tol, strict=strict)
+        upper = min(upper, found.upper(ours, tol))
+    ends = [upper, lower.bound, f + answer.rounding, f - answer.rounding]
+    high, low = (
+        (max(ends), min(ends)) if math.isfinite(f + answer.rounding) else (math.inf, ends[1])
+    )
+    gap = float(np.fmin(ratio(high - low, scale), math.inf))
+
+    # f − D is ½‖V − V(z)‖², and what the multipliers z lose on the rest of the program.
+    pulls = sum(np.sum(gamma * answer.vectors[k].scores) for k, gamma in lower.gamma.items())
+    distance = float(np.clip(answer.penalty - pulls + lower.squares, 0, high - low))
+    rest = float(np.clip(f - lower.bound - distance, 0, high - low))
+    worst = dict.fromkeys(CONDITIONS, ()) | {"primal_feasibility": breach.constraints}
+    kkt = KKT(ratio(distance, scale), breach.size, 0.0, ratio(rest, scale), worst)
+
+    failures = {Failure("primal_feasibility", breach.size): text for text in breach.sentences[:1]}
+    if not gap <= tol and (not failures or upper - lower.bound <= tol * scale):
+        failures |= _gap_failure(gap, answer, (lower.bound, upper), tol * scale, kkt)
+    primal, dual = (qp.reduction.sign * float(end) for end in (high, low))
+    sentences, causes = tuple(failures.values()), tuple(failures)
+    return Certificate(
+        primal, dual, None, None, kkt, tol, sentences, causes, gap, ASSUMPTION, GRADE
+    )
+
+
+def _is_same(answer: Evaluation, ours: Evaluation) -> bool:
+    """Say whether two points differ by no more than the rounding of their scores."""
+    pairs = [(V, ours.vectors[k]) for k, V in answer.vectors.items()]
+    near = all((abs(a.scores - b.scores) <= 2 * b.errors).all() for a, b in pairs)
+    return near and not answer.drift and all(map(np.array_equal, answer.others, ours.others))
+
+
+class _Breach(NamedTuple):
+    """How far an answer is from a feasible point, and if that is too far, where."""
+
+    size: float
+    sentences: list[str]
+    constraints: tuple[int, ...]
+
+
+def _breach(qp: KernelQP, answer: Evaluation, tol: float, *, strict: bool) -> _Breach:
+    """Measure the constraints as those of any program are, with the scores as variables."""
+    if not answer.drift <= tol:
+        reason = "the variables in the feature space miss an equation among themselves"
+        return _Breach(
+            answer.drift, [f"primal feasibility fails by {answer.drift:.2g}: {reason}"], ()
+        )
+    if not answer.blur <= tol:
+        return _Breach(answer.blur, [UNDECIDED], ())
+    if strict or not all(np.isfinite(x).all() for x in answer.point.values()):
+        return _Breach(math.inf, ["primal feasibility fails: a constraint is not met"], ())
+    traced = qp.traced
+    bounded = [x for x in traced.variables.values() if x.num_attributes]
+    nothing: Any = sum((0 * cp.sum(x) for x in bounded), cp.Constant(0))
+    program = cp.Problem(cp.Minimize(nothing), traced.program.constraints)
+    if not (variables := variables_of(program)):
+        return _Breach(math.inf, [UNDECIDED], ())
+    for x in variables:
+        x.save_value(answer.point[id(x)])
+    found = certify_program(program, tol, atol=1.0)
+    size = max(found.kkt.primal_feasibility, answer.drift)
+    return _Breach(size, list(found.failures), found.kkt.worst_rows["primal_feasibility"])
+
+
+def _gap_failure(
+    gap: float, answer: Evaluation, ends: tuple[float, float], allowed: float, kkt: KKT
+) -> dict[Failure, str]:
+    (lower, upper), f, rounding = ends, answer.f, answer.rounding
+    opening = f"the relative duality gap is {gap:.2g}"
+    if not math.isfinite(f + rounding):
+        return {Failure("overflow"): "the objective is not finite at these numbers"}
+    if f - rounding > upper + allowed:
+        part = "w" if kkt.stationarity > kkt.complementarity else "the point"
+        opening += f": {part} is not optimal, and a feasible point is better by {f - upper:.3g}"
+    elif f + rounding < lower - allowed:
+        opening += f": the objective is better than any feasible point's, by {lower - f:.3g}"
+    elif lower <= 0 <= upper < math.inf:
+        return {Failure("zero"): f"{opening}; if the optimum is 0, as the bounds allow, pass atol="}
+    elif upper - lower + 2 * rounding > allowed:
+        return {Failure("undecided", gap): f"{UNDECIDED} ({opening})"}
+    return {Failure("gap", gap): opening}

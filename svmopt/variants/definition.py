@@ -1,0 +1,201 @@
+"""A variant by its definition: its function's program on explicit features, solved by Clarabel."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from svmopt.base.arrays import dense, ratio
+from svmopt.base.errors import InputError, MethodError
+from svmopt.base.lazy import cached_property
+from svmopt.checks.certificate import Certificate
+from svmopt.checks.failures import Failure
+from svmopt.problem import Problem
+from svmopt.programs.conic import Result, solved
+from svmopt.programs.expressions import Values
+from svmopt.programs.judge import certify_program
+from svmopt.programs.layout import Reduction
+from svmopt.programs.reduction import reduced
+from svmopt.solvers.run import Run
+from svmopt.variants.calling import labelled, named_variables, program_on
+from svmopt.variants.checker import ASSUMPTION, GRADE, UNDECIDED
+from svmopt.variants.completing import ACCURACY, best_values
+from svmopt.variants.factors import Factor, in_span
+from svmopt.variants.invariance import kernel_homes
+from svmopt.variants.solution import Numbers
+from svmopt.variants.spaces import Space, Vectors, valid_spaces
+
+MAX_FACTORED_ROWS = 5_000  # the kernel matrix and the wide features then take 1 GB
+MAX_DENSE_ENTRIES = 50_000_000  # of a linear kernel's X, which the function gets as a dense array
+_FEW_COLUMNS = 8  # of the random features on which a variant that is too large is tested
+
+
+def obstacle(spaces: list[Space]) -> str | None:
+    """Return why the definition cannot be stated, or None."""
+    for space in spaces:
+        if space.is_linear and (entries := math.prod(space.X.shape)) > MAX_DENSE_ENTRIES:
+            return f"takes a dense X of up to {MAX_DENSE_ENTRIES:,} entries, not {entries:,}"
+        if not space.is_linear and space.n > MAX_FACTORED_ROWS:
+            return f"takes up to {MAX_FACTORED_ROWS:,} rows with a kernel, not {space.n:,}"
+    return None
+
+
+def formulated(problem: Problem) -> cp.Problem:
+    """Return the function's program, on X or on a factor of the kernel matrix."""
+    return Definition(problem, valid_spaces(problem)).plain
+
+
+class Definition:
+    """A variant's program. `why` says what keeps SMO from it, for the error if it is too large."""
+
+    def __init__(self, problem: Problem, spaces: list[Space], why: str = "") -> None:
+        self.problem, self.spaces, self._why = problem, spaces, why
+        self._name = problem.model._name  # type: ignore[attr-defined]
+        if reason := obstacle(spaces):
+            rng = np.random.default_rng(0)
+            few = [rng.normal(size=(space.n, _FEW_COLUMNS)) for space in spaces]
+            if not any(space.is_linear for space in spaces):  # a fault of its own comes first
+                kernel_homes(problem, spaces, few, program_on(problem, spaces, few))
+            raise self._too_large(reason)
+        self.factors = [Factor(space) for space in spaces]
+        features = [factor.Phi for factor in self.factors]
+        self.plain = program_on(problem, spaces, features)
+        self.homes = kernel_homes(problem, spaces, features, self.plain)
+        self.w_axis = self._w_axis()
+        self._known: Result | None = None
+
+    def _too_large(self, reason: str) -> MethodError:
+        why = f"{self._why}, so it needs its definition, which" if self._why else "its definition"
+        return MethodError(f"{self._name} is too large: {why} {reason}")
+
+    def _w_axis(self) -> int | None:
+        if not self.spaces[0].is_linear:
+            return w.axis if (w := self.homes.get("w")) and w.space == 0 else None
+        shape, d = (
+            getattr(named_variables(self.plain).get("w"), "shape", ()),
+            self.spaces[0].X.shape[1],
+        )
+        return shape.index(d) if d in shape else None
+
+    @cached_property
+    def program(self) -> cp.Problem:
+        """The program on the wide features, which is the one that is solved and certified."""
+        if all(space.is_linear for space in self.spaces):
+            return self.plain
+        return program_on(self.problem, self.spaces, [factor.wide for factor in self.factors])
+
+    @cached_property
+    def variables(self) -> dict[str, Any]:
+        """That program's variables."""
+        return named_variables(self.program)
+
+    @cached_property
+    def _reduction(self) -> Reduction:
+        try:
+            return reduced(self.program)
+        except MethodError as error:
+            raise self._too_large(f"is past a limit: {error}") from None
+
+    def _vectors(self, values: dict[str, Any]) -> dict[str, Vectors]:
+        homes = {name: home for name, home in self.homes.items() if name in values}
+        return {k: self.spaces[h.space].vectors(h.columns(values[k])) for k, h in homes.items()}
+
+    def _point(self, values: dict[str, Any], vectors: dict[str, Vectors], lean: int = 0) -> Any:
+        """Return the program's point. Its scores may `lean` by their allowance, as α does."""
+        point = {id(self.variables[name]): np.asarray(x, float) for name, x in values.items()}
+        for name, V in vectors.items():
+            x, home = self.variables[name], self.homes[name]
+            scores = V.scores + lean * np.sign(V.numbers) * V.errors
+            point[id(x)] = home.value(self.factors[home.space].entries(V.numbers, scores), x.shape)
+        return point
+
+    def _values(self, entries: dict[str, Any]) -> dict[str, Any]:
+        """Return values of the program's variables as an answer holds them."""
+        values = {name: dense(x) for name, x in entries.items()}
+        for name in values.keys() & self.homes.keys():
+            home, x = self.homes[name], values[name]
+            values[name] = home.value(
+                self.factors[home.space].coefficients(home.columns(x)), x.shape
+            )
+        return values
+
+    def objective(self, values: dict[str, Any]) -> float:
+        """Return the user's objective at an answer."""
+        return _objective(self.program, self._point(values, self._vectors(values)))
+
+    def completed(self, values: dict[str, Any]) -> dict[str, Any] | None:
+        """Add the best values for the other variables."""
+        found = best_values(
+            self.program, self.variables, self._point(values, self._vectors(values))
+        )
+        return found and self._values(found) | values
+
+    def solve(self, run: Run) -> Numbers:
+        """Return Clarabel's answer, which is just a claim."""
+        reduction = self._reduction
+        try:
+            found = solved(reduction.conic, ACCURACY, max(run.remaining(), 0))
+        except TimeoutError:
+            found = Result("MaxTime", np.zeros(len(reduction.conic.c)), 0 * reduction.conic.b)
+        if found.status.endswith("Infeasible"):
+            claim = "infeasible" if "Primal" in found.status else "unbounded"
+            raise InputError(
+                f"Clarabel claims that the program of {self._name} is {claim} on this "
+                'data, so there is no answer; prove(formulate(problem, "primal")) can show whether '
+                "that is true"
+            )
+        self._known, point = found, reduction.point(np.nan_to_num(found.x))
+        values = self._values({name: point[id(x)] for name, x in self.variables.items()})
+        places = {id(constraint): place for constraint, place in reduction.constraints}
+        own = (places.get(id(constraint)) for constraint in self.program.constraints)
+        multipliers = [np.zeros(0) if at is None else at.factor * found.z[at.rows] for at in own]
+        alpha = None
+        if self.w_axis is not None and self.spaces[0].is_linear:
+            alpha = in_span(self.spaces[0], np.moveaxis(values["w"], self.w_axis, 0))
+        objective = self.objective(values)
+        run.record(objective, objective)
+        return Numbers(values, objective, self.w_axis, alpha, labelled(self.program, multipliers))
+
+    def certify(self, values: dict[str, Any], tol: float, atol: float) -> Certificate:
+        """Certify the program at an answer, and allow for the rounding of the kernel's scores."""
+        vectors = self._vectors(values)
+        point = self._point(values, vectors)
+        for x in self.variables.values():
+            x.save_value(point[id(x)])
+        found = certify_program(self.program, tol, atol, self._reduction, self._known)
+        if self.program is self.plain:
+            return found
+        found = replace(found, assumption=ASSUMPTION, _grade=GRADE)
+        if not math.isfinite(found.gap):
+            return found
+        others = [_objective(self.program, self._point(values, vectors, lean)) for lean in (1, -1)]
+        ends = [found.primal, found.dual, *others, self._on_plain(values)]
+        high, low = np.max(ends), np.min(ends)
+        scale = ratio(found.gap, found.relative_gap) or abs(found.primal) + atol / tol
+        gap = float(np.fmin(ratio(high - low, scale), math.inf))
+        primal, dual = (
+            (high, low) if isinstance(self.program.objective, cp.Minimize) else (low, high)
+        )
+        found = replace(found, primal=float(primal), dual=float(dual), _relative_gap=gap)
+        blur = max(
+            (ratio(V.errors.max(), abs(V.scores).max()) for V in vectors.values()), default=0
+        )
+        if not found.ok or (gap <= tol and blur <= tol):
+            return found
+        return replace(found, failures=(UNDECIDED,), _causes=(Failure("undecided", gap),))
+
+    def _on_plain(self, values: dict[str, Any]) -> float:
+        """Return the objective on Φ itself, in case the function can tell the wide features."""
+        point = {}
+        for name, x in named_variables(self.plain).items():
+            point[id(x)] = np.asarray(values.get(name, np.nan), float)
+            if home := self.homes.get(name):
+                V = self.factors[home.space].Phi.T @ home.columns(values[name])
+                point[id(x)] = home.value(V, x.shape)
+        return _objective(self.plain, point)
+
+
+def _objective(program: cp.Problem, point: dict[int, Any]) -> float:
+    return float(Values([program.objective.expr], point)(program.objective.expr))

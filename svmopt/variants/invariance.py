@@ -1,0 +1,179 @@
+"""Does a program depend on which factor of K it is given? Compare two, term by term.
+
+Any two factors differ by a rotation and by columns of zeros. If a variant has a kernel form, its
+variables in the feature space turn with the factor, and every other quantity keeps its value.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import SOC, Equality, Zero
+
+from svmopt.base.arrays import Matrix, dense
+from svmopt.base.errors import InputError
+from svmopt.problem import Problem
+from svmopt.programs.expressions import Values, short
+from svmopt.variants.calling import named_variables, program_on
+from svmopt.variants.spaces import Home, Space
+
+_SAME = 1e-7  # of a term's largest entry: a distance's root may magnify rounding this far
+_ROUNDINGS = 100  # allowances, for a term that cancels to nothing
+_SCALES = (1.0, 1e-3, 1e3)  # of the test points, so that each side of a kink is likely to be met
+
+
+class Differs(Exception):
+    """The term in which two programs differ."""
+
+
+def homes_of(
+    one: cp.Problem, other: cp.Problem, widths: Sequence[tuple[int, int]]
+) -> dict[str, Home]:
+    """Return the variables that have an entry for each feature, from two widths of each space."""
+    variables, others, homes = named_variables(one), named_variables(other), {}
+    if variables.keys() != others.keys():
+        raise Differs("the number of variables")
+    for name, x in variables.items():
+        if x.shape == others[name].shape:
+            continue
+        sizes = list(zip(x.shape, others[name].shape, strict=False))
+        axes = [axis for axis, (a, b) in enumerate(sizes) if a != b]
+        if len(axes) != 1 or sizes[axes[0]] not in widths:
+            raise Differs(
+                f"the shape of {name}, which must have one axis of X.shape[1] entries (an "
+                "intercept is a variable of its own)"
+            )
+        for attribute in (key for key, on in x.attributes.items() if on not in (None, False)):
+            raise Differs(f"the attribute {attribute} of {name}")
+        homes[name] = Home(widths.index(sizes[axes[0]]), axes[0])
+    return homes
+
+
+def compare_terms(one: cp.Problem, other: cp.Problem, points: Sequence[dict[int, Any]]) -> None:
+    """Raise Differs, with the innermost such term of `other`, unless they agree at their points."""
+    if len(one.constraints) != len(other.constraints):
+        raise Differs("the number of constraints")
+    with np.errstate(all="ignore"):
+        comparison = _Comparison(Values(one, points[0]), Values(other, points[1]))
+        comparison.terms(one.objective, other.objective)
+        for pair in zip(one.constraints, other.constraints, strict=True):
+            comparison.constraints(*pair)
+
+
+class _Comparison:
+    def __init__(self, one: Values, other: Values) -> None:
+        self.one, self.other, self._seen = one, other, set[tuple[int, int]]()
+
+    def terms(self, a: Any, b: Any) -> None:
+        """Compare the arguments of two terms, and theirs in turn, wherever they have one shape."""
+        if type(a) is not type(b) or len(a.args) != len(b.args) or (id(a), id(b)) in self._seen:
+            return
+        self._seen.add((id(a), id(b)))
+        if not _same_settings(a, b):
+            raise Differs(short(b))
+        for x, z in zip(a.args, b.args, strict=True):
+            if z.is_constant() and x.shape == z.shape and not self._agree(x, z):
+                raise Differs(short(b))  # the number alone would not be recognised
+            self.terms(x, z)
+            if x.shape == z.shape and not self._agree(x, z):
+                raise Differs(short(z))
+
+    def constraints(self, a: Any, b: Any) -> None:
+        """Compare two constraints. One on vectors of the space must be about their lengths."""
+        if type(a) is not type(b):
+            raise Differs(short(b))
+        self.terms(a, b)
+        if [x.shape for x in a.args] == [z.shape for z in b.args]:
+            return
+        if isinstance(a, Equality | Zero):
+            lengths = [np.linalg.norm(at.slack(c)) for at, c in [(self.one, a), (self.other, b)]]
+        elif isinstance(a, SOC) and a.args[0].shape == b.args[0].shape:
+            sides = self.one(a.args[1]), self.other(b.args[1])
+            lengths = [np.linalg.norm(x, axis=a.axis if x.ndim > 1 else None) for x in sides]
+        else:
+            raise Differs(short(b))
+        if not np.allclose(lengths[0], lengths[1], rtol=_SAME, atol=0):
+            raise Differs(short(b))
+
+    def _agree(self, x: Any, z: Any) -> bool:
+        u, v = dense(self.one(x)), dense(self.other(z))
+        allowed = _SAME * abs(u[np.isfinite(u)]).max(initial=0)
+        differ = ~((u == v) | (abs(u - v) <= allowed) | (np.isnan(u) & np.isnan(v)))
+        if not differ.any():
+            return True
+        return bool((abs(u - v) <= _ROUNDINGS * self.other.rounding(z))[differ].all())
+
+
+def _same_settings(a: Any, b: Any) -> bool:
+    """Compare what an atom has beside its arguments, as a Huber loss has its threshold."""
+    settings = [
+        (node.get_data() or []) if isinstance(node, cp.atoms.atom.Atom) else [] for node in (a, b)
+    ]
+    numbers = [[x.value for x in each if isinstance(x, cp.Expression)] for each in settings]
+    return all(map(np.array_equal, *numbers))
+
+
+def kernel_homes(
+    problem: Problem, spaces: Sequence[Space], features: Sequence[Matrix], program: cp.Problem
+) -> dict[str, Home]:
+    """Return the variables in the kernels' spaces, or refuse a variant that has no kernel form.
+
+    `program` is the function's on `features`. Those of a linear kernel are left as they are.
+    """
+    rng = np.random.default_rng(0)
+    mirrors = {
+        k: rng.normal(size=Phi.shape[1] + k + 1)  # a different number of new columns in each space
+        for k, Phi in enumerate(features)
+        if not spaces[k].is_linear
+    }
+    if not mirrors:
+        return {}
+    turned = [
+        _turned(Phi.T, mirrors[k]).T if k in mirrors else Phi for k, Phi in enumerate(features)
+    ]
+    other = program_on(problem, spaces, turned)
+    widths = [(a.shape[1], b.shape[1]) for a, b in zip(features, turned, strict=True)]
+    try:
+        homes = homes_of(program, other, widths)
+        _compare_turned(program, other, homes, mirrors)
+    except Differs as term:
+        name = problem.model._name  # type: ignore[attr-defined]
+        _refuse_changing(name, program, program_on(problem, spaces, features))
+        raise InputError(
+            f"{name} has no kernel form, because of {term}: that depends on the coordinates of the "
+            "feature space, or on their number. With a kernel, w may meet just the rows of X and "
+            "the Euclidean norm; otherwise use the linear kernel"
+        ) from None
+    return homes
+
+
+def _compare_turned(
+    program: cp.Problem, other: cp.Problem, homes: dict[str, Home], mirrors: dict[int, Matrix]
+) -> None:
+    rng, others = np.random.default_rng(1), named_variables(other)
+    for scale in _SCALES:
+        points: tuple[dict[int, Any], ...] = {}, {}
+        for name, x in named_variables(program).items():
+            value = points[0][id(x)] = np.asarray(scale * rng.normal(size=x.shape))
+            if home := homes.get(name):
+                value = home.value(_turned(home.columns(value), mirrors[home.space]), x.shape)
+            points[1][id(others[name])] = value
+        compare_terms(program, other, points)
+
+
+def _refuse_changing(name: str, program: cp.Problem, again: cp.Problem) -> None:
+    """Refuse a function that gives two programs for the same arguments."""
+    try:
+        _compare_turned(program, again, homes_of(program, again, []), {})
+    except Differs as term:
+        raise InputError(
+            f"{name} returns another program each time that it is called, as in {term}; seed its "
+            "random numbers, or pass them as data"
+        ) from None
+
+
+def _turned(columns: Matrix, mirror: Matrix) -> Matrix:
+    """Return vectors padded with zeros to the mirror's length, reflected in it, and reversed."""
+    padded = np.pad(columns, [(0, len(mirror) - len(columns)), (0, 0)])
+    return (padded - np.outer(mirror, 2 * (mirror @ padded) / (mirror @ mirror)))[::-1]

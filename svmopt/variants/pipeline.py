@@ -1,0 +1,148 @@
+"""The ways from a variant to a solution, and from a solution to its certificate."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmopt.base.arrays import ratio
+from svmopt.base.errors import MethodError
+from svmopt.base.lazy import cached_property
+from svmopt.checks.certificate import Certificate, cause
+from svmopt.checks.failures import Failure
+from svmopt.problem import Problem
+from svmopt.programs.report import void
+from svmopt.solvers.run import Run
+from svmopt.variants.definition import Definition, obstacle
+from svmopt.variants.fast import Fast, Outcome, nearer
+from svmopt.variants.solution import VariantSolution, Witness
+from svmopt.variants.spaces import Space, valid_spaces
+from svmopt.variants.standin import Unfollowed
+
+_AIM = 0.01  # of tol: the gap of svmopt's own solve, when that is to judge another answer
+_FINEST = 1e-12  # a gap that rounding seldom allows
+
+
+class Ways:
+    """A variant's kernel QP, if it has one, and its definition."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.spaces, self.why = problem, valid_spaces(problem), ""
+        self.fast: Fast | None = None
+        try:
+            self.fast = Fast(problem, self.spaces)
+        except Unfollowed as reason:
+            self.why = str(reason)
+
+    @cached_property
+    def definition(self) -> Definition:
+        """The definition, which raises MethodError if it is too large."""
+        return Definition(self.problem, self.spaces, self.why)
+
+    def by_smo(self, run: Run) -> Outcome | None:
+        """Return SMO's outcome, or None if it does not apply."""
+        try:
+            return self.fast.solve(run) if self.fast else None
+        except Unfollowed as reason:
+            self.fast, self.why = None, str(reason)
+            return None
+
+    def by_definition(self, run: Run, method: str, witness: Witness | None) -> Outcome:
+        """Return the definition's outcome."""
+        because = f", as {self.why}" * bool(self.why and method == "auto")
+        run.route.append(f"the definition in CVXPY{because}")
+        numbers = self.definition.solve(run)
+        if run.expired():
+            return numbers, None
+        witness = witness or self._witness(run.tol, run.deadline)
+        certificate = self.certify(numbers.values, witness, run.tol, 0)
+        return numbers._replace(witness=witness), certificate
+
+    def _witness(self, tol: float, deadline: float = math.inf) -> Witness | None:
+        found = self.by_smo(Run(max(_AIM * tol, _FINEST), deadline))
+        return found[0].witness if found else None
+
+    def certify(
+        self, values: dict[str, Any], witness: Witness | None, tol: float, atol: float
+    ) -> Certificate:
+        """Try the answer's own witness, then a new one, then the definition, until one decides."""
+        found = None
+        if fast := self.fast:
+            at = fast.evaluated(values)
+            if witness and fast.fits(witness):
+                found = fast.certify(at, witness, tol, atol)
+            if not _is_decided(found) and (witness := self._witness(tol)):
+                found = fast.certify(at, witness, tol, atol)
+        if found is not None and (_is_decided(found) or obstacle(self.spaces)):
+            return found
+        try:
+            second = self.definition.certify(values, tol, atol)
+        except MethodError:
+            if found is None:
+                raise
+            return found
+        return second if found is None or _is_decided(second) else found
+
+
+def _is_decided(certificate: Certificate | None) -> bool:
+    return certificate is not None and not any(cause(certificate, k) for k in ("undecided", "zero"))
+
+
+def attempt_variant(
+    problem: Problem, method: str, run: Run
+) -> tuple[VariantSolution, Certificate | None]:
+    """Return a method's solution and, unless time ran out, its certificate at the run's tol."""
+    ways = Ways(problem)
+    best = None if method == "primal" else ways.by_smo(run)
+    if best is None and method == "smo":
+        raise MethodError(f'"smo" does not apply: {ways.why}; use "auto"')
+    if best is None:
+        best = ways.by_definition(run, method, None)
+    elif method == "auto" and not (best[1] or run.expired() or obstacle(ways.spaces)):
+        try:
+            best = nearer(ways.by_definition(run, method, best[0].witness), best)
+        except MethodError:
+            run.route.pop()
+    numbers, certificate = best
+    status = "converged" if certificate else "time_limit" if run.expired() else "stalled"
+    record = {"status": status, "history": tuple(run.history), "route": tuple(run.route)}
+    return VariantSolution.of(problem, numbers, **record), certificate
+
+
+@np.errstate(all="ignore")  # an overflow ends as a failure
+def certify_variant(solution: Any, tol: float, atol: float) -> Certificate:
+    """Return the certificate of a variant's solution."""
+    ways, values = Ways(solution.problem), dict(solution.values)
+    shapes = shapes_of(ways.fast or ways.definition)
+    if shapes != {name: np.shape(x) for name, x in values.items()}:
+        return void(1, tol, "changed", "the variant's function no longer has these variables")
+    for name in (name for name, x in values.items() if not np.isfinite(x).all()):
+        return void(1, tol, "overflow", f"{name} is NaN or infinite")
+    found = ways.certify(values, solution._witness, tol, atol)
+    if solution.w is None or solution.alpha is None:
+        return found
+    return _with_alpha(found, ways.spaces[0], solution.w, solution.alpha)
+
+
+def shapes_of(posed: Fast | Definition) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each variable in an answer."""
+    shapes = {name: x.shape for name, x in posed.variables.items()}
+    for name, (k, axis) in posed.homes.items():
+        if not posed.spaces[k].is_linear:
+            shapes[name] = (*shapes[name][:axis], posed.spaces[k].n, *shapes[name][axis + 1 :])
+    return shapes
+
+
+def _with_alpha(found: Certificate, space: Space, w: Any, alpha: Any) -> Certificate:
+    """Fail an answer whose linear w is not the Σ αᵢxᵢ that it claims."""
+    w = w.reshape(len(w), -1)
+    v, errors = space.entries(alpha.reshape(len(alpha), -1))
+    off = ratio(float(np.sum((abs(w - v) - errors).clip(0) ** 2)), float(np.sum(w**2)))
+    if off <= found.tol:
+        return found
+    words = f"stationarity fails by {off:.2g}: w is not Σ αᵢxᵢ"
+    failures, causes = (words, *found.failures), (Failure("stationarity", off), *found._causes)
+    return replace(
+        found, kkt=replace(found.kkt, stationarity=off), failures=failures, _causes=causes
+    )
