@@ -72,7 +72,7 @@ class Swap:
         def refuse(*_: Any, **__: Any) -> None:
             pytest.fail("scikit-learn's own estimator was fitted")
 
-        for name in estimators.__all__:
+        for name in set(estimators.__all__) & set(svm.__all__):
             theirs = getattr(svm, name)
             for module in (svm, sys.modules[theirs.__module__]):
                 setattr(module, name, getattr(estimators, name))

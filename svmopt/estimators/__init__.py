@@ -4,5 +4,17 @@ from svmopt.estimators.classifiers import SVC, NuSVC
 from svmopt.estimators.linear import LinearSVC, LinearSVR, l1_min_c
 from svmopt.estimators.outliers import OneClassSVM
 from svmopt.estimators.regressors import SVR, NuSVR
+from svmopt.estimators.variants import VariantClassifier, VariantRegressor
 
-__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM", "l1_min_c"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "LinearSVC",
+    "LinearSVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "VariantClassifier",
+    "VariantRegressor",
+    "l1_min_c",
+]

@@ -1,4 +1,4 @@
-"""What the estimators share, and for five of them the kernel and the support vectors."""
+"""What the estimators share, and for most of them the kernel and the support vectors."""
 
 import math
 import time
@@ -99,18 +99,18 @@ class CertifiedEstimator(BaseEstimator):
         self._memo, self._starts = Memo(), Memo(vars(self).get("_memo", {}).get("solutions", {}))
 
 
-class KernelEstimator(CertifiedEstimator):
-    """An estimator whose decision values are sums over support vectors."""
+class TakesKernel(BaseEstimator):
+    """An estimator with scikit-learn's parameters for a kernel."""
 
     kernel: Any
     degree: int
     gamma: Any
     coef0: float
-    _coefficients = "dual_coef_"
     _objects: Any = None  # the training set, if only the kernel can read it
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel in ("precomputed", Precomputed())
         return tags
 
@@ -131,6 +131,18 @@ class KernelEstimator(CertifiedEstimator):
         self._kernel = kernel_for(kernel, self.degree, self._gamma, self.coef0)
         check_kernel_fits(self._kernel, X)
         return X, y, weights
+
+    def _new_rows(self, X: Any) -> Rows:
+        """Return rows to predict for, in the form that `_begin` gave the training set."""
+        if self._objects is None:
+            return new_data(self, X)
+        return kernel_matrix(self.kernel, X, self._objects)
+
+
+class KernelEstimator(TakesKernel, CertifiedEstimator):
+    """An estimator whose decision values are sums over support vectors."""
+
+    _coefficients = "dual_coef_"
 
     def _fit(self, X: Rows, y: Any, weights: Vector, model: Model, key: Any = None) -> Fit:
         C = self.C if model._has_C else 1
@@ -175,9 +187,7 @@ class KernelEstimator(CertifiedEstimator):
     def _decide(self, X: Any, summary: Callable[[Matrix], Any] = np.asarray) -> Any:
         """Return a column of decision values for each problem, or their summary for each row."""
         check_is_fitted(self)
-        if self._objects is None:
-            return self._in_parts(new_data(self, X), summary)
-        return self._in_parts(kernel_matrix(self.kernel, X, self._objects), summary)
+        return self._in_parts(self._new_rows(X), summary)
 
     def _in_parts(self, X: Rows, summary: Callable[[Matrix], Any]) -> Any:
         size = None

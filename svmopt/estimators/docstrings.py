@@ -6,7 +6,7 @@ from typing import TypeVar
 
 _Owner = TypeVar("_Owner")
 
-# Each of these continues a class's list of parameters. KERNEL and LINEAR also end the docstring.
+# Each of these continues a class's list of parameters. The last three also end the docstring.
 TUBE = """\
 epsilon : float
     The tube's half-width."""
@@ -66,6 +66,31 @@ intercept_scaling, dual, random_state
 {_ATTRIBUTES}
 coef_, intercept_, n_iter_
     As in scikit-learn."""
+
+VARIANT = """\
+primal : callable
+    ``primal(X, y, C, ...)`` returns the CVXPY program, with variables named ``"w"`` and ``"b"``.
+kernels : mapping of str to kernel or str, optional
+    The function's further arguments that are points, as for `Variant`.
+C : float
+    The function's C.
+kernel : {"rbf", "linear", "poly", "precomputed"} or callable
+    A callable ``k(X, Z)`` may also take strings or other objects.
+gamma, degree, coef0
+    As in scikit-learn. ``gamma="scale"`` counts a row of weight k as k copies.
+tol : float
+    The relative duality gap at which the fit must be certified.
+**parameters
+    The function's further arguments, except those with an entry for each row, which go to `fit`.
+
+Attributes
+----------
+certificates_ : list of Certificate
+    The one certificate.
+solution_ : Solution
+    With the problem, and every variable's value. It can be plotted and certified again.
+support_, support_vectors_, dual_coef_, intercept_, coef_, fit_status_
+    As in scikit-learn, with a row of coefficients for each column of w. They are read-only."""
 
 # Each of these follows a method's summary, after a blank line.
 FIT = """

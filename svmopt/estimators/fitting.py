@@ -12,10 +12,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from svmopt.base.arrays import Index, Vector
 from svmopt.base.errors import NotConvergedWarning
 from svmopt.base.inputs import as_positive, as_tolerance
+from svmopt.certifying import certify
 from svmopt.checks.certificate import Certificate, cause
 from svmopt.checks.judge import certify_solution, failed
 from svmopt.estimators.arguments import most_steps
-from svmopt.problem import Problem, data_of
+from svmopt.problem import Problem, data_of, is_variant
 from svmopt.solution import Solution
 from svmopt.solvers.run import DEFAULT_CACHE_SIZE, Run
 from svmopt.solving.pipeline import attempt
@@ -71,29 +72,50 @@ def fit_problem(estimator: Any, problem: Problem, key: Any = None) -> Fit:
 
     For a warm start, the `key` tells apart problems with the same labels.
     """
-    run = run_for(estimator)
-    tol, aim = run.tol, aim_for(run.tol)
     key = estimator.warm_start and (key, problem.X.shape, hash(problem.y.tobytes()))
-    with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
-        run.tol, run.report = aim, report
-        start = estimator._starts.get(key)
-        solution, certificate = attempt(problem, "auto", run, start, expand_above=tol)
+    solution, certificate = solved(estimator, problem, estimator._starts.get(key))
     if key:
         estimator._memo.setdefault("solutions", {})[key] = solution
-    certificate = _at_tol(solution, certificate, tol)
+    rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
+    w, stages = solution.w, stages_of(solution)
+    return Fit(rows, coef[rows], solution.b, w, solution.rho, certificate, stages)
+
+
+def solved(
+    estimator: Any, problem: Problem, start: Solution | None = None
+) -> tuple[Solution, Certificate]:
+    """Return a solution under the estimator's limits, and its certificate at its tol."""
+    run = run_for(estimator)
+    tol, aim = run.tol, aim_for(run.tol)
+    with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
+        run.tol, run.report = aim, report
+        solution, certificate = certified(problem, run, tol, start)
     if not certificate.ok and run.expired():
         limit = "time_limit" if run.remaining() <= 0 else "max_iter"
         why = f"the solver stopped at {limit}={getattr(estimator, limit)}, so raise that"
         certificate = replace(certificate, failures=(why, *certificate.failures))
-    rows, coef = np.flatnonzero(solution.alpha), data_of(problem).signs * solution.alpha
-    stages = max(len(solution.history) - 1, 1)  # the history begins with the start
-    return Fit(rows, coef[rows], solution.b, solution.w, solution.rho, certificate, stages)
+    return solution, certificate
+
+
+def certified(
+    problem: Problem, run: Run, tol: float, start: Solution | None = None
+) -> tuple[Solution, Certificate]:
+    """Return a run's solution, and its certificate at a tol that is no less than the run's."""
+    solution, aimed = attempt(problem, "auto", run, start, expand_above=tol)
+    return solution, _at_tol(solution, aimed, tol)
+
+
+def stages_of(solution: Solution) -> int:
+    """Return what `n_iter_` counts."""
+    return max(len(solution.history) - 1, 1)  # the history begins with the start
 
 
 def _at_tol(solution: Solution, aimed: Certificate | None, tol: float) -> Certificate:
     """Return the certificate at tol, given any at the closer aim, with the solver's own reason."""
     if aimed is not None and len(aimed.failures) == (solution.status == "not_convex"):
         return replace(aimed, tol=tol)  # nothing fails that depends on tol
+    if is_variant(solution.problem):
+        return aimed if aimed is not None and aimed.tol == tol else certify(solution, tol)
     certificate = certify_solution(solution, tol, strict=True)
     why = None if aimed is None else cause(aimed, "cancellation") or cause(aimed, "swamped")
     return failed(certificate, why) if why and not certificate.ok else certificate
@@ -107,10 +129,15 @@ def each(fit: Callable[[T], R], tasks: Sequence[T], n_jobs: int | None) -> list[
 def certificates_of(fits: Sequence[Fit], names: Iterable[str] = ("the fit",)) -> list[Certificate]:
     """Return the certificates, with one warning if any fails."""
     certificates = [fit.certificate for fit in fits]
+    warn_of(certificates, names, stacklevel=4)
+    return certificates
+
+
+def warn_of(certificates: list[Certificate], names: Iterable[str], stacklevel: int = 3) -> None:
+    """Give one warning if any certificate fails, by default for the line that called `fit`."""
     uncertified = [pair for pair in zip(names, certificates, strict=True) if not pair[1].ok]
     if uncertified:
-        warnings.warn(complaint(*uncertified[0], len(uncertified)), stacklevel=3)
-    return certificates
+        warnings.warn(complaint(*uncertified[0], len(uncertified)), stacklevel=stacklevel)
 
 
 def complaint(name: str, certificate: Certificate, count: int) -> NotCertifiedWarning:

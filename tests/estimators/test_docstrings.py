@@ -24,13 +24,14 @@ def sections(owner):
 
 def names(lines):
     heads = [line.partition(" : ")[0] for line in lines if not line.startswith(" ")]
-    return sorted(name for head in heads for name in head.split(", "))
+    return sorted(name.lstrip("*") for head in heads for name in head.split(", "))
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_parameter_is_documented_exactly_once(kind):
     assert names(sections(kind)["Parameters"]) == sorted(inspect.signature(kind).parameters)
-    assert names(sections(kind.fit)["Parameters"]) == ["X", "sample_weight", "y"]
+    documented = names(sections(kind.fit)["Parameters"])
+    assert documented == sorted(inspect.signature(kind.fit).parameters.keys() - {"self"})
 
 
 @pytest.mark.parametrize("kind", KINDS)
