@@ -12,10 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import SINGLE_EPSILON, Index, Matrix, Rows, Vector, dense, squared_norms
+from svmopt.base.compiling import cached_njit
 from svmopt.base.threads import blas_for
 from svmopt.gram.interface import Gram
 
 _FULL = 0.02  # the share of vectors that must have an explicit feature for it to be held dense
+_ADD_WORK = 40  # multiplications that take as long as adding one term's value to a block
 
 
 class _Slot(NamedTuple):
@@ -56,13 +58,8 @@ class Mixture:
                 self.gram.fill_roughly(left.row, right.row, K)
             else:
                 K = self.gram.block(left.row, right.row)
-            weights = (self.B[:, right.output] * right.weight).astype(K.dtype)
-            K *= weights[left.output] if len(weights) > 1 else weights
-            K *= left.weight[:, None].astype(K.dtype)
-            if len(across) == len(columns):
-                out[down if len(down) < len(rows) else slice(None)] += K
-            else:
-                out[np.ix_(down, across)] += K
+            weights = np.ascontiguousarray(self.B[:, right.output] * right.weight)
+            _add_scaled(K, down, left.output, left.weight, across, weights, out)
 
     def coefficients(self, vectors: Index, coef: Vector) -> Matrix:
         """Return Σ coef[k]·vectors[k] as a coefficient for each output and row."""
@@ -90,6 +87,21 @@ class Mixture:
             if len(rows) and len(used):
                 scores[j, rows] = product(rows, used, alpha[used])
         return scores
+
+
+@cached_njit(nogil=True, _nrt=False)
+def _add_scaled(
+    K: Rows, down: Index, output: Index, left: Vector, across: Index, right: Matrix, out: Rows
+) -> None:
+    """Add left[i]·K[i, j]·right[output[i], j] to out[down[i], across[j]]."""
+    for i in range(len(down)):
+        line, values, weights = out[down[i]], K[i], right[output[i]]
+        if len(across) == len(line):  # the usual case, which runs on vector instructions
+            for j in range(len(line)):
+                line[j] += left[i] * values[j] * weights[j]
+        else:
+            for j in range(len(across)):
+                line[across[j]] += left[i] * values[j] * weights[j]
 
 
 class MixedGram:
@@ -146,6 +158,13 @@ class MixedGram:
     def rough_product(self, rows: Index, columns: Index, coef: Vector) -> Vector:
         """Return the same product, in float32 where that is faster."""
         return self.product(rows, columns, coef, rough=True)
+
+    @property
+    def mixing_work(self) -> float:
+        """The multiplications by which a value in a block costs more than one in a product."""
+        return sum(
+            each.terms**2 * (_ADD_WORK + each.gram.product_work(1, 1)) for each in self.mixtures
+        )
 
     def product_work(self, rows: int, columns: int) -> float:
         """Return the multiplications that take as long as a product of this shape."""

@@ -18,6 +18,8 @@ from svmopt.programs.fidelity import refuse_unfaithful
 from svmopt.programs.layout import Place, Reduction
 from svmopt.programs.refusals import name_of, refuse_unfit
 
+_SMALL_MATRIX = 1000  # entries, for which that square is still a few hundredths of a second
+
 
 class _PlainEntries(CLARABEL):
     """Clarabel's layout, without the rounded √2 in the rows of a semidefinite cone."""
@@ -43,8 +45,7 @@ def by_cvxpy(program: cp.Problem) -> Reduction:
     constraints = [copy.constraint(each) for each in stated]
     # The rows of these extra constraints show where each variable has gone.
     probes = [cp.vec(copy(variable), order="F") <= 0 for variable in variables]
-    many_axes = any(node.ndim > 2 for node in nodes(roots(program)))
-    backend = cp.SCIPY_CANON_BACKEND if many_axes else None  # CVXPY would warn, and pick it
+    backend = cp.SCIPY_CANON_BACKEND if any(map(_needs_scipy, nodes(roots(program)))) else None
     try:
         data, chain, inverse = cp.Problem(copy.objective, constraints + probes).get_problem_data(
             _PlainEntries(), ignore_dpp=True, solver_opts={}, canon_backend=backend
@@ -79,6 +80,12 @@ def by_cvxpy(program: cp.Problem) -> Reduction:
         [(x, A[rows]) for x, rows in zip(variables, probed, strict=True)],
         [(c, Place(renumber[at.rows], at.factor)) for c, at in zip(stated, places, strict=True)],
     )
+
+
+def _needs_scipy(node: Any) -> bool:
+    """Say whether CVXPY's default backend would warn, or take the square of a matrix's size."""
+    is_large = node.ndim == 2 and node.size > _SMALL_MATRIX and not node.is_constant()
+    return bool(node.ndim > 2 or is_large)
 
 
 def _place(constraint: Any, traces: list[Any]) -> Place:

@@ -4,8 +4,8 @@ After `eliminated`, each column of A plays one part. A score gives its multiplie
 feature space. A square gives them an explicit feature, or a ridge if there is just one. An equation
 is a group if it shares no multiplier with another that is, and otherwise stays an equation.
 
-SMO's multipliers are β = scale·(ζ − origin). The scale makes each group's coefficients 1. The
-origin meets the groups' equations, and has few rows in w.
+SMO's multipliers are β = scale·(ζ − origin). The scale makes a group's coefficients equal.
+The origin meets the groups' equations, and has few rows in w.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from svmopt.variants.quadratic import KernelQP
 from svmopt.variants.standin import LONGEST, Unfollowed
 
 _NOISE = 1e-11  # of a column's largest entry: what a sum that should cancel may leave in it
-_EVEN = 1e3  # how far a group's coefficients may differ, since they become its members' units
+_EVEN = 1e3  # how far the lengths of a group's vectors may differ, once its coefficients are equal
 MAX_LONG_ENTRIES = 20_000_000  # multipliers times long combinations; each takes 32 bytes, twice
 
 
@@ -47,16 +47,17 @@ class KernelDual:
         self._ridged = np.flatnonzero((self._squares > 0) & (counts == 1))
         self._featured = np.flatnonzero((self._squares > 0) & (counts != 1))
         equations = np.flatnonzero(dual.equations & (counts > 0))
-        chosen = _groups_among(A[:, equations])
+        on_scores = sparse.hstack([A @ each.L for each in qp.penalties.values()], format="csr")
+        lengths = np.sqrt(squared_norms(on_scores))
+        chosen, units = _groups_among(sparse.csr_array(A[:, equations].T), lengths)
         self._grouped, self._others = equations[chosen], equations[~chosen]
+        self._units = units[chosen]
 
         members = sparse.coo_array(A[:, self._grouped])
         self._group = np.full(len(dual.b), len(self._grouped))
         self._group[members.row] = members.col
-        on_scores = sparse.hstack([A @ each.L for each in qp.penalties.values()], format="csr")
-        lengths = np.sqrt(squared_norms(on_scores))
         self._scale = np.where(on_scores.sum(axis=1) < 0, -1, 1) * np.where(lengths, lengths, 1)
-        self._scale[members.row] = members.data
+        self._scale[members.row] = members.data * self._units[members.col]
         self._origin = self._first_point(on_scores, lengths)
         self.general = self._general(A)
 
@@ -73,7 +74,7 @@ class KernelDual:
         """Return ζ with each group's equation met, by moving its members in order of reluctance."""
         dual, scale, group = self.reduced, self._scale, self._group
         sums = np.bincount(group, scale * zeta, len(self._grouped) + 1)
-        missing = np.append(-dual.c[self._grouped] - sums[:-1], 0)[group]
+        missing = np.append(-dual.c[self._grouped] * self._units - sums[:-1], 0)[group]
         bound = np.where(missing * scale > 0, dual.upper, dual.lower)
         room = np.minimum(abs(scale * (bound - zeta)), abs(missing))
         order, before = np.lexsort([reluctance, group]), np.empty(len(zeta))
@@ -104,7 +105,8 @@ class KernelDual:
         group, every = np.append(self._group, len(self._grouped)), np.arange(len(targets))
         lower = np.maximum(least, -_others_sum(most, group))
         upper = np.minimum(most, _others_sum(-least, group))
-        signed = Signed(gram, every, targets, lower, upper, ridge, group, len(self._grouped) + 1)
+        groups, work = len(self._grouped) + 1, gram.mixing_work
+        signed = Signed(gram, every, targets, lower, upper, ridge, group, groups, work)
         E = sparse.csr_array(A[:, self._others].T)
         return General(signed, gram, E, slope[self._others], least, most, float(constant))
 
@@ -156,7 +158,7 @@ class KernelDual:
             x += qp.in_x(k, S)
         x[self._others] = at.prices
         gradient = np.append((dual.A @ x - dual.b) / self._scale, 0)
-        x[self._grouped] = -best_intercepts(self.general, at.beta, gradient)[:-1]
+        x[self._grouped] = -self._units * best_intercepts(self.general, at.beta, gradient)[:-1]
 
         # A square with one row is a loss, whose best value follows from the rest of that row.
         ridge = self.general.signed.ridge[:-1] * self._scale**2
@@ -175,15 +177,19 @@ def _without_noise(A: Rows, equations: Mask) -> Rows:
     return A
 
 
-def _groups_among(E: Rows) -> Mask:
-    """Choose as many equations as can be groups, the longest first if that makes no fewer."""
-    E = sparse.csr_array(E.T)
-    smallest = 1 / largest_at(1 / abs(E.data), row_of_each(E), E.shape[0])
-    even = np.flatnonzero(largest_at(abs(E.data), row_of_each(E), E.shape[0]) <= _EVEN * smallest)
+def _groups_among(E: Rows, lengths: Vector) -> tuple[Mask, Vector]:
+    """Choose as many equations as can be groups, the longest first if that makes no fewer.
+
+    Return also the multiple of each equation that gives its longest vector the length 1.
+    """
+    featured = lengths[E.indices] > 0
+    line, stretched = row_of_each(E)[featured], (lengths[E.indices] / abs(E.data))[featured]
+    units = largest_at(stretched, line, E.shape[0])
+    even = np.flatnonzero(units * largest_at(1 / stretched, line, E.shape[0]) <= _EVEN)
     shuffled = np.random.default_rng(0).permutation(even)  # or a chain would go one link a round
     by_length = shuffled[np.argsort(np.diff(E.indptr)[shuffled], kind="stable")]
     choices = [order[disjoint(E[order].T)] for order in (by_length[::-1], by_length)]
-    return np.isin(np.arange(E.shape[0]), max(choices, key=len))
+    return np.isin(np.arange(E.shape[0]), max(choices, key=len)), units
 
 
 def _others_sum(bounds: Vector, group: Index) -> Vector:
@@ -200,10 +206,20 @@ def _split(M: Rows, atoms_of: Rows) -> tuple[Rows, Rows, Rows]:
     rest = rescaled(M, ~is_long, np.ones(M.shape[1]))
     rest.eliminate_zeros()
     shared = np.intersect1d(rest.indices, np.flatnonzero(~is_row))
-    if (count := int(is_long.sum()) + len(shared)) * M.shape[0] > MAX_LONG_ENTRIES:
+    combinations = M[is_long] @ atoms_of
+    distinct, copies = _up_to_a_factor(combinations)
+    if (count := distinct.shape[0] + len(shared)) * M.shape[0] > MAX_LONG_ENTRIES:
         raise Unfollowed(f"{count:,} of its terms each combine over {LONGEST} rows")
-    uses = sparse.hstack(
-        [sparse.eye_array(len(is_long), format="csc")[:, is_long], rest[:, shared]]
-    )
-    long = sparse.vstack([M[is_long] @ atoms_of, atoms_of[shared]], format="csr")
-    return sparse.csr_array(rest[:, is_row] @ atoms_of[is_row]), sparse.csr_array(uses), long
+    own = sparse.eye_array(len(is_long), format="csc")[:, is_long] @ copies
+    uses, long = sparse.hstack([own, rest[:, shared]]), sparse.vstack([distinct, atoms_of[shared]])
+    short = rest[:, is_row] @ atoms_of[is_row]
+    return sparse.csr_array(short), sparse.csr_array(uses), sparse.csr_array(long)
+
+
+def _up_to_a_factor(M: Rows) -> tuple[Rows, Rows]:
+    """Write M as copies @ distinct, since the two sides of an absolute value share their vector."""
+    shadows = M @ np.random.default_rng(0).normal(size=(M.shape[1], 2))
+    size = np.where(shadows[:, 0], shadows[:, 0], 1)
+    _, first, which = np.unique(shadows[:, 1] / size, return_index=True, return_inverse=True)
+    entries = size / size[first][which], (np.arange(len(which)), which)
+    return M[first], sparse.csr_array(entries, shape=(len(which), len(first)))

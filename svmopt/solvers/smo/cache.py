@@ -32,7 +32,9 @@ class RowCache:
         self._rows, self._used = memory[: len(memory) // n * n].reshape(-1, n), 0
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
         # Most rows move a few times and stop. One is kept once recomputing has cost as much.
-        self.patience = 1 + _WRITE_WORK / max(state.signed.gram.product_work(1, 1), _LEAST_WORK)
+        work = max(state.signed.gram.product_work(1, 1), _LEAST_WORK)
+        self.least_patience = 1 + state.signed.fill_work / work
+        self.patience = self.least_patience + _WRITE_WORK / work
 
     def effect(self, moved: Index, step: Vector, accuracy: float) -> Vector:
         """Return K[active, active[moved]] @ step, to within `accuracy`."""

@@ -61,7 +61,7 @@ class Decomposition:
         target = reduction * violation.max()
         state.sharpen(cache.active, target)
         if len(state.free) > _BUSY * len(cache.active):
-            cache.patience = 1
+            cache.patience = cache.least_patience
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
         state.error[cache.active] += cache.error

@@ -26,6 +26,7 @@ class Signed:
     ridge: Vector  # r
     group: Index
     groups: int
+    fill_work: float = 0.0  # multiplications that a cached value costs beyond its writing
 
     @cached_property
     def curved(self) -> bool:
