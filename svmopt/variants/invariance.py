@@ -10,6 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import SOC, Equality, Zero
+from scipy import sparse
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
@@ -97,7 +98,13 @@ class _Comparison:
             raise Differs(short(b))
 
     def _agree(self, x: Any, z: Any) -> bool:
-        u, v = dense(self.one(x)), dense(self.other(z))
+        u, v = self.one(x), self.other(z)
+        if sparse.issparse(u) and sparse.issparse(v):  # a graph's matrix may be too large to fill
+            u, v = sparse.csr_array(u), sparse.csr_array(v)
+            return bool((abs((u - v).data) <= _SAME * abs(u.data).max(initial=0)).all())
+        u, v = dense(u), dense(v)
+        if np.array_equal(u, v):
+            return True
         allowed = _SAME * abs(u[np.isfinite(u)]).max(initial=0)
         differ = ~((u == v) | (abs(u - v) <= allowed) | (np.isnan(u) & np.isnan(v)))
         if not differ.any():
