@@ -3,7 +3,17 @@
 import argparse
 from pathlib import Path
 
-from bench import certifying, everyday, family, kernel, linear, maros_meszaros, paths, quantile
+from bench import (
+    certifying,
+    everyday,
+    family,
+    kernel,
+    linear,
+    maros_meszaros,
+    paths,
+    quantile,
+    variants,
+)
 from bench.running import Settings
 
 from svmopt.base.threads import thread_count
@@ -22,6 +32,9 @@ PARTS = {
         kernel.large,
         family.estimators,
         quantile.losses,
+        variants.variants,
+        variants.definitions,
+        variants.fair,
         linear.tall,
         linear.sparse,
         linear.cluster,
