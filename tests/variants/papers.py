@@ -206,7 +206,7 @@ def data(variant, n, seed=0):
         return X, np.where(np.arange(n) < n // 3, y, 0), {"L": laplacian(np.maximum(W, W.T))}
     more = {
         multi_task: {"task": np.arange(n) % 3},
-        svm_plus: {"Z": np.c_[y * X[:, 1], rng.normal(size=(n, 9))]},
+        svm_plus: {"Z": np.c_[y * X[:, 1], rng.normal(size=(n, 2))]},
         multiple_kernels: {"Z": X[:, :5] * X[:, 5:]},
         contradictions: {"U": (X[: n // 4] + X[-(n // 4) :]) / 2},
     }
