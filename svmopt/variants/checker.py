@@ -74,7 +74,9 @@ def lower_bound(qp: KernelQP, witness: Witness) -> Lower:
         gammas[k], doubt = times(span.T.tocsr(), *on_span)
         squared = space.vectors(gammas[k]).squared_length(penalty.B, penalty.B_error)
         lengths = np.sqrt(abs(space.gram.diagonal) + space.gram.diagonal_error)
-        length = math.sqrt(max(squared.upper, 0)) + lengths @ doubt @ penalty.B.diagonal() ** 0.5
+        length = (
+            math.sqrt(max(squared.upper, 0)) + lengths @ doubt @ abs(penalty.B.diagonal()) ** 0.5
+        )
         squares += (1 + 2 * ROUNDING) * length**2 / 2
     constant = qp.reduction.constant
     bound += constant - squares - ROUNDING * (abs(bound) + abs(constant) + squares)
@@ -105,7 +107,9 @@ class Bounds:
         is_blurred = any(map(np.any, at.excuses)) and not at.blur <= tol
         if not at.is_feasible or is_blurred or not math.isfinite(at.f + at.rounding):
             return math.inf
-        return at.f + at.rounding + sum(map(np.dot, self._prices, at.excuses))
+        worth = sum(map(np.dot, self._prices, at.excuses))
+        is_priced = self.lower.bound > -math.inf or not any(map(np.any, at.excuses))
+        return at.f + at.rounding + worth if is_priced else math.inf
 
     def own_point(self) -> Evaluation:
         """Evaluate the witness's primal point."""
@@ -120,10 +124,11 @@ def judge(
     """Return an answer's certificate. If `strict`, no feasible point is sought near the answer."""
     qp, lower, f = found.qp, found.lower, answer.f
     scale, upper = scale_of(qp, f) + atol / tol, found.upper(answer, tol)
-    breach = _Breach(0.0, [], ())
-    if not upper - lower.bound <= tol * scale:
+    breach = _Breach(0.0, {}, ())
+    if not upper - lower.bound <= tol * scale < math.inf:
         ours = found.own_point()
-        is_feasible = upper < math.inf or (_is_same(answer, ours) and ours.is_feasible)
+        is_ours = _is_same(answer, ours) and ours.is_feasible and ours.blur <= tol
+        is_feasible = upper < math.inf or is_ours or not math.isfinite(f + answer.rounding)
         breach = breach if is_feasible else _breach(qp, answer, tol, strict=strict)
         upper = min(upper, found.upper(ours, tol))
     ends = [upper, lower.bound, f + answer.rounding, f - answer.rounding]
@@ -137,9 +142,10 @@ def judge(
     distance = float(np.clip(answer.penalty - pulls + lower.squares, 0, high - low))
     rest = float(np.clip(f - lower.bound - distance, 0, high - low))
     worst = dict.fromkeys(CONDITIONS, ()) | {"primal_feasibility": breach.constraints}
-    kkt = KKT(ratio(distance, scale), breach.size, 0.0, ratio(rest, scale), worst)
+    shares = [float(np.fmin(ratio(part, scale), gap)) for part in (distance, rest)]
+    kkt = KKT(shares[0], breach.size, 0.0, shares[1], worst)
 
-    failures = {Failure("primal_feasibility", breach.size): text for text in breach.sentences[:1]}
+    failures = dict(breach.failures)
     if not gap <= tol and (not failures or upper - lower.bound <= tol * scale):
         failures |= _gap_failure(gap, answer, (lower.bound, upper), tol * scale, kkt)
     primal, dual = (qp.reduction.sign * float(end) for end in (high, low))
@@ -160,7 +166,7 @@ class _Breach(NamedTuple):
     """How far an answer is from a feasible point, and if that is too far, where."""
 
     size: float
-    sentences: list[str]
+    failures: dict[Failure, str]
     constraints: tuple[int, ...]
 
 
@@ -168,24 +174,38 @@ def _breach(qp: KernelQP, answer: Evaluation, tol: float, *, strict: bool) -> _B
     """Measure the constraints as those of any program are, with the scores as variables."""
     if not answer.drift <= tol:
         reason = "the variables in the feature space miss an equation among themselves"
-        return _Breach(
-            answer.drift, [f"primal feasibility fails by {answer.drift:.2g}: {reason}"], ()
+        return _infeasible(
+            answer.drift, f"primal feasibility fails by {answer.drift:.2g}: {reason}"
         )
     if not answer.blur <= tol:
-        return _Breach(answer.blur, [UNDECIDED], ())
+        return _open(answer.blur)
+    if answer.is_feasible:
+        return _Breach(0.0, {}, ())
     if strict or not all(np.isfinite(x).all() for x in answer.point.values()):
-        return _Breach(math.inf, ["primal feasibility fails: a constraint is not met"], ())
+        return _infeasible(math.inf, "primal feasibility fails: a constraint is not met")
     traced = qp.traced
     bounded = [x for x in traced.variables.values() if x.num_attributes]
     nothing: Any = sum((0 * cp.sum(x) for x in bounded), cp.Constant(0))
     program = cp.Problem(cp.Minimize(nothing), traced.program.constraints)
     if not (variables := variables_of(program)):
-        return _Breach(math.inf, [UNDECIDED], ())
+        return _open(math.inf)
     for x in variables:
         x.save_value(answer.point[id(x)])
     found = certify_program(program, tol, atol=1.0)
     size = max(found.kkt.primal_feasibility, answer.drift)
-    return _Breach(size, list(found.failures), found.kkt.worst_rows["primal_feasibility"])
+    for failure, words in zip(found._causes, found.failures, strict=True):
+        if failure.condition == "primal_feasibility":
+            return _infeasible(size, words, found.kkt.worst_rows["primal_feasibility"])
+    return _Breach(size, {}, ()) if found.ok else _open(size)
+
+
+def _infeasible(size: float, words: str, constraints: tuple[int, ...] = ()) -> _Breach:
+    return _Breach(size, {Failure("primal_feasibility", size): words}, constraints)
+
+
+def _open(size: float) -> _Breach:
+    size = float(np.fmin(size, math.inf))
+    return _Breach(size, {Failure("undecided", size): UNDECIDED}, ())
 
 
 def _gap_failure(
@@ -200,8 +220,8 @@ def _gap_failure(
         opening += f": {part} is not optimal, and a feasible point is better by {f - upper:.3g}"
     elif f + rounding < lower - allowed:
         opening += f": the objective is better than any feasible point's, by {lower - f:.3g}"
-    elif lower <= 0 <= upper < math.inf:
+    elif -math.inf < lower <= 0 <= upper < math.inf:
         return {Failure("zero"): f"{opening}; if the optimum is 0, as the bounds allow, pass atol="}
-    elif upper - lower + 2 * rounding > allowed:
+    elif not upper - lower + 2 * rounding <= allowed / 2:
         return {Failure("undecided", gap): f"{UNDECIDED} ({opening})"}
     return {Failure("gap", gap): opening}

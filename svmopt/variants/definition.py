@@ -1,17 +1,18 @@
 """A variant by its definition: its function's program on explicit features, solved by Clarabel."""
 
+import contextlib
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from svmopt.base.arrays import dense, ratio
+from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError, MethodError
 from svmopt.base.lazy import cached_property
-from svmopt.checks.certificate import Certificate
-from svmopt.checks.failures import Failure
+from svmopt.checks.certificate import Certificate, cause
 from svmopt.problem import Problem
 from svmopt.programs.conic import Result, solved
 from svmopt.programs.expressions import Values
@@ -20,16 +21,21 @@ from svmopt.programs.layout import Reduction
 from svmopt.programs.reduction import reduced
 from svmopt.solvers.run import Run
 from svmopt.variants.calling import labelled, named_variables, program_on
-from svmopt.variants.checker import ASSUMPTION, GRADE, UNDECIDED
+from svmopt.variants.checker import ASSUMPTION, GRADE
 from svmopt.variants.completing import ACCURACY, best_values
 from svmopt.variants.factors import Factor, in_span
 from svmopt.variants.invariance import kernel_homes
 from svmopt.variants.solution import Numbers
 from svmopt.variants.spaces import Space, Vectors, valid_spaces
+from svmopt.variants.widening import failed, has_same_slacks, undecided, widened
 
 MAX_FACTORED_ROWS = 5_000  # the kernel matrix and the wide features then take 1 GB
 MAX_DENSE_ENTRIES = 50_000_000  # of a linear kernel's X, which the function gets as a dense array
 _FEW_COLUMNS = 8  # of the random features on which a variant that is too large is tested
+
+
+class NoOptimum(InputError):
+    """Clarabel's claim that a variant's program is infeasible or unbounded."""
 
 
 def obstacle(spaces: list[Space]) -> str | None:
@@ -64,7 +70,9 @@ class Definition:
         self.plain = program_on(problem, spaces, features)
         self.homes = kernel_homes(problem, spaces, features, self.plain)
         self.w_axis = self._w_axis()
+        self.sign = 1 if isinstance(self.plain.objective, cp.Minimize) else -1
         self._known: Result | None = None
+        self._own: dict[str, Any] | None = None  # the values of that solve
 
     def _too_large(self, reason: str) -> MethodError:
         why = f"{self._why}, so it needs its definition, which" if self._why else "its definition"
@@ -107,7 +115,7 @@ class Definition:
         point = {id(self.variables[name]): np.asarray(x, float) for name, x in values.items()}
         for name, V in vectors.items():
             x, home = self.variables[name], self.homes[name]
-            scores = V.scores + lean * np.sign(V.numbers) * V.errors
+            scores = V.scores + lean * np.copysign(V.errors, V.numbers)
             point[id(x)] = home.value(self.factors[home.space].entries(V.numbers, scores), x.shape)
         return point
 
@@ -141,13 +149,14 @@ class Definition:
             found = Result("MaxTime", np.zeros(len(reduction.conic.c)), 0 * reduction.conic.b)
         if found.status.endswith("Infeasible"):
             claim = "infeasible" if "Primal" in found.status else "unbounded"
-            raise InputError(
+            raise NoOptimum(
                 f"Clarabel claims that the program of {self._name} is {claim} on this "
                 'data, so there is no answer; prove(formulate(problem, "primal")) can show whether '
                 "that is true"
             )
         self._known, point = found, reduction.point(np.nan_to_num(found.x))
         values = self._values({name: point[id(x)] for name, x in self.variables.items()})
+        self._own = values
         places = {id(constraint): place for constraint, place in reduction.constraints}
         own = (places.get(id(constraint)) for constraint in self.program.constraints)
         multipliers = [np.zeros(0) if at is None else at.factor * found.z[at.rows] for at in own]
@@ -159,42 +168,56 @@ class Definition:
         return Numbers(values, objective, self.w_axis, alpha, labelled(self.program, multipliers))
 
     def certify(self, values: dict[str, Any], tol: float, atol: float) -> Certificate:
-        """Certify the program at an answer, and allow for the rounding of the kernel's scores."""
-        vectors = self._vectors(values)
-        point = self._point(values, vectors)
+        """Return an answer's certificate, for the kernel itself."""
+        if self.program is self.plain:
+            return self._certified(self._point(values, {}), tol, atol)
+        if self._own is None:
+            with contextlib.suppress(NoOptimum):
+                self.solve(Run(tol))
+        if found := self._within_rounding(values, tol, atol):
+            return found
+        is_another = self._own is not None and self._own is not values
+        ours = self._within_rounding(self._own or {}, tol, atol) if is_another else None
+        return failed(found, self.sign, ours)
+
+    def _certified(self, point: dict[int, Any], tol: float, atol: float) -> Certificate:
         for x in self.variables.values():
             x.save_value(point[id(x)])
-        found = certify_program(self.program, tol, atol, self._reduction, self._known)
-        if self.program is self.plain:
-            return found
-        found = replace(found, assumption=ASSUMPTION, _grade=GRADE)
-        if not math.isfinite(found.gap):
-            return found
-        others = [_objective(self.program, self._point(values, vectors, lean)) for lean in (1, -1)]
-        ends = [found.primal, found.dual, *others, self._on_plain(values)]
-        high, low = np.max(ends), np.min(ends)
-        scale = ratio(found.gap, found.relative_gap) or abs(found.primal) + atol / tol
-        gap = float(np.fmin(ratio(high - low, scale), math.inf))
-        primal, dual = (
-            (high, low) if isinstance(self.program.objective, cp.Minimize) else (low, high)
-        )
-        found = replace(found, primal=float(primal), dual=float(dual), _relative_gap=gap)
-        blur = max(
-            (ratio(V.errors.max(), abs(V.scores).max()) for V in vectors.values()), default=0
-        )
-        if not found.ok or (gap <= tol and blur <= tol):
-            return found
-        return replace(found, failures=(UNDECIDED,), _causes=(Failure("undecided", gap),))
+        return certify_program(self.program, tol, atol, self._reduction, self._known)
 
-    def _on_plain(self, values: dict[str, Any]) -> float:
-        """Return the objective on Φ itself, in case the function can tell the wide features."""
+    def _within_rounding(self, values: dict[str, Any], tol: float, atol: float) -> Certificate:
+        """Certify an answer wherever the kernel's rounding may put its scores and its length."""
+        vectors = self._vectors(values)
+        point, *others = (self._point(values, vectors, lean) for lean in (0, 1, -1))
+        others.append(self._on(self.variables, values, Factor.longest))
+        found = replace(self._certified(point, tol, atol), assumption=ASSUMPTION, _grade=GRADE)
+        objectives = [_objective(self.program, each) for each in others]
+        # The function may be able to tell the wide features from Φ, as by their rank.
+        plain = self._on(named_variables(self.plain), values, lambda factor, a: factor.Phi.T @ a)
+        objectives.append(_objective(self.plain, plain))
+        own_gap, found = found.relative_gap, widened(found, self.sign, objectives)
+        if not found.ok:  # an answer is refuted just by more than rounding can explain
+            is_blurred = cause(found, "gap") and not found.relative_gap - own_gap < own_gap - tol
+            is_open = is_blurred and not cause(found, "primal_feasibility")
+            return undecided(found, self.sign, may_be_infeasible=False) if is_open else found
+        is_feasible = has_same_slacks(self.program, [point, *others], tol) or all(
+            self._certified(each, tol, atol).kkt.primal_feasibility <= tol for each in others
+        )
+        if is_feasible and found.relative_gap <= tol:
+            return found
+        return undecided(found, self.sign, may_be_infeasible=not is_feasible)
+
+    def _on(
+        self, variables: dict[str, Any], values: dict[str, Any], entries: Callable[..., Matrix]
+    ) -> dict[int, Any]:
+        """Return a point in which each kernel's variable has `entries(factor, alpha)`."""
         point = {}
-        for name, x in named_variables(self.plain).items():
+        for name, x in variables.items():
             point[id(x)] = np.asarray(values.get(name, np.nan), float)
             if home := self.homes.get(name):
-                V = self.factors[home.space].Phi.T @ home.columns(values[name])
+                V = entries(self.factors[home.space], home.columns(values[name]))
                 point[id(x)] = home.value(V, x.shape)
-        return _objective(self.plain, point)
+        return point
 
 
 def _objective(program: cp.Problem, point: dict[int, Any]) -> float:

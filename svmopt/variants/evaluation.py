@@ -11,6 +11,8 @@ from svmopt.programs.expressions import Values
 from svmopt.variants.quadratic import KernelQP
 from svmopt.variants.spaces import Vectors
 
+_LEAST_SCORE = 1e-3  # of the largest: the least size at which a score near 0 counts
+
 
 class Evaluation(NamedTuple):
     """What an answer gives. Objectives are minimised."""
@@ -23,13 +25,8 @@ class Evaluation(NamedTuple):
     rounding: float
     excuses: list[Vector]  # for each constraint: the rounding that may hide a violation
     is_feasible: bool  # within that rounding
-    drift: float  # how far V is from VN = 0, over its length
-
-    @property
-    def blur(self) -> float:
-        """The rounding in the scores, over their size."""
-        pairs = ((V.errors.max(), abs(V.scores).max()) for V in self.vectors.values())
-        return max(ratio(*pair) for pair in pairs)
+    drift: float  # how far V is from VN = 0, as a share of V
+    blur: float  # the most that rounding may move a constraint, as a share of its terms
 
 
 def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) -> Evaluation:
@@ -49,7 +46,7 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
     rounding = float(own.rounding(program.objective.expr)) + penalty_error + PAIRWISE * penalty
     f = np.inf if own.outside[0] else f
 
-    drift = max(_drift(V, qp.penalties[k].N) for k, V in vectors.items())
+    drift = float(np.max([_drift(V, qp.penalties[k].N) for k, V in vectors.items()]))
     excuses, is_feasible = [], not drift and all((own.slack(each) >= 0).all() for each in bounds)
     for constraint in program.constraints:
         slack, excuse = own.slack(constraint), own.slack_rounding(constraint)
@@ -58,13 +55,39 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
         is_feasible &= bool((slack >= -excuse).all())
         excuses.append((excuse - slack).clip(0))
     others = [values[name] for name in traced.variables if name not in traced.homes]
-    return Evaluation(vectors, point, others, penalty, f, rounding, excuses, is_feasible, drift)
+    blur = _blur(qp, vectors, point, own) if program.constraints else 0.0
+    return Evaluation(
+        vectors, point, others, penalty, f, rounding, excuses, is_feasible, drift, blur
+    )
+
+
+def _blur(qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values) -> float:
+    """Return the worst constraint's rounding over its terms.
+
+    A score near 0 counts as if it were the largest, but one huge score does not excuse the others.
+    """
+    program, sizes = qp.traced.program, {}
+    for k, V in vectors.items():
+        largest = abs(V.scores).max()
+        least = max(_LEAST_SCORE * largest, min(largest, 1))
+        sizes[k] = V._replace(errors=PAIRWISE * np.maximum(abs(V.scores), least))
+    sides = [side for constraint in program.constraints for side in constraint.args]
+    sized = Values(sides, point, qp.traced.at(sizes)[1])
+    pairs = ((own.slack_rounding(c), sized.slack_rounding(c)) for c in program.constraints)
+    with np.errstate(all="ignore"):  # a bound may be ∞, and a row may have no terms
+        shares = [ratio(error, size)[np.isfinite(size)] for error, size in pairs]
+    return PAIRWISE * float(np.concatenate(shares).max(initial=0))
 
 
 def _drift(V: Vectors, N: Matrix) -> float:
-    """Return ‖VN‖/‖V‖, or 0 if VN is all rounding."""
+    """Return ‖VN‖/‖V‖, or the same for the scores if that is more; 0 if VN is all rounding.
+
+    On a column of X that is far larger than the others, a tiny entry of VN moves the scores.
+    """
     off = V.numbers @ N
     if (abs(off) <= PAIRWISE * len(N) * abs(V.numbers).max(axis=1, keepdims=True)).all():
         return 0.0
-    squared = V.space.vectors(off, explicit=V.explicit).squared_length(np.eye(N.shape[1]))
-    return float(np.sqrt(ratio(squared.upper, V.squared_length(np.eye(len(N))).value)))
+    missed = V.space.vectors(off, explicit=V.explicit)
+    squared = missed.squared_length(np.eye(N.shape[1]))
+    length = np.sqrt(ratio(abs(squared.upper), abs(V.squared_length(np.eye(len(N))).value)))
+    return float(np.max([length, ratio(abs(missed.scores).max(), abs(V.scores).max())]))

@@ -53,6 +53,10 @@ class Factor:
         V = self.Phi.T @ alpha
         return np.vstack([V, (scores - self.Phi @ V) / self._root[:, None]])
 
+    def longest(self, alpha: Matrix) -> Matrix:
+        """Return α's combination of the wide features, which is no shorter than the kernel's."""
+        return np.vstack([self.Phi.T @ alpha, self._root[:, None] * alpha])
+
     def coefficients(self, V: Matrix) -> Matrix:
         """Return the α whose combination of the wide features is nearest to V."""
         (U, sigma, Vt), root = self._svd, self._root[:, None]

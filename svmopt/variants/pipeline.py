@@ -14,7 +14,7 @@ from svmopt.checks.failures import Failure
 from svmopt.problem import Problem
 from svmopt.programs.report import void
 from svmopt.solvers.run import Run
-from svmopt.variants.definition import Definition, obstacle
+from svmopt.variants.definition import Definition, NoOptimum, obstacle
 from svmopt.variants.fast import Fast, Outcome, nearer
 from svmopt.variants.solution import VariantSolution, Witness
 from svmopt.variants.spaces import Space, valid_spaces
@@ -104,6 +104,9 @@ def attempt_variant(
             best = nearer(ways.by_definition(run, method, best[0].witness), best)
         except MethodError:
             run.route.pop()
+        except NoOptimum:
+            if best[1] is None or not math.isfinite(best[1].gap):  # or the claim is refuted
+                raise
     numbers, certificate = best
     status = "converged" if certificate else "time_limit" if run.expired() else "stalled"
     record = {"status": status, "history": tuple(run.history), "route": tuple(run.route)}
@@ -115,10 +118,12 @@ def certify_variant(solution: Any, tol: float, atol: float) -> Certificate:
     """Return the certificate of a variant's solution."""
     ways, values = Ways(solution.problem), dict(solution.values)
     shapes = shapes_of(ways.fast or ways.definition)
+    sign = ways.fast.qp.reduction.sign if ways.fast else ways.definition.sign
     if shapes != {name: np.shape(x) for name, x in values.items()}:
-        return void(1, tol, "changed", "the variant's function no longer has these variables")
-    for name in (name for name, x in values.items() if not np.isfinite(x).all()):
-        return void(1, tol, "overflow", f"{name} is NaN or infinite")
+        return void(sign, tol, "changed", "the variant's function no longer has these variables")
+    numbers = values | ({} if solution.alpha is None else {"alpha": solution.alpha})
+    for name in (name for name, x in numbers.items() if not np.isfinite(x).all()):
+        return void(sign, tol, "overflow", f"{name} is NaN or infinite")
     found = ways.certify(values, solution._witness, tol, atol)
     if solution.w is None or solution.alpha is None:
         return found
@@ -139,6 +144,7 @@ def _with_alpha(found: Certificate, space: Space, w: Any, alpha: Any) -> Certifi
     w = w.reshape(len(w), -1)
     v, errors = space.entries(alpha.reshape(len(alpha), -1))
     off = ratio(float(np.sum((abs(w - v) - errors).clip(0) ** 2)), float(np.sum(w**2)))
+    off = off if np.isfinite(errors).all() else math.inf
     if off <= found.tol:
         return found
     words = f"stationarity fails by {off:.2g}: w is not Σ αᵢxᵢ"
