@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality, Zero
 
-from svmopt.base.arrays import PAIRWISE, Matrix, Vector, ratio
+from svmopt.base.arrays import PAIRWISE, Matrix, Vector, lower_median, ratio
 from svmopt.programs.expressions import Values
 from svmopt.variants.quadratic import KernelQP
 from svmopt.variants.spaces import Vectors
@@ -55,21 +55,24 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
         is_feasible &= bool((slack >= -excuse).all())
         excuses.append((excuse - slack).clip(0))
     others = [values[name] for name in traced.variables if name not in traced.homes]
-    blur = _blur(qp, vectors, point, own) if program.constraints else 0.0
+    blur = _blur(qp, vectors, point, own, f) if program.constraints else 0.0
     return Evaluation(
         vectors, point, others, penalty, f, rounding, excuses, is_feasible, drift, blur
     )
 
 
-def _blur(qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values) -> float:
+def _blur(qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values, f: float) -> float:
     """Return the worst constraint's rounding over its terms.
 
-    A score near 0 counts as if it were the largest, but one huge score does not excuse the others.
+    As in programs/verdict.py, a score near 0 counts as large as it would have to be to matter,
+    which is where ‖V‖² is worth the objective, but as no more than 1.
     """
     program, sizes = qp.traced.program, {}
     for k, V in vectors.items():
         largest = abs(V.scores).max()
-        least = max(_LEAST_SCORE * largest, min(largest, 1))
+        squared = abs(f - qp.reduction.constant) * qp.penalties[k].B.max()
+        matters = np.sqrt(squared * abs(lower_median(V.space.gram.diagonal)))
+        least = max(_LEAST_SCORE * largest, min(max(largest, matters), 1))
         sizes[k] = V._replace(errors=PAIRWISE * np.maximum(abs(V.scores), least))
     sides = [side for constraint in program.constraints for side in constraint.args]
     sized = Values(sides, point, qp.traced.at(sizes)[1])
