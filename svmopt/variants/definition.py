@@ -1,6 +1,5 @@
 """A variant by its definition: its function's program on explicit features, solved by Clarabel."""
 
-import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,10 +26,11 @@ from svmopt.variants.factors import Factor, in_span
 from svmopt.variants.invariance import kernel_homes
 from svmopt.variants.solution import Numbers
 from svmopt.variants.spaces import Space, Vectors, valid_spaces
-from svmopt.variants.widening import failed, has_same_slacks, undecided, widened
+from svmopt.variants.widening import failed, moves, undecided, widened
 
 MAX_FACTORED_ROWS = 5_000  # the kernel matrix and the wide features then take 1 GB
 MAX_DENSE_ENTRIES = 50_000_000  # of a linear kernel's X, which the function gets as a dense array
+ACCURACIES = (ACCURACY, 1e-10, 1e-8)  # in turn: asked for too much, Clarabel may end far away
 _FEW_COLUMNS = 8  # of the random features on which a variant that is too large is tested
 
 
@@ -140,11 +140,11 @@ class Definition:
         )
         return found and self._values(found) | values
 
-    def solve(self, run: Run) -> Numbers:
+    def solve(self, run: Run, accuracy: float = ACCURACY) -> Numbers:
         """Return Clarabel's answer, which is just a claim."""
         reduction = self._reduction
         try:
-            found = solved(reduction.conic, ACCURACY, max(run.remaining(), 0))
+            found = solved(reduction.conic, accuracy, max(run.remaining(), 0))
         except TimeoutError:
             found = Result("MaxTime", np.zeros(len(reduction.conic.c)), 0 * reduction.conic.b)
         if found.status.endswith("Infeasible"):
@@ -171,14 +171,19 @@ class Definition:
         """Return an answer's certificate, for the kernel itself."""
         if self.program is self.plain:
             return self._certified(self._point(values, {}), tol, atol)
-        if self._own is None:
-            with contextlib.suppress(NoOptimum):
-                self.solve(Run(tol))
-        if found := self._within_rounding(values, tol, atol):
-            return found
-        is_another = self._own is not None and self._own is not values
-        ours = self._within_rounding(self._own or {}, tol, atol) if is_another else None
-        return failed(found, self.sign, ours)
+        if values is self._own:
+            found = self._within_rounding(values, tol, atol)
+            return found or failed(found, self.sign, None)
+        for accuracy in ACCURACIES:
+            try:
+                own = self.solve(Run(tol), accuracy).values
+            except NoOptimum:
+                own = None
+            if found := self._within_rounding(values, tol, atol):
+                return found
+            if (ours := own and self._within_rounding(own, tol, atol)) or cause(found, "zero"):
+                break
+        return failed(found, self.sign, ours or None)
 
     def _certified(self, point: dict[int, Any], tol: float, atol: float) -> Certificate:
         for x in self.variables.values():
@@ -195,12 +200,15 @@ class Definition:
         # The function may be able to tell the wide features from Φ, as by their rank.
         plain = self._on(named_variables(self.plain), values, lambda factor, a: factor.Phi.T @ a)
         objectives.append(_objective(self.plain, plain))
+        z = self._known.z if self._known else 0 * self._reduction.conic.b
+        moved = moves(self.program, self._reduction, z, [point, *others], tol)
+        objectives.append(found.primal + self.sign * moved.worth)
         own_gap, found = found.relative_gap, widened(found, self.sign, objectives)
         if not found.ok:  # an answer is refuted just by more than rounding can explain
             is_blurred = cause(found, "gap") and not found.relative_gap - own_gap < own_gap - tol
             is_open = is_blurred and not cause(found, "primal_feasibility")
             return undecided(found, self.sign, may_be_infeasible=False) if is_open else found
-        is_feasible = has_same_slacks(self.program, [point, *others], tol) or all(
+        is_feasible = moved.is_slight or all(
             self._certified(each, tol, atol).kkt.primal_feasibility <= tol for each in others
         )
         if is_feasible and found.relative_gap <= tol:

@@ -61,7 +61,9 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
     )
 
 
-def _blur(qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values, f: float) -> float:
+def _blur(
+    qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values, f: float
+) -> float:
     """Return the worst constraint's rounding over its terms.
 
     As in programs/verdict.py, a score near 0 counts as large as it would have to be to matter,

@@ -14,7 +14,7 @@ from svmopt.checks.failures import Failure
 from svmopt.problem import Problem
 from svmopt.programs.report import void
 from svmopt.solvers.run import Run
-from svmopt.variants.definition import Definition, NoOptimum, obstacle
+from svmopt.variants.definition import ACCURACIES, Definition, NoOptimum, obstacle
 from svmopt.variants.fast import Fast, Outcome, nearer
 from svmopt.variants.solution import VariantSolution, Witness
 from svmopt.variants.spaces import Space, valid_spaces
@@ -30,6 +30,7 @@ class Ways:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.spaces, self.why = problem, valid_spaces(problem), ""
         self.fast: Fast | None = None
+        self._witnesses: dict[float, Witness | None] = {}  # by tolerance
         try:
             self.fast = Fast(problem, self.spaces)
         except Unfollowed as reason:
@@ -52,19 +53,37 @@ class Ways:
         """Return the definition's outcome."""
         because = f", as {self.why}" * bool(self.why and method == "auto")
         run.route.append(f"the definition in CVXPY{because}")
-        numbers = self.definition.solve(run)
-        if run.expired():
-            return numbers, None
-        witness = witness or self._witness(run.tol, run.deadline)
-        certificate = self.certify(numbers.values, witness, run.tol, 0)
-        return numbers._replace(witness=witness), certificate
+        best: Outcome | None = None
+        for accuracy in ACCURACIES:
+            try:
+                numbers = self.definition.solve(run, accuracy)
+            except NoOptimum:
+                if best is None:
+                    raise
+                break
+            if run.expired():
+                return best or (numbers, None)
+            witness = witness or self._witness(run.tol, run.deadline)
+            certificate = self.certify(numbers.values, witness, run.tol, 0, run.deadline)
+            best = nearer((numbers._replace(witness=witness), certificate), best)
+            if certificate or cause(certificate, "zero"):
+                break
+        assert best
+        return best
 
-    def _witness(self, tol: float, deadline: float = math.inf) -> Witness | None:
-        found = self.by_smo(Run(max(_AIM * tol, _FINEST), deadline))
-        return found[0].witness if found else None
+    def _witness(self, tol: float, deadline: float) -> Witness | None:
+        if tol not in self._witnesses:
+            found = self.by_smo(Run(max(_AIM * tol, _FINEST), deadline))
+            self._witnesses[tol] = found[0].witness if found else None
+        return self._witnesses[tol]
 
     def certify(
-        self, values: dict[str, Any], witness: Witness | None, tol: float, atol: float
+        self,
+        values: dict[str, Any],
+        witness: Witness | None,
+        tol: float,
+        atol: float,
+        deadline: float = math.inf,
     ) -> Certificate:
         """Try the answer's own witness, then a new one, then the definition, until one decides."""
         found = None
@@ -72,7 +91,7 @@ class Ways:
             at = fast.evaluated(values)
             if witness and fast.fits(witness):
                 found = fast.certify(at, witness, tol, atol)
-            if not _is_decided(found) and (witness := self._witness(tol)):
+            if not _is_decided(found) and (witness := self._witness(tol, deadline)):
                 found = fast.certify(at, witness, tol, atol)
         if found is not None and (_is_decided(found) or obstacle(self.spaces)):
             return found

@@ -6,33 +6,38 @@ do more, so an upper bound or a refutation must rest on an answer that has the k
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from svmopt.base.arrays import PAIRWISE, ratio
+from svmopt.base.arrays import PAIRWISE, Vector, ratio
 from svmopt.checks.certificate import Certificate, cause
 from svmopt.checks.failures import Failure
 from svmopt.programs.expressions import Values
+from svmopt.programs.layout import Reduction
 from svmopt.variants.checker import UNDECIDED
-
 
 _SLIGHT = 0.1  # of tol: a change of a slack, over its terms, that needs no second check
 
 
-def has_same_slacks(program: cp.Problem, points: list[dict[int, Any]], tol: float) -> bool:
-    """Say whether the other points meet the constraints and domains just as the first does."""
+class Moves(NamedTuple):
+    """What the constraints make of moving a point to some others."""
+
+    worth: float  # the most that the objective may lose by it, to first order
+    is_slight: bool  # beside tol, so that those points are as feasible as it is
+
+
+def moves(
+    program: cp.Problem, reduction: Reduction, z: Vector, points: list[dict[int, Any]], tol: float
+) -> Moves:
+    """Compare the first point's slacks with the others', at the multipliers z."""
     first, *others = (Values(program, point) for point in points)
-    allowed = [_SLIGHT * tol * first.slack_rounding(c) / PAIRWISE for c in program.constraints]
-    return all(
-        other.outside[0] <= first.outside[0] + _SLIGHT * tol
-        and all(
-            np.isclose(other.slack(c), first.slack(c), rtol=0, atol=np.nan_to_num(most)).all()
-            for c, most in zip(program.constraints, allowed, strict=True)
-        )
-        for other in others
-    )
+    slacks, terms = reduction.slacks(first), reduction.slack_rounding(first) / PAIRWISE
+    changes = np.max([abs(reduction.slacks(other) - slacks) for other in others], axis=0)
+    leaves_domain = any(other.outside[0] > first.outside[0] + _SLIGHT * tol for other in others)
+    is_slight = (changes <= _SLIGHT * tol * terms).all() and not leaves_domain
+    return Moves(float(changes @ np.nan_to_num(abs(z))), bool(is_slight))
 
 
 def widened(found: Certificate, sign: int, objectives: list[float]) -> Certificate:

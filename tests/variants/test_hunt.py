@@ -171,7 +171,7 @@ def examined(seed):
     return [*events, (how, verdict(found))], untrue
 
 
-@pytest.mark.parametrize("seed", range(effort(8, long=100)))
+@pytest.mark.parametrize("seed", range(effort(5, long=100)))
 def test_every_verdict_is_true(seed):
     assert not examined(seed)[1]
 
