@@ -7,10 +7,10 @@ from pathlib import Path
 
 import cvxpy as cp
 import pytest
-from variants import NAMES, _check, _page, program_of
+from variants import NAMES, _check, _page, problem_of
 from variants._command import main
 
-from svmopt import certify, prove
+from svmopt import Linear, Solution, certify, prove, solve
 from svmopt.symbolic import dualize
 
 ROOT = Path(__file__).parents[1]
@@ -24,7 +24,8 @@ def results():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_dual_agrees_and_the_answer_is_certified_and_proved(name, results):
-    assert results[name].verdicts == dict.fromkeys(["dual agrees", "certified", "proved"], True)
+    kernel = "no kernel form" if name in ("l1", "elastic_net") else "trained with a kernel"
+    assert results[name].summary == f"dual agrees, certified, proved, {kernel}"
     assert results[name].proof.kind == ("bounds" if name in CONIC else "exact")
 
 
@@ -48,17 +49,18 @@ def test_an_unknown_name_exits_with_2_and_lists_the_names(capsys):
     assert "no variant 'l3'; choose from soft_margin" in capsys.readouterr().err
 
 
-def certify_moved(program, tol):
-    program.var_dict["b"].value += 0.1
-    return certify(program, tol)
+def certify_moved(solution, tol):
+    return certify(Solution(solution.problem, w=solution.w, b=solution.b + 0.1), tol)
 
 
 @pytest.mark.parametrize(
     ("step", "spoiled", "verdict"),
     [
-        ("dualize", lambda _, sizes: dualize(program_of("pinball"), sizes=sizes), "dual agrees"),
+        ("dualize", lambda _, sizes: dualize(problem_of("pinball"), sizes=sizes), "dual agrees"),
         ("certify", certify_moved, "certified"),
-        ("prove", lambda _: prove(program_of("pinball")), "proved"),
+        ("GAUSSIAN", Linear(), "no kernel form"),
+        ("NO_KERNEL_FORM", set(), "trained with a kernel"),
+        ("prove", lambda _: prove(problem_of("pinball")), "proved"),
         ("prove", lambda _: prove(cp.Problem(cp.Minimize(cp.Variable()))), "proved"),
     ],
 )
@@ -68,6 +70,15 @@ def test_a_spoiled_step_fails_its_check_and_exits_with_1(
     monkeypatch.setattr(_check, step, spoiled)
     assert main(["l1"]) == 1
     assert re.findall(r"FAILED: ([\w ]+)", capsys.readouterr().out) == [verdict]
+
+
+def test_a_kernel_model_that_differs_from_its_definition_fails(monkeypatch, capsys):
+    def other(problem, method="auto"):
+        return solve(problem_of("pinball") if method == "primal" else problem)
+
+    monkeypatch.setattr(_check, "solve", other)
+    assert main(["soft_margin"]) == 1
+    assert re.findall(r"FAILED: ([\w ]+)", capsys.readouterr().out) == ["trained with a kernel"]
 
 
 def test_the_readme_quotes_what_its_variant_prints(capsys):

@@ -3,7 +3,7 @@
 import argparse
 
 from variants import NAMES
-from variants._check import check
+from variants._check import Result, Trained, check
 from variants._page import page
 
 
@@ -11,8 +11,8 @@ def main(arguments: list[str]) -> int:
     """Check the variants that are named, or all, and return the exit status."""
     parser = argparse.ArgumentParser(
         "python derivations/variants",
-        description="Derive each variant's dual, compare the optima, certify and prove. "
-        "The exit status is 1 if a check fails.",
+        description="Derive each variant's dual, compare the optima, certify, prove, and train "
+        "it with a Gaussian kernel. The exit status is 1 if a check fails.",
     )
     known = ", ".join(NAMES)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"show every step for: {known}")
@@ -27,7 +27,16 @@ def main(arguments: list[str]) -> int:
     else:
         for result in map(results.get, options.names):
             print(result.derivation, result.certificate, result.proof, sep="\n\n", end="\n\n")
-        print(f"{'variant':22}{'primal':>13}{'dual':>13}")
-        for name, result in results.items():
-            print(f"{name:22}{result.primal:13.7f}{result.dual:13.7f}  {result.summary}")
+            gaussian = getattr(result.gaussian, "certificate", result.gaussian)
+            print("With a Gaussian kernel:", gaussian, sep="\n", end="\n\n")
+        print(f"{'variant':22}{'primal':>12}{'dual':>12}{'Gaussian':>12}{'definition':>12}")
+        print(*map(_row, results.values()), sep="\n")
     return int(not all(all(result.verdicts.values()) for result in results.values()))
+
+
+def _row(result: Result) -> str:
+    optima = [result.primal, result.dual]
+    if isinstance(result.gaussian, Trained):
+        optima += [result.gaussian.certificate.primal, result.gaussian.definition]
+    cells = "".join(f"{x:12.7f}" for x in optima)
+    return f"{result.name:22}{cells:48}  {result.summary}"

@@ -1,16 +1,13 @@
-"""Elastic net.
-
-Both the 1-norm and the squared 2-norm penalise w (Wang, Zhu and Zou, 2006).
-"""
+"""Elastic net, after Wang, Zhu and Zou (2006)."""
 
 import cvxpy as cp
 
-from variants._data import parameters
 
-X, y, C = parameters("X y C")
-d = X.shape[1]
-w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
-m = cp.multiply(y, X @ w + b)
+def primal(X, y, C):
+    """Both the 1-norm and the squared 2-norm penalise w."""
+    d = X.shape[1]
+    w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
+    m = cp.multiply(y, X @ w + b)
 
-objective = cp.norm1(w) + cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - m))
-program = cp.Problem(cp.Minimize(objective))
+    objective = cp.norm1(w) + cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - m))
+    return cp.Problem(cp.Minimize(objective))

@@ -1,16 +1,13 @@
-"""Logistic.
-
-Logistic regression with a ridge: log(1 + e⁻ᵐ) takes the place of the hinge.
-"""
+"""Logistic."""
 
 import cvxpy as cp
 
-from variants._data import parameters
 
-X, y, C = parameters("X y C")
-d = X.shape[1]
-w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
-m = cp.multiply(y, X @ w + b)
+def primal(X, y, C):
+    """Logistic regression with a ridge: log(1 + e⁻ᵐ) takes the place of the hinge."""
+    d = X.shape[1]
+    w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
+    m = cp.multiply(y, X @ w + b)
 
-objective = cp.sum_squares(w) / 2 + C * cp.sum(cp.logistic(-m))
-program = cp.Problem(cp.Minimize(objective))
+    objective = cp.sum_squares(w) / 2 + C * cp.sum(cp.logistic(-m))
+    return cp.Problem(cp.Minimize(objective))

@@ -1,20 +1,16 @@
-"""Privileged information.
-
-The slacks are a linear function of features Z that are known just in training (Vapnik and
-Vashist, 2009).
-"""
+"""Privileged information, after Vapnik and Vashist (2009)."""
 
 import cvxpy as cp
 
-from variants._data import parameters
 
-X, Z, y, C = parameters("X Z y C")
-d, p = X.shape[1], Z.shape[1]
-w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
-u, c = cp.Variable(p, name="u"), cp.Variable(name="c")
-m = cp.multiply(y, X @ w + b)
-s = Z @ u + c
+def primal(X, y, C, Z):
+    """Make the slacks a linear function of features Z that are known just in training."""
+    d, p = X.shape[1], Z.shape[1]
+    w, b = cp.Variable(d, name="w"), cp.Variable(name="b")
+    u, c = cp.Variable(p, name="u"), cp.Variable(name="c")
+    m = cp.multiply(y, X @ w + b)
+    s = Z @ u + c
 
-objective = cp.sum_squares(w) / 2 + cp.sum_squares(u) / 2 + C * cp.sum(s)
-constraints = [(m >= 1 - s).set_label("alpha"), (s >= 0).set_label("mu")]
-program = cp.Problem(cp.Minimize(objective), constraints)
+    objective = cp.sum_squares(w) / 2 + cp.sum_squares(u) / 2 + C * cp.sum(s)
+    constraints = [(m >= 1 - s).set_label("alpha"), (s >= 0).set_label("mu")]
+    return cp.Problem(cp.Minimize(objective), constraints)

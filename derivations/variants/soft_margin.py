@@ -1,17 +1,14 @@
-"""Soft margin.
-
-Each row may fall short of the margin by ξ, at the price C (Cortes and Vapnik, 1995).
-"""
+"""Soft margin, after Cortes and Vapnik (1995)."""
 
 import cvxpy as cp
 
-from variants._data import parameters
 
-X, y, C = parameters("X y C")
-n, d = X.shape
-w, b, xi = cp.Variable(d, name="w"), cp.Variable(name="b"), cp.Variable(n, name="xi")
-m = cp.multiply(y, X @ w + b)
+def primal(X, y, C):
+    """Each row may fall short of the margin by ξ, at the price C."""
+    n, d = X.shape
+    w, b, xi = cp.Variable(d, name="w"), cp.Variable(name="b"), cp.Variable(n, name="xi")
+    m = cp.multiply(y, X @ w + b)
 
-objective = cp.sum_squares(w) / 2 + C * cp.sum(xi)
-constraints = [(m >= 1 - xi).set_label("alpha"), (xi >= 0).set_label("mu")]
-program = cp.Problem(cp.Minimize(objective), constraints)
+    objective = cp.sum_squares(w) / 2 + C * cp.sum(xi)
+    constraints = [(m >= 1 - xi).set_label("alpha"), (xi >= 0).set_label("mu")]
+    return cp.Problem(cp.Minimize(objective), constraints)

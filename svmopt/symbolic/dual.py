@@ -12,7 +12,7 @@ import sympy as sp
 from svmopt.base.errors import InputError
 from svmopt.problem import Problem
 from svmopt.solution import Solution
-from svmopt.symbolic import from_cvxpy, from_sympy, report
+from svmopt.symbolic import from_cvxpy, from_problem, from_sympy, report
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.engine import Derivation, Primal, derive
 from svmopt.symbolic.naming import Names, multiplier_names
@@ -87,15 +87,17 @@ def dualize(
 
     Parameters
     ----------
-    objective : cvxpy.Problem, or sympy.MatrixExpr of shape (1, 1)
+    objective : cvxpy.Problem, Problem, or sympy.MatrixExpr of shape (1, 1)
         A program, whose parameters stay symbols and need no values. A multiplier takes its
-        constraint's label. Or, in SymPy, a quadratic to minimise that couples no two variables.
+        constraint's label. Or a problem of any model, whose X, y, C and data keep their names;
+        with a kernel, X stands for the features. Or, in SymPy, a quadratic to minimise that
+        couples no two variables.
     variables : list of sympy.MatrixSymbol
         For SymPy: the unknowns, as columns. A scalar such as b has the shape (1, 1).
     nonnegative, zero : mapping of str to sympy.MatrixExpr, optional
         For SymPy: the constraints g ≥ 0 and h = 0, each under its multiplier's name.
     sizes : mapping of str to int, optional
-        For CVXPY: names for the lengths in the program, such as ``{"n": 23, "d": 4}``. A scalar
+        Names for the lengths in a program or a problem, such as ``{"n": 23, "d": 4}``. A scalar
         parameter of such a name stands for that length, as in C/n; a plain number stays as it is.
 
     Returns
@@ -108,25 +110,24 @@ def dualize(
     InputError
         If the program cannot be taken, naming the atom or the term that is in the way.
     """
-    if isinstance(objective, Problem | Solution):
-        raise InputError(
-            f"expected a cvxpy.Problem, not svmopt's {type(objective).__name__}; "
-            'formulate(problem, "soft-primal") states a Problem in CVXPY'
-        )
-    if not isinstance(objective, cp.Problem):
+    if isinstance(objective, Solution):
+        raise InputError("a dual belongs to a problem, not to a Solution; pass solution.problem")
+    if not isinstance(objective, cp.Problem | Problem):
         if variables is None or sizes is not None:
             raise InputError(
-                "give a cvxpy.Problem; or a SymPy objective and its variables, with no sizes"
+                "give a cvxpy.Problem or svmopt's Problem; or a SymPy objective and its variables, "
+                "with no sizes"
             )
         return _of_sympy(objective, variables, nonnegative, zero)
     if (variables, nonnegative, zero) != (None, None, None):
-        raise InputError(
-            "a cvxpy.Problem holds its own variables and constraints; pass just sizes="
-        )
-    symbols = Symbols(objective, {} if sizes is None else sizes)
-    primal = from_cvxpy.read(objective, symbols)
+        raise InputError("a problem holds its own variables and constraints; pass just sizes=")
+    if isinstance(objective, Problem):
+        primal, symbols, fixed = from_problem.read(objective, sizes)
+    else:
+        symbols, fixed = Symbols(objective, {} if sizes is None else sizes), frozenset()
+        primal = from_cvxpy.read(objective, symbols)
     dual = _derived(primal, symbols.names, (use_stationarity, use_optimality))
-    program = partial(on_parameters, dual, symbols)
+    program = partial(on_parameters, dual, symbols, fixed=fixed)
     L = report.lagrangian(dual)
     return _published(dual, L, symbols.names, program, lambda x: x.expr, symbols.unnamed)
 

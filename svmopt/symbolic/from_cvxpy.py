@@ -46,7 +46,7 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     objective = reader(program.objective.expr) * sign
     constraints = [reader.constraint(c, program) for c in program.constraints]
-    bounds = [(x, g) for x in program.variables() for g in _bounds(x)]
+    bounds = [(x, g) for x in program.variables() for g in bounds_of(x)]
     constraints += [Constraint(reader(g), False) for _, g in bounds]
     formulas = [objective, *(c.g for c in constraints)]
     for node, atom in reader.restricted:
@@ -72,7 +72,7 @@ def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
     return sp.S(int(typed)) + size * int(typed < 0)
 
 
-def _bounds(x: cp.Variable) -> Iterator[Any]:
+def bounds_of(x: cp.Variable) -> Iterator[Any]:
     """Yield the expressions g ≥ 0 that a variable's attributes stand for."""
     for name, value in x.attributes.items():
         if name in _SIGNS and value:
@@ -177,6 +177,9 @@ class _Reader:
 
     _read_Promote = _read_broadcast_to = _read_psd_wrap = _read_AddExpression
     _read_nonneg_wrap = _read_nonpos_wrap = _read_symmetric_wrap = _read_AddExpression
+
+    def _read_Array(self, node: Any) -> Formula:
+        return self(node.args[0])
 
     def _read_NegExpression(self, node: Any) -> Formula:
         return -self(node.args[0])

@@ -131,8 +131,15 @@ def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool)
     return cp.Problem(objective, constraints + evaluate.constraints)
 
 
-def on_parameters(dual: Derivation, symbols: Symbols, data: Mapping[str, Any]) -> cp.Problem:
+def on_parameters(
+    dual: Derivation, symbols: Symbols, data: Mapping[str, Any], fixed: frozenset[str] = frozenset()
+) -> cp.Problem:
     """Return the dual of a CVXPY program, on data that meets what the derivation assumed."""
+    for name in data.keys() & fixed:
+        raise InputError(
+            f"the dual holds what was computed from the numbers of {name}; for another {name}, "
+            "dualize a problem that has it"
+        )
     known = {x.name: getattr(leaf, "value", leaf) for x, leaf in symbols.data.items()}
     for name in data.keys() - known.keys():
         names = ", ".join(known) or "none"

@@ -20,7 +20,7 @@ from svmopt.symbolic.stating import Context
 from svmopt.symbolic.symbols import Symbols
 
 _MOST_ENTRIES = 5_000_000  # of an array that is made here: 40 MB, and a few hundredths of a second
-_VIEWS = {"transpose", "psd_wrap", "symmetric_wrap"}  # CVXPY's classes that make no new array
+_VIEWS = {"transpose", "psd_wrap", "symmetric_wrap", "Array"}  # classes that make no new array
 _TAKE_SPARSE = {"MulExpression", "QuadForm", *_VIEWS}
 _ON_A_HALF_LINE = {"log", "log1p", "entr", "power", "powerapprox"}  # CVXPY's names, or ours
 

@@ -35,10 +35,13 @@ class Symbols:
     """A symbol for each leaf, made when it is first met.
 
     Leaves are told apart as objects. CVXPY's own ids, and the default names that hold them, start
-    again in each process, so an unpickled leaf may share both with another.
+    again in each process, so an unpickled leaf may share both with another. A constant that
+    equals one of the `arrays`, or its transpose, takes that one's name.
     """
 
-    def __init__(self, program: cp.Problem, sizes: Mapping[str, int]) -> None:
+    def __init__(
+        self, program: cp.Problem, sizes: Mapping[str, int], arrays: Mapping[str, Any] = {}
+    ) -> None:
         counts = list(sizes.values()) if isinstance(sizes, Mapping) else [None]
         if not all(isinstance(k, numbers.Integral) and int(k) > 1 for k in counts):
             raise InputError('sizes must name whole numbers above 1, such as {"n": 23, "d": 4}')
@@ -60,6 +63,7 @@ class Symbols:
             self._leaves[id(leaf)] = ones(SCALAR) * _size(leaf.name())  # it stands for that size
         named = [leaf for leaf in named if id(leaf) not in self._leaves]
         self._given = {id(leaf): self.names.take(leaf.name()) for leaf in named}
+        self._arrays = {self.names.take(name): _floats(x) for name, x in arrays.items()}
         self._labels = Names(c.label for c in program.constraints if c.label)
         self.sizes = {k: _size(self.names.take(str(name))) for name, k in sizes.items()}
 
@@ -102,7 +106,7 @@ class Symbols:
     def array(self, value: Any) -> Formula:
         """Return a constant: a number times ones, the identity, or else a letter."""
         shape = self.shape(np.shape(value))
-        value = sparse.csr_array(value) if sparse.issparse(value) else np.asarray(value, float)
+        value = _floats(value)
         if not np.isfinite(value.data if sparse.issparse(value) else value).all():
             raise InputError("cannot dualize a program whose data holds NaN or infinity")
         if value.min() == value.max():
@@ -111,16 +115,29 @@ class Symbols:
         square = value.ndim == 2 and shape[0] == shape[1]
         if square and (value != 0).sum() == value.shape[0] and (value.diagonal() == 1).all():
             return of(sp.Identity(shape[0]))
+        for name, known in self._arrays.items():
+            if _equal(known, value) or _equal(known.T, value):
+                self.data.setdefault(sp.MatrixSymbol(name, *self.shape(known.shape)), known)
+                break
         for symbol, known in self.data.items():
-            if isinstance(known, cp.Parameter) or sparse.issparse(known) != sparse.issparse(value):
+            if isinstance(known, cp.Parameter):
                 continue
             for form, other in [(of(symbol), known), (of(symbol).T, known.T)]:
-                if other.shape == value.shape and not (other != value).sum():
+                if _equal(other, value):
                     return form
         symbol = sp.MatrixSymbol(self._letter(_DATA_LETTERS[_axes(value)]), *shape)
         self.data[symbol] = value
         self.unnamed.append(symbol)
         return of(symbol)
+
+
+def _floats(array: Any) -> Any:
+    return sparse.csr_array(array) if sparse.issparse(array) else np.asarray(array, float)
+
+
+def _equal(one: Any, other: Any) -> bool:
+    is_alike = one.shape == other.shape and sparse.issparse(one) == sparse.issparse(other)
+    return is_alike and not (one != other).sum()
 
 
 def _axes(array: Any) -> int:

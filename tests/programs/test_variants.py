@@ -49,8 +49,8 @@ def test_every_file_is_listed():
 
 
 def test_each_program_is_new_and_has_its_own_sizes():
-    large, usual = program_of("l1", n=50), program_of("l1")
-    assert large.param_dict["X"].shape == (50, SIZES["d"])
-    assert usual.param_dict["X"].shape == (SIZES["n"], SIZES["d"])
+    large, usual = program_of("soft_margin", n=50), program_of("soft_margin")
+    assert large.var_dict["xi"].shape == (50,)
+    assert usual.var_dict["xi"].shape == (SIZES["n"],)
     assert not {leaf.id for leaf in large.variables()} & {leaf.id for leaf in usual.variables()}
     assert len(set(SIZES.values())) == len(SIZES)

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from variants import NAMES, SIZES, program_of
+from variants import NAMES, SIZES, problem_of
 
 from svmopt import InputError, NotConvexError
 from svmopt.symbolic import dualize
@@ -37,8 +37,8 @@ PUBLISHED = {
     "𝟏ᵀ(α + μ) = C·n; yᵀα = 0",
     "twin": "𝟏ᵀα − ½‖β‖² − ½‖Xᵀβ + Uᵀα‖²; 0 ≤ α ≤ C; 𝟏ᵀβ + 𝟏ᵀα = 0",
     "two_kernels": f"𝟏ᵀα − ½ max(‖Xᵀ diag(y) α‖², ‖Zᵀ diag(y) α‖²); {BOX}",
-    "regression": "tᵀα − ½‖Xᵀα‖² − ε ‖α‖₁; −C ≤ α ≤ C; 𝟏ᵀα = 0",
-    "fair": f"𝟏ᵀα − 0.05 |β| − ½‖Xᵀ diag(y) α − s β‖²; {BOX}",
+    "regression": "yᵀα − ½‖Xᵀα‖² − ε ‖α‖₁; −C ≤ α ≤ C; 𝟏ᵀα = 0",
+    "fair": f"𝟏ᵀα − c·n |β| − ½‖Xᵀ(diag(y) α − s β)‖²; {BOX}",
 }
 
 
@@ -63,24 +63,27 @@ def stated(dual):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_variants_dual_is_the_published_one_for_any_data_and_sizes(name):
-    dual, other = dualize(program_of(name), sizes=SIZES), program_of(name, **OTHER_SIZES)
+    dual, other = dualize(problem_of(name), sizes=SIZES), problem_of(name, **OTHER_SIZES)
     assert stated(dual) == PUBLISHED[name]
     assert str(dual) == str(dualize(other, sizes=OTHER_SIZES))
-    other.param_dict["C"].value = 1.9
-    data = {key: parameter.value for key, parameter in other.param_dict.items()}
-    data["X"] = sparse.csr_matrix(data["X"])
-    assert optimum(dual.to_cvxpy(**data)) == pytest.approx(optimum(other), rel=1e-6)
+    data = {"X": sparse.csr_matrix(other.X), "C": 1.9, **other.model.data}
+    if other.model.targets == "classes":
+        data["Y"] = np.eye(OTHER_SIZES["k"])[other.y]
+    elif name != "twin":
+        data["y"] = other.y
+    primal = other.model.primal(other.X, other.y, 1.9, **other.model.data)
+    assert optimum(dual.to_cvxpy(**data)) == pytest.approx(optimum(primal), rel=1e-6)
 
 
 def test_the_kernel_form_is_given_just_where_the_rows_enter_by_their_products():
-    assert "𝟏ᵀα − ½αᵀ diag(y) K diag(y) α" in str(dualize(program_of("soft_margin")))
-    assert "kernel" not in str(dualize(program_of("l1"))) + str(dualize(program_of("fair")))
+    assert "𝟏ᵀα − ½αᵀ diag(y) K diag(y) α" in str(dualize(problem_of("soft_margin")))
+    assert "kernel" not in str(dualize(problem_of("l1")))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_the_page(tmp_path):
     x = cp.Variable(3, name="%\\_é")
-    programs = [*map(program_of, NAMES), cp.Problem(cp.Minimize(cp.norm(x - 1)))]
+    programs = [*map(problem_of, NAMES), cp.Problem(cp.Minimize(cp.norm(x - 1)))]
     pages = "\n\\newpage\n".join(dualize(each, sizes=SIZES).latex() for each in programs)
     head = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
     (tmp_path / "duals.tex").write_text(head + pages + r"\end{document}")
@@ -138,7 +141,7 @@ def test_a_singular_kernel_needs_no_inverse_and_an_indefinite_one_is_refused():
 def test_many_rows_need_no_square_matrix():
     n = 20_000  # n × n floats are 3.2 GB
     X, y = sparse.random(n, 30, 0.1, rng=0), np.resize([1.0, -1.0], n)
-    dual = dualize(program_of("soft_margin"), sizes=SIZES)
+    dual = dualize(problem_of("soft_margin"), sizes=SIZES)
     tracemalloc.start()
     dual.to_cvxpy(X=X, y=y).get_problem_data("CLARABEL")
     peak = tracemalloc.get_traced_memory()[1]

@@ -8,7 +8,7 @@ import pytest
 from cvxpy.lin_ops.lin_utils import ID_COUNTER
 from scipy import sparse
 
-from svmopt import InputError, Problem, formulate, solve
+from svmopt import InputError
 from svmopt.models import Classification
 from svmopt.symbolic import dualize, from_cvxpy
 from svmopt.symbolic.formulas import call
@@ -160,11 +160,3 @@ def test_squared_norms_along_an_axis_may_each_be_bounded(axis):
     W = cp.Variable((3, 3))
     bounded = cp.norm(W, axis=axis) ** 2 <= [0.1, 0.2, 0.3]
     assert_no_gap(cp.Problem(cp.Minimize(cp.sum_squares(W - A[:3])), [bounded]))
-
-
-def test_svmopts_own_problem_is_pointed_to_formulate():
-    problem = Problem(A, [1, 1, -1, 1, -1])
-    for wrong in (problem, solve(problem)):
-        with pytest.raises(InputError, match=r"cvxpy\.Problem, not svmopt's.*formulate"):
-            dualize(wrong)
-    assert_no_gap(formulate(problem, "soft-primal"))

@@ -1,0 +1,134 @@
+"""The dual of a Problem keeps its data's names where it can, and its optimum in any case."""
+
+import pickle
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+from svmopt import RBF, InputError, Problem, models, solve
+from svmopt.models import Variant
+from svmopt.symbolic import dualize
+from tests.symbolic.test_from_cvxpy import optimum, stated
+from tests.variants import listed
+
+X, y, MORE = listed.data(listed.fair, 17)
+KERNEL = RBF(listed.GAMMA)
+SOFT = "𝟏ᵀα − ½‖Xᵀ diag(y) α‖²; 0 ≤ α ≤ C; yᵀα = 0"
+
+
+def with_margins(margins):
+    def primal(X, y, C):
+        w, b = listed.plane(X)
+        return listed.least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins(X, y, w, b))))
+
+    return primal
+
+
+def checked(primal, C=2.0, **data):
+    """Return the dual, if its optimum is that of the function's own program."""
+    dual = dualize(Problem(X, y, C=C, model=Variant(primal, **data)))
+    expected = optimum(primal(X.copy(), y.copy(), C, **data))
+    assert optimum(dual.to_cvxpy()) == pytest.approx(expected, rel=1e-6)
+    return dual
+
+
+@pytest.mark.parametrize("variant", listed.QUADRATIC + listed.CONIC)
+def test_with_a_kernel_the_dual_has_the_optimum_of_the_function_on_a_factor(variant):
+    X, y, more = listed.data(variant, 20)
+    model = Variant(variant, targets=listed.TARGETS.get(variant, "signs"), **more)
+    dual = dualize(Problem(X, y, C=2, kernel=KERNEL, model=model))
+    expected = optimum(variant(listed.factor(X)[0], y, 2, **more))
+    assert optimum(dual.to_cvxpy()) == pytest.approx(expected, rel=1e-6)
+    assert "where K = X Xᵀ" in str(dual)
+
+
+@pytest.mark.parametrize(
+    "margins",
+    [
+        lambda X, y, w, b: (y[:, None] * X) @ w + y * b,
+        lambda X, y, w, b: w @ (y.T[:, None] * X).T + b * y,
+        lambda X, y, w, b: cp.multiply(y, np.eye(len(X)) @ X @ w + b),
+        lambda X, y, w, b: cp.multiply(y, X @ w + b * np.ones(len(-y))),
+    ],
+)
+def test_numpys_idioms_keep_the_names(margins):
+    assert stated(checked(with_margins(margins))) == SOFT
+
+
+def test_centred_data_is_centred_anew_when_it_is_replaced():
+    primal = with_margins(lambda X, y, w, b: cp.multiply(y, (X - np.mean(X, axis=0)) @ w))
+    other, signs, _ = listed.data(listed.fair, 23, seed=1)
+    on_other = checked(primal).to_cvxpy(X=other + 3, y=signs, C=0.5)
+    assert optimum(on_other) == pytest.approx(optimum(primal(other + 3, signs, 0.5)), rel=1e-6)
+
+
+def test_a_default_is_a_symbol_too():
+    dual = pickle.loads(pickle.dumps(checked(listed.fair, **MORE)))
+    expected = optimum(listed.fair(X, y, 2, MORE["s"], c=0.2))
+    assert optimum(dual.to_cvxpy(c=0.2)) == pytest.approx(expected, rel=1e-6)
+
+
+def test_an_argument_whose_numbers_are_used_keeps_its_name_but_cannot_be_replaced():
+    dual = checked(with_margins(lambda X, y, w, b: cp.multiply(np.sign(y), X @ w + b)))
+    assert stated(dual) == SOFT
+    with pytest.raises(InputError, match="computed from the numbers of y"):
+        dual.to_cvxpy(y=-y)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda X: 2 * X if isinstance(X, np.ndarray) else X,
+        lambda X: X.reshape(X.shape[::-1], order="C").T if hasattr(X, "dtype") else X,
+    ],
+)
+def test_a_function_that_treats_a_symbol_differently_gets_the_numbers(changed):
+    dual = checked(with_margins(lambda X, y, w, b: cp.multiply(y, changed(X) @ w + b)))
+    assert "unnamed data" in str(dual)
+
+
+def test_numbers_stay_where_a_symbol_would_not_be_convex_or_is_an_exponent():
+    def primal(X, y, C, share=0.25, p=1.5):
+        w, b = listed.plane(X)
+        losses = cp.pos(1 - cp.multiply(y, X @ w + b)) ** p
+        return listed.least((1 - share) * cp.sum_squares(w) + C * cp.sum(losses))
+
+    dual = checked(primal)
+    assert "C" in stated(dual)
+    for name in ("share", "p"):
+        with pytest.raises(InputError, match=f"numbers of {name}"):
+            dual.to_cvxpy(**{name: 0.5})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        models.Classification("squared_hinge"),
+        models.Regression(0.1),
+        models.NuClassification(0.3),
+        models.NuRegression(0.3),
+        models.OneClass(0.3),
+        models.Sphere(0.3),
+    ],
+)
+def test_a_built_in_models_dual_has_its_optimum(model):
+    targets, weights = None if model._encloses else y, np.arange(len(y)) % 3
+    problem = Problem(X, targets, kernel=KERNEL, sample_weight=weights, model=model)
+    assert optimum(dualize(problem).to_cvxpy()) == pytest.approx(solve(problem).objective, rel=1e-6)
+
+
+def test_the_textbook_problems_have_the_textbook_duals():
+    assert stated(dualize(Problem(X, y, C=3))) == SOFT
+    assert stated(dualize(Problem(X, y, C=np.inf))) == SOFT.replace("0 ≤ α ≤ C", "α ≥ 0")
+
+
+def test_a_solution_and_a_variant_with_no_kernel_form_are_refused():
+    def primal(X, y, C):
+        w, b = listed.plane(X)
+        return listed.least(cp.norm1(w) + C * listed.hinge(y, X @ w + b))
+
+    with pytest.raises(InputError, match=r"solution\.problem"):
+        dualize(solve(Problem(X, y)))
+    with pytest.raises(InputError, match="norm1"):
+        dualize(Problem(X, y, kernel=KERNEL, model=Variant(primal)))
