@@ -31,7 +31,6 @@ CAUSES = [
     ("the linear models' intercept", "l1_min_c", r"\(np.asarray\(clf.intercept_\) == 0"),
     ("`max_iter`, `n_iter_`", "timeout|.*svm_convergence_warnings", "DID NOT WARN"),
     ("`shrinking`, `dual`", "linearsvc_parameters", "DID NOT RAISE"),
-    ('`multi_class="crammer_singer"`', ".*crammer_singer.*", "multi_class must be"),
     ("sparse data", "bad_input", r"DID NOT RAISE"),
     ("sparse data", "sparse_precomputed", "DID NOT RAISE"),
     ("`probability`", "probability_raises_futurewarning", "DID NOT WARN"),

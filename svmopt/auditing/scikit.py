@@ -69,6 +69,11 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: flo
         for name, kind in _KINDS.items()
         if isinstance(model, (getattr(svm, name), getattr(estimators, name)))
     ]
+    if isinstance(model, estimators.VariantClassifier | estimators.VariantRegressor):
+        raise InputError(
+            f"audit does not take a {type(model).__name__}, which keeps its whole problem; read "
+            "model.certificates_, or call certify(model.solution_)"
+        )
     if not kinds and not isinstance(model, _LINEAR):
         raise InputError(
             f"{type(model).__name__} is not supported; audit takes {', '.join(_KINDS)}, "

@@ -86,7 +86,8 @@ def solved(
 ) -> tuple[Solution, Certificate]:
     """Return a solution under the estimator's limits, and its certificate at its tol."""
     run = run_for(estimator)
-    tol, aim = run.tol, aim_for(run.tol)
+    # A variant that misses a closer aim would be solved again by its definition, and checked again.
+    tol, aim = run.tol, run.tol if is_variant(problem) else aim_for(run.tol)
     with shown(type(estimator).__name__, aim, enabled=bool(estimator.verbose)) as report:
         run.tol, run.report = aim, report
         solution, certificate = certified(problem, run, tol, start)
@@ -100,7 +101,7 @@ def solved(
 def certified(
     problem: Problem, run: Run, tol: float, start: Solution | None = None
 ) -> tuple[Solution, Certificate]:
-    """Return a run's solution, and its certificate at a tol that is no less than the run's."""
+    """Return a run's solution, and its certificate at tol, which a variant's run must aim for."""
     solution, aimed = attempt(problem, "auto", run, start, expand_above=tol)
     return solution, _at_tol(solution, aimed, tol)
 
@@ -115,7 +116,7 @@ def _at_tol(solution: Solution, aimed: Certificate | None, tol: float) -> Certif
     if aimed is not None and len(aimed.failures) == (solution.status == "not_convex"):
         return replace(aimed, tol=tol)  # nothing fails that depends on tol
     if is_variant(solution.problem):
-        return aimed if aimed is not None and aimed.tol == tol else certify(solution, tol)
+        return certify(solution, tol) if aimed is None else aimed
     certificate = certify_solution(solution, tol, strict=True)
     why = None if aimed is None else cause(aimed, "cancellation") or cause(aimed, "swamped")
     return failed(certificate, why) if why and not certificate.ok else certificate

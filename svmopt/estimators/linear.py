@@ -20,8 +20,17 @@ from svmopt.estimators.arguments import (
     training_data,
 )
 from svmopt.estimators.base import CertifiedEstimator
+from svmopt.estimators.crammer_singer import Joint, of_two_classes
 from svmopt.estimators.docstrings import FIT, LINEAR, ONE_PER_ROW, TUBE, continued
-from svmopt.estimators.fitting import Fit, certificates_of, each, fit_problem
+from svmopt.estimators.fitting import (
+    Fit,
+    certificates_of,
+    each,
+    fit_problem,
+    solved,
+    stages_of,
+    warn_of,
+)
 from svmopt.gram import gram_of
 from svmopt.kernels import Linear
 from svmopt.models import Classification, Regression
@@ -56,7 +65,7 @@ class _Linear(CertifiedEstimator):
 
 @continued(LINEAR)
 class LinearSVC(ClassifierMixin, _Linear):
-    """Linear support vector classification, one class against the rest.
+    """Linear support vector classification.
 
     Parameters
     ----------
@@ -67,7 +76,8 @@ class LinearSVC(ClassifierMixin, _Linear):
         The cost of a unit of loss; ``math.inf`` is the hard margin.
     class_weight : dict or "balanced", optional
         A factor on the weights of each class's rows, in the problem of that class.
-    multi_class : {"ovr"}
+    multi_class : {"ovr", "crammer_singer"}
+        One class against the rest, or one problem for all, which ignores `penalty` and `loss`.
     n_jobs : int, optional
         Processes among which the classes are shared.
     """
@@ -95,24 +105,41 @@ class LinearSVC(ClassifierMixin, _Linear):
 
     @continued(FIT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify a problem for each class."""
-        choice("multi_class", self.multi_class, "ovr")
+        """Solve and certify a problem for each class, or one for all."""
+        choice("multi_class", self.multi_class, "ovr", "crammer_singer")
         X, y, weights = training_data(self, X, y, sample_weight)
         self._forget_fit()
         choice("fit_intercept", self.fit_intercept, True, False)
         model = Classification(self.loss, self.penalty, self.fit_intercept)
         self.classes_, codes, factors = class_labels(y, weights, self.class_weight)
-        classes = positive_classes(len(self.classes_))
-        fits = each(
-            lambda k: self._fit(X, *against_the_rest(codes, weights, factors, k), model),
-            classes,
-            None if is_dask(X) else self.n_jobs,
-        )
+        classes, jointly = positive_classes(len(self.classes_)), self.multi_class != "ovr"
+        if jointly and len(classes) > 1:
+            return self._fit_jointly(X, codes, weights * factors[codes])
+
+        def fit_class(k: int) -> Fit:
+            y, weighted = against_the_rest(codes, weights, factors, k)
+            if jointly:
+                return fit_problem(self, of_two_classes(X, y, weighted, self.C, model.intercept))
+            return self._fit(X, y, weighted, model)
+
+        fits = each(fit_class, classes, None if is_dask(X) else self.n_jobs)
         self.coef_ = np.array([fit.w for fit in fits])
         self.intercept_ = np.array([fit.b for fit in fits]) if self.fit_intercept else 0.0
         self.n_iter_ = max(fit.stages for fit in fits)
         names = (f"class {label!r}" for label in self.classes_[classes].tolist())
         self.certificates_ = certificates_of(fits, names)
+        return self
+
+    def _fit_jointly(self, X: Rows, codes: Index, weights: Vector) -> Self:
+        joint = Joint.of(X, codes, weights, self.C, bool(self.fit_intercept))
+        solution, certificate = solved(self, joint.problem)
+        coef = np.array(solution.values["w"].T, order="C")
+        b: Any = joint.intercepts(coef, solution.values["b"]) if self.fit_intercept else 0.0
+        if certificate.ok and joint.centre.any():  # b was rounded after it had been certified
+            certificate = joint.certify(coef, b, certificate.tol)
+        self.coef_, self.intercept_, self.n_iter_ = coef, b, stages_of(solution)
+        self.certificates_ = [certificate]
+        warn_of([certificate], ["the fit"], stacklevel=4)
         return self
 
     def decision_function(self, X: Any) -> NDArray[Any]:

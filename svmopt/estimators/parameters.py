@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, update_wrapper
@@ -122,6 +123,10 @@ class FunctionParameters(BaseEstimator):
             self._given = self._given | {name: params.pop(name)}
         return super().set_params(**params)
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Name a function without its address, which differs from one process to the next."""
+        return re.sub(r"<function (\S+) at 0x\w+>", r"\1", super().__repr__(N_CHAR_MAX))
+
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()  # to which the function's defaults were given too
         twin._given = {name: twin._given.get(name, x) for name, x in self._given.items()}
@@ -142,7 +147,15 @@ class FunctionParameters(BaseEstimator):
                 raise InputError(f"{name} cannot be passed on to {function}; {kind} uses that name")
             if name in data and self._given.get(name) is not None:
                 raise InputError(f"{name} was given both to {kind} and to fit; leave out one")
-        return self._given | data
+        arguments = self._given | data
+        for name, default in further_parameters(self._primal)[0].items():
+            if default is inspect.Parameter.empty and name not in (*arguments, "sample_weight"):
+                searches = ". A search keeps groups for its splitter, unless metadata is routed"
+                raise InputError(
+                    f"{function} needs {name}; pass it to fit if it has an entry for each row, "
+                    f"and otherwise to {kind}{searches * (name == 'groups')}"
+                )
+        return arguments
 
     def get_metadata_routing(self) -> Any:
         """Return the requests for metadata. By default, `fit` asks for the function's arguments."""

@@ -66,6 +66,8 @@ class _VariantEstimator(FunctionParameters, TakesKernel):
         """
         self._forget_fit()
         arguments, run = self._arguments(data), Run(as_tolerance(self.tol))
+        if sample_weight is not None and "sample_weight" not in self._names:
+            self._model(arguments)._check_weights()  # before any complaint about the weights
         X, y, weights = self._training_data(X, y, sample_weight)
         arguments |= {name: _as_array(x, len(y)) for name, x in data.items()}
         # The solution predicts from its problem's arrays, which the caller may change later.
@@ -76,7 +78,7 @@ class _VariantEstimator(FunctionParameters, TakesKernel):
             C=self.C,
             kernel=self._kernel,
             sample_weight=None if sample_weight is None else weights,
-            model=Variant(self.primal, targets=self.targets, kernels=self.kernels, **arguments),
+            model=self._model(arguments),
         )
         self.solution_, certificate = certified(problem, run, run.tol)
         if problem.classes is not None:
@@ -84,6 +86,9 @@ class _VariantEstimator(FunctionParameters, TakesKernel):
         self.certificates_, self.fit_status_ = [certificate], int(not certificate.ok)
         warn_of(self.certificates_, ["the fit"])
         return self
+
+    def _model(self, arguments: dict[str, Any]) -> Variant:
+        return Variant(self.primal, targets=self.targets, kernels=self.kernels, **arguments)  # type: ignore[abstract]
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Any, Vector]:
         raise NotImplementedError

@@ -241,7 +241,7 @@ def test_a_fit_that_is_not_certified_warns(model, words):
         SVR(epsilon=-1),
         NuSVR(C=np.inf),
         LinearSVC(loss="log"),
-        LinearSVC(multi_class="crammer_singer"),
+        LinearSVC(multi_class="ovo"),
     ],
 )
 def test_bad_parameters_are_refused(model):
