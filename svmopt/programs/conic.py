@@ -13,7 +13,7 @@ from svmopt.base.arrays import Index, Mask, Rows, Vector
 from svmopt.base.interrupting import interruptibly
 from svmopt.programs.cones import Cone, block_of, off_diagonal
 
-ENTRY_WORK = 8e4  # multiplications that take as long as one entry, over a whole solve
+_ENTRY_WORK = 8e4  # multiplications that take as long as one entry, over a whole solve
 _BALANCING_STEPS = 12  # each halves the logarithm of what is out of balance
 _MOST_BITS = 500  # of a scale, so that scaled data stays in range
 
@@ -110,7 +110,7 @@ def solved(
     rows, columns, objective = scales or Scales(np.ones(len(data.b)), np.ones(len(data.c)), 1.0)
     rows = rows * np.where(off_diagonal(data.cones), math.sqrt(2), 1)  # as Clarabel wants them
     scaled = Scales(rows, columns, objective).applied(data) if scales or (rows != 1).any() else data
-    work = ENTRY_WORK * (data.A.nnz + data.P.nnz)
+    work = _ENTRY_WORK * (data.A.nnz + data.P.nnz)
     status, x, z, s = interruptibly(partial(_clarabel, scaled, tol, seconds), work, seconds)
     with np.errstate(all="ignore"):
         return Result(status, x * columns, z * rows / objective, s / rows)

@@ -88,12 +88,18 @@ def _completion(reduction: Reduction, units: Vector) -> Callable[..., Vector]:
     rows = largest_at(abs(A.data) * (added * units)[A.indices], row_of_each(A), len(stated))
     c, pull = weight * c + added * ((stated / rows) @ A), np.where(added, 0, _PULL / units**2)
     P = sparse.csr_array(weight * P + sparse.diags_array(pull))
-    domain = A[~stated], data.b[~stated], among(data.cones, ~stated)
+    A, b, cones = A[~stated], data.b[~stated], among(data.cones, ~stated)
+    # With no domain to keep to, the user's columns can be held, which spares a factor of theirs.
+    is_polyhedral = {cone.kind for cone in set(cones)} <= {"zero", "nonneg"}
+    held = ~added & (is_polyhedral and reduction.defining[~stated].all())
+    moving = rescaled(A, np.ones(len(b)), ~held)
+    moving.eliminate_zeros()
 
     def complete(target: Vector, rescale: bool) -> Vector:
-        tightening = Conic(P, c - pull * target, *domain)
+        tightening = Conic(P, c - pull * target, moving, b - A @ (held * target), cones)
         found = solved(tightening, _ACCURACY, scales=equilibration(tightening) if rescale else None)
         failed = np.inf if found.status == "DualInfeasible" else np.nan
-        return found.x if found.status == "Solved" else np.full(len(target), failed)
+        x = np.where(held, target, found.x)
+        return x if found.status == "Solved" else np.full(len(target), failed)
 
     return complete

@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector, squared_norms
 from svmopt.gram.mixed import MixedGram, Mixture, long_terms
 from svmopt.programs.conic import largest_at, rescaled, row_of_each
+from svmopt.programs.extended import affine, extended
 from svmopt.solvers.smo.general import General, Iterate, best_intercepts
 from svmopt.solvers.smo.signed import Signed
 from svmopt.variants.elimination import disjoint, eliminated
@@ -24,6 +26,8 @@ from svmopt.variants.standin import LONGEST, Unfollowed
 
 _NOISE = 1e-11  # of a column's largest entry: what a sum that should cancel may leave in it
 _EVEN = 1e3  # how far the lengths of a group's vectors may differ, once its coefficients are equal
+_DAMPING = 1e-13  # of a diagonal, as equations may repeat each other
+_FEW_EQUATIONS = 64
 MAX_LONG_ENTRIES = 20_000_000  # multipliers times long combinations; each takes 32 bytes, twice
 
 
@@ -165,7 +169,26 @@ class KernelDual:
         step = np.divide(dual.A @ x - dual.b, ridge, out=np.zeros(len(zeta)), where=ridge > 0)
         best = (zeta + step).clip(dual.lower, dual.upper)
         x[self._ridged] = -(dual.c + best @ dual.A)[self._ridged] / squares[self._ridged]
-        return Found(dual.completed(x), dual.T @ zeta + dual.offset)
+        return Found(dual.completed(x), dual.T @ self._balanced(zeta) + dual.offset)
+
+    def _balanced(self, zeta: Vector) -> Vector:
+        """Meet the equations to rounding, moving each multiplier by a share of its room."""
+        dual, equations = self.reduced, np.append(self._grouped, self._others)
+        E, c = sparse.csr_array(dual.A[:, equations].T), extended(dual.c[equations])
+        room = np.minimum(zeta - dual.lower, dual.upper - zeta).clip(max=abs(zeta).max(initial=0))
+        S = sparse.csc_array(E @ sparse.diags_array(room) @ E.T)
+        S += sparse.diags_array(np.where(S.diagonal() > 0, _DAMPING * S.diagonal(), 1))
+        if not len(equations) or not np.isfinite(S.data).all():
+            return zeta
+        # With the groups first, a few other equations cause no fill.
+        order = "NATURAL" if len(self._others) <= _FEW_EQUATIONS else "COLAMD"
+        solve = splu(S, order, diag_pivot_thresh=0).solve
+        for _ in range(2):
+            step = room * (solve(-affine(E, extended(zeta), c)[0].high) @ E)
+            zeta = (zeta + step).clip(dual.lower, dual.upper)
+            zeta = np.where(zeta - dual.lower < _NOISE * abs(step), dual.lower, zeta)
+            zeta = np.where(dual.upper - zeta < _NOISE * abs(step), dual.upper, zeta)
+        return zeta
 
 
 def _without_noise(A: Rows, equations: Mask) -> Rows:

@@ -10,9 +10,10 @@ import numpy as np
 
 from svmopt.checks.certificate import Certificate, shortfall
 from svmopt.problem import Problem
-from svmopt.programs.conic import ENTRY_WORK
 from svmopt.solution import Step
+from svmopt.solvers.interior.general import interior_start
 from svmopt.solvers.run import Run
+from svmopt.solvers.smo.decomposition import WHOLE
 from svmopt.solvers.smo.driver import CRAWL
 from svmopt.solvers.smo.general import GeneralSMO, Iterate
 from svmopt.variants.calling import labelled
@@ -20,13 +21,13 @@ from svmopt.variants.checker import Bounds, judge, scale_of
 from svmopt.variants.completing import best_values
 from svmopt.variants.dual import KernelDual
 from svmopt.variants.evaluation import Evaluation, evaluate
-from svmopt.variants.interior import entries_per_row, explicit_features, interior_start
+from svmopt.variants.explicit import explicit_features
 from svmopt.variants.quadratic import kernel_qp
 from svmopt.variants.solution import Numbers, Witness
 from svmopt.variants.spaces import Space, Vectors
 from svmopt.variants.tracing import traced
 
-_BRIEF = 0.25  # of the work that Clarabel would take: what SMO gets first, on linear features
+_MULTIPLIERS_PER_FEATURE = 5  # with fewer, linear features are as kind to SMO as a kernel's
 _PATIENCE = 25  # stages in which the gap must halve, while there may be another way
 _CHECKS = 6  # iterates that the checker may reject, before SMO's estimates are given up on
 
@@ -103,24 +104,21 @@ class Fast:
         return best
 
     def _iterates(self, dual: KernelDual, run: Run) -> Iterator[Iterate]:
-        """Run SMO. If it crawls, start it again from an interior point's answer, or go on."""
+        """Run SMO. On few features it would crawl, so there it starts from an interior point."""
         smo = partial(GeneralSMO, dual.general, run, partial(scale_of, self.qp))
-        run.route.append("SMO")
-        first = smo()
-        yield from first.iterates(_PATIENCE, _CHECKS, self._brief_work(dual))
-        if (Psi := explicit_features(dual)) is None:
-            yield from first.iterates(CRAWL, _CHECKS)
-            return
-        run.route.append("Clarabel on the dual")
-        if (start := interior_start(dual, Psi, run)) is not None:
+        is_linear = all(self.spaces[k].is_linear for k in dual.on_atoms)
+        Psi = explicit_features(dual) if is_linear and dual.general.gram.n > WHOLE else None
+        if Psi is None or Psi.shape[1] * _MULTIPLIERS_PER_FEATURE > Psi.shape[0]:
             run.route.append("SMO")
-            yield from smo(start).iterates(_PATIENCE, _CHECKS)
-
-    def _brief_work(self, dual: KernelDual) -> float:
-        if not all(self.spaces[k].is_linear for k in dual.on_atoms):
-            return math.inf
-        entries = sum(M.nnz * entries_per_row(self.spaces[k]) for k, M in dual.on_atoms.items())
-        return _BRIEF * ENTRY_WORK * (entries + self.qp.conic.A.nnz)
+            first = smo()
+            yield from first.iterates(_PATIENCE, _CHECKS)
+            if (Psi := explicit_features(dual)) is None:
+                yield from first.iterates(CRAWL, _CHECKS)
+                return
+        run.route += ["interior point", "SMO"]
+        start = interior_start(dual.general, Psi, run)
+        start = start and start._replace(beta=dual.feasible(start.beta))
+        yield from smo(start).iterates(_PATIENCE, _CHECKS)
 
     def _outcome(self, dual: KernelDual, at: Iterate, run: Run) -> Outcome:
         alpha, vectors = dual.coefficients(dual.unscaled(at.beta)), {}

@@ -65,7 +65,6 @@ class Decomposition:
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
         stuck = not self._descend(cache, target)
         state.error[cache.active] += cache.error
-        state.work_left -= cache.work
         if not self.run.expired() or state.w is not None:  # w must follow, and costs little
             moved = np.flatnonzero(state.beta != before)
             step, left_out = (state.beta - before)[moved], np.delete(everyone, cache.active)
@@ -93,8 +92,7 @@ class Decomposition:
         for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
             up, down = self.state.violations(active)
             worst = max(up.max(), down.max())
-            is_long = cache.work > min(_PAUSE_WORK, self.state.work_left)
-            if worst <= target or is_long or self.run.expired():
+            if worst <= target or cache.work > _PAUSE_WORK or self.run.expired():
                 return True
             chosen = _working_set(up.copy(), down.copy(), chosen)
             partnered = self._partnered(active, chosen, up, down)

@@ -157,12 +157,9 @@ class GeneralSMO:
         bound = np.where(np.isfinite(dual.least), dual.least, np.nan_to_num(dual.most, posinf=0))
         return abs(self.state.beta - bound)
 
-    def iterates(
-        self, patience: int, checks: int, most_work: float = math.inf
-    ) -> Iterator[Iterate]:
+    def iterates(self, patience: int, checks: int) -> Iterator[Iterate]:
         """Go on until `checks` iterates are rejected, or `patience` stages bring no factor of 2."""
         run, stall, crawl, last = self.run, Stall(), Stall(brisk=True), math.inf
-        self.state.work_left = most_work
         while next(self._stages, False) is None and not run.expired():
             found = self._measured(at := self.iterate())
             scale = self.scale(found.dual + found.gap)
@@ -181,8 +178,6 @@ class GeneralSMO:
                 self._wanted = AIM * AIM
             if stall.after(_PATIENCE, gap, found.dual) or crawl.after(patience, gap, found.dual):
                 break
-            if self.state.work_left < 0:
-                break
             size = float(self._rho @ self._excess**2) ** 0.5
             is_slow = found.slackness < _SOLVED * found.equations and size > _SLOW * last
             self._update_prices(at.prices, stiffen=is_slow and gap > run.tol)
@@ -190,15 +185,14 @@ class GeneralSMO:
         yield self.iterate()
 
     def _has_run_away(self) -> bool:
-        size = abs(self.state.beta) @ self.state.lengths * self.state.lengths.max()
+        size = np.sum(abs(self.state.beta) * self.state.lengths) * self.state.lengths.max()
         return not PAIRWISE * size <= _RUNAWAY * self._unit
 
     def _update_prices(self, prices: Vector, *, stiffen: bool) -> None:
         if stiffen and self._stiffened < _STIFFEST:
             self._rho, self._stiffened = _STIFFER * self._rho, _STIFFER * self._stiffened
-            work, self._warm = self.state.work_left, False
+            self._warm = False
             self._restart(self.state.beta, prices)
-            self.state.work_left = work
             next(self._stages)
         self.state.raise_targets((prices - self._centre) @ self.dual.E)
         self._centre = prices
@@ -208,7 +202,7 @@ class GeneralSMO:
         state, hard = self.state, self._rising | self._falling
         hard[-1] = True
         polish(state, self.run, state.free[hard[state.free]])
-        size = abs(state.beta) @ state.lengths * state.lengths.max() + self._unit
+        size = np.sum(abs(state.beta) * state.lengths) * state.lengths.max() + self._unit
         if self._aim.any() or self._measured(self.iterate()).violation <= PAIRWISE * size / 20:
             return True
         inside = min(ratio(_INSIDE * self.run.tol * scale, found.weight), self.run.tol * self._unit)

@@ -51,7 +51,6 @@ def polish(state: State, run: Run, free: Index | None = None) -> None:
     group = np.unique(state.signed.group[free], return_inverse=True)[1]
     A = (group == np.arange(groups)[:, None]).astype(float)  # the equalities are A·step = 0
     state.sharpen(free)
-    state.work_left -= len(free) ** 3 / 3
     accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
     gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding

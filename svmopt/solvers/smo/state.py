@@ -27,7 +27,6 @@ class State:
         self.signed, self.beta, gram = signed, beta, signed.gram
         self.targets, self.lower, self.upper = signed.targets.copy(), signed.lower, signed.upper
         self.large = gram.n > EXACT_UP_TO
-        self.work_left = math.inf  # in multiplications, for a caller that has another method
         self.w = np.zeros(gram.linear.d) if gram.linear else None
         self.lengths = np.sqrt(abs(gram.diagonal))[signed.row]  # ‖φᵢ‖
         self.recompute(known)
