@@ -1,5 +1,6 @@
 """A problem: data, a kernel and a model."""
 
+import inspect
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -78,8 +79,10 @@ class Problem:
         model: Model = _TEXTBOOK,
     ) -> None:
         if Model not in type(model).__mro__:
+            advice = "; for your own function, pass Variant(primal)" * inspect.isfunction(model)
             raise InputError(
-                f"model must be a value from svmopt.models, such as Regression(), not {model!r}"
+                "model must be a value from svmopt.models, such as Regression(), not "
+                f"{model!r}{advice}"
             )
         refuse_program(X, "the points X")
         rows = as_rows(X)

@@ -47,7 +47,7 @@ def restored(function: Any) -> Any:
     advice = "the model can still predict, but solving or certifying needs the function"
     try:
         found = pickle.loads(function._pickled)
-    except (ImportError, AttributeError) as error:
+    except Exception as error:  # importing runs the module, and code is tied to Python's version
         raise InputError(f"{function.__name__} cannot be loaded ({error}); {advice}") from None
     if found is None:
         raise InputError(f"{function.__name__} could not be pickled; {advice}")

@@ -1,20 +1,23 @@
 """A model that is given by the user's own function."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from svmopt.base.arrays import Vector, read_only
 from svmopt.base.errors import InputError, row_number
 from svmopt.base.functions import name_of, restored, stored
 from svmopt.base.inputs import as_labels, as_signs, as_targets, choice, refuse_program
 from svmopt.kernels import Kernel
-from svmopt.models.model import Data, Model
+from svmopt.models.model import Data, Model, Numbers
 
 TARGETS = ("signs", "partial", "classes", "real")
 
@@ -34,6 +37,7 @@ class Variant(Model):
     targets : {"signs", "partial", "classes", "real"}
         What the function gets as y: two labels as ±1; −1, 0 and 1 as given, with 0 for a row that
         has no label; the sorted labels as the integers 0 to k − 1; or numbers as given, or None.
+        An ordered categorical is sorted in its own order.
     kernels : mapping of str to kernel or str, optional
         Further arguments that are points. ``{"Z": RBF(1)}`` gives Z a feature space of its own,
         and ``{"U": "X"}`` puts U in that of X.
@@ -46,7 +50,7 @@ class Variant(Model):
         As given.
     """
 
-    primal: Callable[..., Any]
+    _primal: Callable[..., Any]  # `Stored` after unpickling, until it is needed
     targets: str
     kernels: Mapping[str, Kernel | str]
     data: Mapping[str, Any]
@@ -66,20 +70,28 @@ class Variant(Model):
             raise InputError(f'kernels must be a dict such as {{"Z": RBF(1)}}, not {kernels!r}')
         # A Series would index by its labels, and CVXPY does not take one.
         data = {k: v.to_numpy() if isinstance(v, pd.Series) else v for k, v in data.items()}
-        vars(self).update(primal=primal, targets=choice("targets", targets, *TARGETS))
+        vars(self).update(_primal=primal, targets=choice("targets", targets, *TARGETS))
         vars(self).update(kernels=dict(kernels or {}), data=data)
         self._check_arguments()
         self._check_kernels()
 
+    @property
+    def primal(self) -> Callable[..., Any]:
+        """The function. If a pickle's cannot be loaded, calling it says why."""
+        with suppress(InputError):
+            vars(self)["_primal"] = restored(self._primal)
+        return self._primal
+
     def _check_arguments(self) -> None:
         for name in {"sample_weight", "C"} & self.data.keys():
             raise InputError(f"{name} belongs to the problem; pass Problem(X, y, {name}=...)")
-        signature = inspect.signature(restored(self.primal))
         try:
+            signature = inspect.signature(restored(self.primal))
             signature.bind("X", "y", "C", **self.data, **self._weights(np.ones(1)))
-        except TypeError as error:
+        except (TypeError, ValueError) as error:
+            advice = "; X's kernel is Problem(X, y, kernel=...)" * ("kernel" in self.data)
             call = ", ".join(["X, y, C", *(f"{name}=..." for name in self.data)])
-            raise InputError(f"{self._name}({call}) cannot be called: {error}") from None
+            raise InputError(f"{self._name}({call}) cannot be called: {error}{advice}") from None
 
     def _check_kernels(self) -> None:
         owners = ["X", *(name for name, k in self.kernels.items() if not isinstance(k, str))]
@@ -95,7 +107,7 @@ class Variant(Model):
 
     @property
     def _name(self) -> str:
-        return name_of(self.primal)
+        return name_of(self._primal)
 
     @property
     def _may_be_hard(self) -> bool:
@@ -122,7 +134,11 @@ class Variant(Model):
         if self.targets == "classes":
             if len(classes) < 2:
                 raise InputError(f"the labels hold one class {classes.tolist()}; two are needed")
-            return read_only(np.searchsorted(classes, labels)), read_only(classes)
+            codes = np.searchsorted(classes, labels)
+            if getattr(getattr(y, "dtype", None), "ordered", False):
+                order = np.argsort(y.dtype.categories.get_indexer(classes))
+                codes, classes = np.argsort(order)[codes], classes[order]
+            return read_only(codes), read_only(classes)
         for i in (i for i, label in enumerate(labels.tolist()) if label not in (-1, 0, 1)):
             raise InputError(
                 f'row {row_number(i)} of y is {labels.tolist()[i]!r}; targets="partial" takes −1 '
@@ -136,11 +152,39 @@ class Variant(Model):
             "compare, formulate, prove, plot.boundary and plot.tube"
         )
 
+    def _slacks(self, margins: Vector, numbers: Numbers) -> NoReturn:
+        raise InputError('a variant\'s slacks are its variable named "xi"; see Solution.values')
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"primal": stored(self.primal)}
+        data = {k: stored(v) if inspect.isfunction(v) else v for k, v in self.data.items()}
+        return vars(self) | {"_primal": stored(self._primal), "data": data}
+
+    def __copy__(self) -> "Variant":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Variant":
+        """Copy the data, and keep the very function, which a pickle may be unable to hold."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self), data=copy.deepcopy(self.data, memo))
+        return twin
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Variant):
+            return NotImplemented
+        ours, theirs = ((x.primal, x.targets, x.kernels, x.data.keys()) for x in (self, other))
+        return ours == theirs and all(_is_same(x, other.data[k]) for k, x in self.data.items())
+
+    def __hash__(self) -> int:
+        return hash((self._name, self.targets, frozenset(self.data)))
 
     def __repr__(self) -> str:
         parts = [self._name, *[f"targets={self.targets!r}"] * (self.targets != "signs")]
         parts += [f"kernels={self.kernels!r}"] * bool(self.kernels)
         parts += [f"{k}={repr(v) if np.isscalar(v) else '...'}" for k, v in self.data.items()]
         return f"Variant({', '.join(parts)})"
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    if sparse.issparse(a) or sparse.issparse(b):
+        return sparse.issparse(a) and sparse.issparse(b) and a.shape == b.shape and not (a != b).nnz
+    return a is b or np.array_equal(a, b)

@@ -11,7 +11,8 @@ from svmopt.base.inputs import as_tolerance
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.duality import relative_gap
 from svmopt.checks.kkt import residuals
-from svmopt.problem import Problem, as_problem, is_linear
+from svmopt.kernels import Linear
+from svmopt.problem import Problem, as_problem
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
 from svmopt.solving.checking import certify_any
@@ -162,7 +163,9 @@ def compare_showing(
 def _too_slow(problem: Problem, name: str) -> str | None:
     """Return why a method that applies is run on request alone, or None."""
     rows = int((problem.sample_weight > 0).sum())
-    if name not in ("dual", "primal") or is_linear(problem) or rows <= _UNASKED_DUAL_ROWS:
+    kernels = [problem.kernel, *getattr(problem.model, "kernels", {}).values()]
+    is_explicit = all(isinstance(kernel, str) or type(kernel) is Linear for kernel in kernels)
+    if name not in ("dual", "primal") or is_explicit or rows <= _UNASKED_DUAL_ROWS:
         return None
     return (
         f"with this kernel it is slow past {_UNASKED_DUAL_ROWS} rows, and there are {rows:,}; "

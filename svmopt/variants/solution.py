@@ -155,7 +155,8 @@ class VariantSolution(Solution):
         needed = f"{len(classes)} or {len(classes) - 1}" if self._targets == "classes" else "one"
         raise InputError(
             f'f(x) has {columns.shape[1]} columns, but targets="{self._targets}" with '
-            f"{len(classes)} classes predicts from {needed}; use decision_function"
+            f"{len(classes)} classes predicts from {needed}, one for each of w's columns or of "
+            'the intercepts in "b"; use decision_function'
         )
 
     def __repr__(self) -> str:

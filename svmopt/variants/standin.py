@@ -4,9 +4,12 @@ It has no numbers, so code that looks at them, or at a single column, fails. It 
 parameter, so that it stays in the expressions that it enters.
 """
 
+import inspect
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
@@ -16,9 +19,28 @@ from svmopt.base.arrays import Rows, Vector, dense
 
 LONGEST = 16  # rows in a combination; a longer one, such as a mean, counts as one more vector
 
+_SPARSE_PRODUCTS = {"_matmul_dispatch", "_rmatmul_dispatch"}  # SciPy's methods behind D @ X
+_RAISED = ContextVar[list["Unfollowed"] | None]("raised", default=None)
+
 
 class Unfollowed(Exception):
     """Why a variant's kernel QP cannot be found, so that its definition must serve."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        if (raised := _RAISED.get()) is not None:
+            raised.append(self)
+
+
+@contextmanager
+def watched() -> Iterator[list[Unfollowed]]:
+    """Collect what a stand-in refuses, as the user's code may catch the error and carry on."""
+    raised: list[Unfollowed] = []
+    token = _RAISED.set(raised)
+    try:
+        yield raised
+    finally:
+        _RAISED.reset(token)
 
 
 class Span:
@@ -62,6 +84,13 @@ def _operator(name: str, follow: Callable[["StandIn", Any], Any]) -> Callable[..
     )
 
 
+def _refusal(what: str) -> Callable[..., Any]:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise Unfollowed(what)
+
+    return refuse
+
+
 class StandIn(cp.Parameter):
     """An array whose slices along `axis` are the vectors `M` @ `span`. It has one or two axes."""
 
@@ -97,12 +126,15 @@ class StandIn(cp.Parameter):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> "StandIn":
-        keys = [k for k in (key if isinstance(key, tuple) else (key,)) if k is not Ellipsis]
+        keys = list(key if isinstance(key, tuple) else (key,))
+        for at in [at for at, k in enumerate(keys) if k is Ellipsis]:
+            given = sum(k is not None for k in keys) - 1
+            keys[at : at + 1] = [slice(None)] * (self.ndim - given)
         if self.ndim == 1 and any(k is None for k in keys):
             self._whole(*(k for k in keys if k is not None))
             return self.reshape((1, -1) if keys[0] is None else (-1, 1))
         keys += [slice(None)] * (self.ndim - len(keys))
-        if len(keys) > self.ndim or (isinstance(key, tuple) and key[0] is Ellipsis):
+        if len(keys) > self.ndim:
             raise Unfollowed("this way of indexing")
         self._whole(keys.pop(self.axis))
         if not keys:
@@ -111,6 +143,32 @@ class StandIn(cp.Parameter):
         if rows.ndim > 1:
             raise Unfollowed("an index with two axes")
         return StandIn(self.span, self._M[rows.reshape(-1)], self.axis, single=not rows.ndim)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Replace some vectors. A view does not see that, which the second call will show."""
+        count = self._M.shape[0]
+        places = Span(self.span.space, count, self.span.width)
+        identity = sparse.eye_array(count, format="csr")
+        chosen = StandIn(places, identity, self.axis, single=self.ndim == 1)[key].M
+        new, times = self[key]._times(0)._plus(value), chosen.sum(axis=0)
+        if (times > 1).any():
+            raise Unfollowed("an assignment to one row twice")
+        self._M = sparse.csr_array(sparse.diags_array(1 - times) @ self.M + chosen.T @ new.M)
+
+    def _chosen(self, choose: Callable[..., Any], *how: Any, axis: Any = None) -> "StandIn":
+        """Return the vectors that a function such as `np.take` picks along an axis."""
+        if self.ndim == 1 or axis is None or axis % 2 == self.axis:
+            raise Unfollowed(f"np.{choose.__name__} on the columns")
+        rows = choose(np.arange(self._M.shape[0]), *how)
+        return self[rows] if self.axis else self[:, rows]
+
+    def take(self, indices: Any, axis: Any = None) -> "StandIn":
+        """Return some of its vectors."""
+        return self._chosen(np.take, indices, axis=axis)
+
+    def repeat(self, repeats: Any, axis: Any = None) -> "StandIn":
+        """Return each of its vectors several times."""
+        return self._chosen(np.repeat, repeats, axis=axis)
 
     @staticmethod
     def _whole(*keys: Any) -> None:
@@ -141,15 +199,19 @@ class StandIn(cp.Parameter):
 
     flatten = ravel
 
+    def squeeze(self, axis: Any = None) -> "StandIn":
+        """Return it without the axes of length 1."""
+        return self.reshape(np.broadcast_to(0, self.shape).squeeze(axis).shape)
+
     def copy(self, *_: Any, **__: Any) -> "StandIn":
-        """Return itself, as it never changes."""
-        return self
+        """Return the same vectors."""
+        return self._with(self._M)
 
     def astype(self, dtype: Any, **_: Any) -> "StandIn":
         """Return itself as float64."""
         if np.dtype(dtype) != self.dtype:
             raise Unfollowed("a change of type")
-        return self
+        return self.copy()
 
     def _broadcast(self, shape: tuple[int, ...]) -> "StandIn":
         shape = np.broadcast_shapes(shape, self.shape)
@@ -191,6 +253,9 @@ class StandIn(cp.Parameter):
         """Return self @ right."""
         return self.T._after(np.transpose(right)).T
 
+    def __pos__(self) -> "StandIn":
+        return self.copy()
+
     def __neg__(self) -> "StandIn":
         return self._with(-self._M)
 
@@ -198,7 +263,7 @@ class StandIn(cp.Parameter):
     __sub__ = _operator("__sub__", lambda self, other: self._plus(-other))
     __rsub__ = _operator("__rsub__", lambda self, other: (-self)._plus(other))
     __mul__, __rmul__ = _operator("__mul__", _times), _operator("__rmul__", _times)
-    __truediv__ = _operator("__truediv__", lambda self, other: self._times(1 / np.asarray(other)))
+    __truediv__ = _operator("__truediv__", lambda self, other: self._times(np.divide(1, other)))
     __matmul__, __rmatmul__ = _operator("__matmul__", _before), _operator("__rmatmul__", _after)
 
     def dot(self, other: Any) -> Any:
@@ -217,16 +282,23 @@ class StandIn(cp.Parameter):
 
     # ── NumPy's protocols ──
 
-    def __bool__(self) -> bool:
-        raise Unfollowed("a test of its values")
+    # CVXPY's own methods would return expressions and constraints, in place of numbers.
+    __bool__ = __float__ = _refusal("a test of the values of X")
+    __eq__ = __ne__ = __le__ = __ge__ = __lt__ = __gt__ = _refusal("a comparison with X")
+    __pow__, __abs__ = _refusal("a power of the entries of X"), _refusal("abs(X)")
+    std, var, prod = _refusal("X.std"), _refusal("X.var"), _refusal("X.prod")
+    max, min, cumsum = _refusal("X.max"), _refusal("X.min"), _refusal("X.cumsum")
 
-    def _compared(self, other: Any) -> Any:
-        raise Unfollowed("a comparison")
-
-    __eq__ = __ne__ = __le__ = __ge__ = _compared  # CVXPY's would make a constraint, which is true
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            raise Unfollowed(f"X.{name}")
+        raise AttributeError(f"an array has no attribute {name!r}")
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        """Return no numbers. SciPy takes such an array as the cue to call `__rmatmul__`."""
+        """Return no numbers. A sparse matrix takes such an array as the cue for `__rmatmul__`."""
+        caller = inspect.currentframe().f_back  # type: ignore[union-attr]
+        if caller is None or caller.f_code.co_name not in _SPARSE_PRODUCTS:
+            raise Unfollowed("np.asarray(X), or another reading of its numbers")
         return np.array(object(), dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -239,12 +311,14 @@ class StandIn(cp.Parameter):
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
         if function not in _FUNCTIONS:
-            raise Unfollowed(f"np.{function.__name__}")
+            raise Unfollowed(f"{function.__module__.replace('numpy', 'np')}.{function.__name__}")
         return _FUNCTIONS[function](*arguments, **options)
 
 
 def _stacked(arrays: Sequence[StandIn], axis: int = 0) -> StandIn:
     """Return the vectors of all the arrays, one after the other along an axis."""
+    if not all(isinstance(x, StandIn) for x in arrays):
+        raise Unfollowed("a joining of X with plain numbers")
     span = arrays[0].span
     if any(x.span is not span or (x.ndim == 2 and x.axis == axis % 2) for x in arrays):
         raise Unfollowed("a joining of columns")
@@ -260,6 +334,27 @@ def _joined(ndim: int) -> Callable[..., StandIn]:
     return join
 
 
+def _average(X: StandIn, axis: Any = None, weights: Any = None) -> StandIn:
+    if weights is None:
+        return X.mean(axis)
+    shares = np.divide(weights, np.sum(weights))
+    return X._times(shares[:, None] if X.axis else shares).sum(axis)
+
+
+def _tiled(X: StandIn, reps: Any) -> StandIn:
+    if np.shape(reps) != (2,) or reps[1] != 1:
+        raise Unfollowed("np.tile on the columns")
+    return (X if X.ndim == 2 else X[None])._chosen(np.tile, reps[0], axis=0)
+
+
+def _differences(X: StandIn, axis: int = -1) -> StandIn:
+    return X._chosen(np.delete, 0, axis=axis) - X._chosen(np.delete, -1, axis=axis)
+
+
+def _picking(choose: Callable[..., Any]) -> Callable[..., StandIn]:
+    return lambda X, how, axis=None: X._chosen(choose, how, axis=axis)
+
+
 _UFUNCS = {
     np.add: "add",
     np.subtract: "sub",
@@ -267,18 +362,30 @@ _UFUNCS = {
     np.divide: "truediv",
     np.matmul: "matmul",
     np.negative: "neg",
+    np.conjugate: "pos",
 }
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
+    np.size: lambda x, axis=None: x.size if axis is None else x.shape[axis],
     np.copy: StandIn.copy,
+    np.zeros_like: lambda x: x._times(0),
+    np.atleast_2d: lambda x: x if x.ndim == 2 else x[None],
+    np.squeeze: StandIn.squeeze,
     np.transpose: StandIn.transpose,
     np.reshape: lambda x, shape, order="C": x.reshape(shape),
     np.ravel: StandIn.ravel,
     np.broadcast_to: StandIn._broadcast,
     np.sum: StandIn.sum,
     np.mean: StandIn.mean,
+    np.average: _average,
+    np.diff: _differences,
     np.dot: lambda a, b: a @ b,
+    np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.reshape(b, (1, -1)),
+    np.where: lambda mask, a, b: np.not_equal(mask, 0) * a + np.equal(mask, 0) * b,
+    np.tile: _tiled,
+    **{choose: _picking(choose) for choose in (np.take, np.repeat, np.delete, np.roll)},
+    np.append: lambda a, b, axis: _joined(2)([a, b], axis),
     np.vstack: _stacked,
     np.column_stack: lambda arrays: _stacked(arrays, 1),
     np.stack: _joined(1),
