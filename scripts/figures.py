@@ -7,11 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
-from sklearn.datasets import make_blobs, make_circles
+from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.model_selection import GridSearchCV
 
 from svmopt import (
     RBF,
@@ -25,7 +27,7 @@ from svmopt import (
     solve_path,
 )
 from svmopt.checks.kkt import residuals
-from svmopt.estimators import SVC
+from svmopt.estimators import SVC, VariantClassifier
 from svmopt.models import OneClass, Regression, Sphere
 from svmopt.plot.frame import finish
 from svmopt.plot.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY
@@ -336,11 +338,27 @@ def kkt(ax: Any) -> Numbers:
     return numbers
 
 
+def huberised(ax: Any) -> Numbers:
+    """A Huberised hinge, cross-validated."""
+
+    def primal(X: Any, y: Any, C: float, M: float = 0.5) -> cp.Problem:
+        w, b = cp.Variable(X.shape[1], "w"), cp.Variable((), "b")
+        loss = cp.sum(cp.huber(cp.pos(1 - cp.multiply(y, X @ w + b)), M))
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * loss))
+
+    search = GridSearchCV(VariantClassifier(primal), {"C": [1, 10], "M": [0.1, 0.5]})
+    best = search.fit(*make_moons(200, noise=0.2, random_state=0)).best_estimator_
+    best.certificates_[0].require()
+    plot.boundary(best, ax)
+    return {}
+
+
 FIGURES: list[Callable[[Any], Numbers]] = [
     six_points, tight_blobs, two_lines, new_point, two_bands, first_band, widest_band, wide_blobs,
     soft_margin, softer_margin, circles_linear, circles_lifted, circles_gaussian, many_lines,
     margin_scaling, slack, losses, convergence, smo_step, accuracy_over_C, crossing_hulls,
     three_classes, one_class, sphere, tube, path_multipliers, path_objective, path_error, gap, kkt,
+    huberised,
 ]  # fmt: skip
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cvxpy as cp
 import pytest
+from matplotlib import pyplot
 from variants import NAMES, _check, _page, problem_of
 from variants._command import main
 
@@ -85,5 +86,6 @@ def test_the_readme_quotes_what_its_variant_prints(capsys):
     text = (ROOT / "README.md").read_text(encoding="utf-8")
     code, quoted = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text, re.DOTALL).groups()
     exec(code, {})
+    pyplot.close("all")
     printed = capsys.readouterr().out
     assert all(part in printed for part in quoted.split("…\n"))

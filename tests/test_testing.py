@@ -5,13 +5,23 @@ import math
 import numpy as np
 import pytest
 
-from svmopt import InputError, Linear, NotSeparableError, Solution, solve
+from svmopt import InputError, Linear, NotSeparableError, Problem, Solution, solve
+from svmopt.models import Variant
 from svmopt.testing import check_solver
 from svmopt.testing.cases import CASES, case_problem
+from tests.variants.listed import soft_margin
 
 
 def test_check_solver_passes_svmopt():
     assert check_solver(solve).ok
+
+
+def test_check_solver_reads_a_variants_solution():
+    def fit(problem):
+        options = {"C": problem.C, "kernel": problem.kernel, "model": Variant(soft_margin)}
+        return solve(Problem(problem.X, problem.y, **options))
+
+    assert check_solver(fit, cases=["crossing-soft", "singular-gram"]).ok
 
 
 def test_check_solver_reports_what_a_solver_gets_wrong():

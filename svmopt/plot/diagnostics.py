@@ -14,8 +14,9 @@ from svmopt.models import Classification, Regression
 from svmopt.models.loss import Loss
 from svmopt.models.model import Model
 from svmopt.plot.frame import axes, finish, name_axes
-from svmopt.plot.scenes import is_regression, loss_of, prices, problem_of, rows_of
+from svmopt.plot.scenes import is_regression, loss_of, prices, problem_of, refuse_variant, rows_of
 from svmopt.plot.style import BLUE, RED, curve_style, literal, once, scatter_rows
+from svmopt.problem import is_variant
 from svmopt.solution import Solution
 
 _LINEAR_UP_TO = 10  # margins past this are drawn on a logarithmic scale
@@ -36,8 +37,8 @@ def kkt(
     Parameters
     ----------
     solution : Solution
-        Of any problem. For a hard margin, α is shown against its largest entry; for a model with
-        no C, against its bound.
+        Of any built-in model. For a hard margin, α is shown against its largest entry; for a model
+        with no C, against its bound.
     ax : Axes, optional
         Where to draw.
     class_names : sequence of two str, optional
@@ -49,6 +50,7 @@ def kkt(
     -------
     Axes
     """
+    refuse_variant(solution, "kkt")
     problem, canvas = problem_of(solution), axes(ax)
     model, present, hard = problem.model, problem.sample_weight > 0, math.isinf(problem.C)
     margins, alpha = solution.margins[present], solution.alpha[present]
@@ -95,6 +97,7 @@ def loss(
     Axes
     """
     refuse_program(model, "a model or a loss")
+    refuse_variant(model, "loss")
     solution = model if isinstance(model, Solution) else None
     model = getattr(getattr(model, "problem", model), "model", model)
     if Model not in type(model).__mro__:
@@ -150,10 +153,9 @@ def convergence(
         canvas.plot(steps, np.maximum(primal - dual, least), marker=marker, **style)
         canvas.set_yscale("log")
     else:
-        upper, lower = (
-            once(canvas, "primal P, an upper bound"),
-            once(canvas, "dual D, a lower bound"),
-        )
+        are_bounds = not is_variant(solution.problem)  # a variant's iterates may be infeasible
+        upper = once(canvas, "primal P" + ", an upper bound" * are_bounds)
+        lower = once(canvas, "dual D" + ", a lower bound" * are_bounds)
         canvas.plot(steps, primal, "-", color=RED, marker=marker, label=upper)
         canvas.plot(steps, dual, "--", color=BLUE, marker=marker, label=lower)
     if canvas.get_xscale() == "linear":

@@ -11,8 +11,23 @@ from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import refuse_program
 from svmopt.plot.frame import axes, finish, name_axes, view
-from svmopt.plot.scenes import Scene, problem_of, refuse_precomputed, rows_of, scene_of
-from svmopt.plot.style import RED, class_style, feature_labels, once, ring_support, scatter_rows
+from svmopt.plot.scenes import (
+    Scene,
+    problem_of,
+    refuse_precomputed,
+    refuse_variant,
+    rows_of,
+    scene_of,
+)
+from svmopt.plot.style import (
+    RED,
+    class_style,
+    column_styles,
+    feature_labels,
+    once,
+    ring_support,
+    scatter_rows,
+)
 from svmopt.problem import Problem, is_linear
 from svmopt.solution import Solution
 
@@ -78,11 +93,13 @@ def boundary(
     ----------
     solution : Solution or fitted estimator
         A classifier, one-class model or sphere, on two features. With more than two classes, the
-        regions that it predicts are drawn.
+        regions that it predicts are drawn. A variant has no margin and no support vectors that are
+        known, so the level sets f = 0 and f = ±1 are drawn, or for ``"classes"`` the regions.
     ax : Axes, optional
         Where to draw.
     X, y : arrays, optional
-        For an estimator, rows and their labels to show beside its support vectors.
+        For an estimator, rows and their labels to show beside its support vectors, or in place of
+        a variant's training rows.
     class_names, feature_names : sequence of str, optional
         For the legend, in the order of the labels, and the axes.
     legend : bool
@@ -116,6 +133,7 @@ def slack(solution: Solution, ax: Axes | None = None, *, legend: bool = True) ->
     -------
     Axes
     """
+    refuse_variant(solution, "slack")
     problem, w, scene = problem_of(solution), solution.w, _classifier(solution)
     if w is None or not is_linear(problem) or not w.any() or not scene.edges:
         raise InputError("slack is a distance only for a linear classifier with a margin and w ≠ 0")
@@ -141,7 +159,8 @@ def _classifier(subject: Any, X: Any = None, y: Any = None) -> Scene:
 
 def _planar(scene: Scene) -> Matrix:
     if (d := scene.X.shape[1]) != 2:
-        raise InputError(f"this picture needs two features, not {d}; plot.kkt draws any solution")
+        advice = "; plot.kkt draws any solution" * scene.known_loss
+        raise InputError(f"this picture needs two features, not {d}{advice}")
     return dense(scene.X)
 
 
@@ -164,27 +183,42 @@ def _about_boundary(estimator: Any) -> Matrix:
 def _draw_rows(ax: Axes, X: Matrix, scene: Scene, class_names: Any, labels: list[str]) -> None:
     """Draw all but the contours, which must wait for the limits, and so for the legend."""
     scatter_rows(ax, X, scene, class_names)
-    for label, style in [("boundary", _BOUNDARY), ("margin", _MARGIN)][: 1 + bool(scene.edges)]:
+    for label, (_, _, style) in _level_sets(scene).items():
         ax.plot([], [], label=once(ax, label), **{key[:-1]: x for key, x in style.items()})
     ring_support(ax, X, scene)
     name_axes(ax, *labels)
 
 
+def _level_sets(scene: Scene) -> dict[str, tuple[int, Sequence[float], dict[str, Any]]]:
+    """Return a column of f, its levels and their style, by their entry in the legend."""
+    if not scene.known_loss and len(styles := column_styles(scene.f(scene.X[:1]).size)) > 1:
+        return {
+            f"${name} = 0$": (j, [0], _BOUNDARY | {"colors": color, "linestyles": dashes})
+            for j, (name, color, dashes) in enumerate(styles)
+        }
+    zero = "boundary" if scene.known_loss or scene.regions else "$f = 0$"
+    edge = "margin" if scene.known_loss else r"$f = \pm 1$"
+    sets = [(zero, (0.0,), _BOUNDARY), (edge, scene.edges, _MARGIN)]
+    return {label: (0, levels, style) for label, levels, style in sets if levels}
+
+
 def _contours(ax: Axes, scene: Scene) -> None:
     x1, x2 = np.meshgrid(*(np.linspace(start, end, _GRID) for start, end in view(ax)))
-    f = scene.f(np.column_stack([x1.ravel(), x2.ravel()])).reshape(x1.shape)
+    columns = scene.f(np.column_stack([x1.ravel(), x2.ravel()])).T.reshape(-1, *x1.shape)
+    f = columns[0]
 
     def lines(values: Matrix, levels: Sequence[float], style: dict[str, Any]) -> None:
+        style = style | {"linestyles": [style["linestyles"]]}  # or a pattern is taken for a list
         if crossed := [level for level in levels if values.min() < level < values.max()]:
             ax.contour(x1, x2, values, levels=crossed, **style)
 
-    if scene.classes is not None and len(scene.classes) > 2:
+    if scene.regions:
         for k in np.unique(f).tolist():
             region, tint = 1.0 * (f == k), class_style(k)["color"]
             ax.contourf(x1, x2, region, levels=[0.5, 2], colors=[tint], alpha=0.15, zorder=0)
             lines(region, [0.5], _BOUNDARY | {"linewidths": 0.8})
         return
-    if shaded := (0, np.inf) if scene.classes is None else scene.edges:
+    if scene.known_loss and (shaded := (0, np.inf) if scene.classes is None else scene.edges):
         ax.contourf(x1, x2, f, levels=shaded, colors="0.92", zorder=0)
-    lines(f, [0], _BOUNDARY)
-    lines(f, scene.edges, _MARGIN)
+    for j, levels, style in _level_sets(scene).values():
+        lines(columns[j], levels, style)

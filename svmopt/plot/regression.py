@@ -1,16 +1,24 @@
 """A regression and its tube."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmopt.base.arrays import dense
+from svmopt.base.arrays import Matrix, Vector, dense
 from svmopt.base.errors import InputError
 from svmopt.plot.frame import axes, finish, name_axes, view
-from svmopt.plot.scenes import scene_of
-from svmopt.plot.style import feature_labels, once, ring_support, scatter_rows
+from svmopt.plot.scenes import Scene, scene_of
+from svmopt.plot.style import (
+    class_style,
+    column_styles,
+    feature_labels,
+    once,
+    ring_support,
+    scatter_group,
+    scatter_rows,
+)
 
 _GRID = 500  # points on the curve
 
@@ -29,7 +37,8 @@ def tube(
     Parameters
     ----------
     solution : Solution or fitted regressor
-        With more than one feature, the targets are drawn against their predictions.
+        With more than one feature, the targets are drawn against their predictions. A variant has
+        a curve for each column of f, and no tube or support vectors that are known.
     ax : Axes, optional
         Where to draw.
     X, y : arrays, optional
@@ -45,38 +54,57 @@ def tube(
     Axes
     """
     scene = scene_of(solution, X, y)
-    if not scene.regression:
+    if scene.classes is not None or (scene.known_loss and not scene.regression):
         raise InputError("tube needs a regression; plot.boundary draws the other models")
     single, known = scene.X.shape[1] == 1, np.isfinite(scene.y)
+    if not (single or scene.regression):
+        raise InputError("with no targets, tube needs one feature; plot.boundary takes two")
     label = feature_labels(scene, feature_names)[0] if single else "prediction  $f(x)$"
-    x = np.array([-1.0, 1.0])  # for a linear estimator alone, which keeps no rows
+    x = np.array([[-1.0], [1.0]])  # for a linear estimator alone, which keeps no rows
     if len(known):
-        x = dense(scene.X)[:, 0] if single else scene.f(scene.X)
+        x = dense(scene.X) if single else scene.f(scene.X).reshape(len(known), -1)
 
-    def f(x: Any) -> Any:
-        return scene.f(x[:, None]) if single else x
+    def f(x: Vector) -> Matrix:
+        """Return a row of values for each curve."""
+        return (scene.f(x[:, None]) if single else x).reshape(len(x), -1).T
 
     canvas, sample = axes(ax), np.linspace(x.min(), x.max(), _GRID)
-    shown = [np.column_stack([sample, f(sample) + edge]) for edge in (0, *scene.edges)]
-    if known.any():
-        rows = np.column_stack([x, scene.y])
-        scatter_rows(canvas, rows, scene)
-        shown.append(rows[known])
-    if known.all() and len(known):
-        ring_support(canvas, rows, scene)
-    elif len(known):
-        ticks = x[~known], f(x[~known])
-        canvas.scatter(*ticks, marker="|", color="black", label=once(canvas, "support vector"))
-    (curve,) = canvas.plot([], [], color="black", linewidth=1.2, label=once(canvas, "$f(x)$"))
+    curves = f(sample)
+    shown = [np.column_stack([sample, y + edge]) for y in curves for edge in (0, *scene.edges)]
+    shown += _draw_rows(canvas, scene, x, f)
+    lines = []
+    for name, color, dashes in column_styles(len(curves)):
+        style = {"color": color, "linestyle": dashes, "label": once(canvas, f"${name}(x)$")}
+        lines += canvas.plot([], [], linewidth=1.2, **style)
     edges = sorted(scene.edges) if len(set(scene.edges)) == 2 else []
     band: dict[str, Any] = {"fc": "0.9", "ec": "black", "ls": "--", "lw": 0.6, "zorder": 0}
     if edges:
         canvas.fill_between([], [], [], label=once(canvas, "tube"), **band)
-    name_axes(canvas, label, "target")
+    name_axes(canvas, label, "target" if scene.regression else "$f(x)$")
     finish(canvas, legend, np.vstack(shown))
     start, end = view(canvas)[0]
     grid = np.linspace(start, end, _GRID)
-    curve.set_data(grid, fitted := f(grid))
-    if edges:
-        canvas.fill_between(grid, fitted + edges[0], fitted + edges[1], **band)
+    for line, fitted in zip(lines, f(grid), strict=True):
+        line.set_data(grid, fitted)
+        if edges:
+            canvas.fill_between(grid, fitted + edges[0], fitted + edges[1], **band)
     return canvas
+
+
+def _draw_rows(ax: Axes, scene: Scene, x: Matrix, f: Callable[[Vector], Matrix]) -> list[Matrix]:
+    """Draw the targets against each column of x, and return the points. Others become ticks."""
+    known, count = np.isfinite(scene.y), x.shape[1]
+    if not len(known):
+        return []
+    points = [np.column_stack([column, scene.y]) for column in x.T]
+    if count > 1:
+        for j, (name, _, _) in enumerate(column_styles(count)):
+            scatter_group(ax, points[j], f"by ${name}$", class_style(j), len(x))
+    elif known.any():
+        scatter_rows(ax, points[0], scene)
+    if known.all():
+        ring_support(ax, points[0], scene)
+    else:
+        label, ticks = "support vector" if scene.regression else "data", x[~known, 0]
+        ax.scatter(ticks, f(ticks)[0], marker="|", color="black", label=once(ax, label))
+    return [each[known] for each in points]

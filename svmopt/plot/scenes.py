@@ -11,10 +11,10 @@ from svmopt.base.arrays import Mask, Matrix, Vector, dense
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_rows, as_targets, one_per, refuse_program
 from svmopt.kernels import Precomputed
-from svmopt.models import Classification, NuRegression, Regression, Sphere
+from svmopt.models import Classification, NuRegression, Regression, Sphere, Variant
 from svmopt.models.loss import Loss, Piece, tube
 from svmopt.models.model import Model
-from svmopt.problem import Problem, costs
+from svmopt.problem import Problem, costs, is_variant
 from svmopt.solution import Solution
 
 _AT_BOUND = 1 - 1e-6  # an interior-point α stops just short of C
@@ -29,9 +29,11 @@ class Scene:
     classes: Any
     columns: Any
     regression: bool
-    f: Callable[[Any], Vector] = np.asarray  # of more than two classes, the winner's place
+    f: Callable[[Any], Vector] = np.asarray  # a variant's may have several columns
     edges: tuple[float, ...] = ()  # the values of f on the margin, or of a residual on the tube
     support: dict[str, Mask] = field(default_factory=dict)  # the rows of each kind, by its name
+    regions: bool = False  # whether f is the place of the class that wins
+    known_loss: bool = True  # a variant's is not, so its edges are just level sets of f
 
 
 def problem_of(solution: Solution) -> Problem:
@@ -42,6 +44,24 @@ def problem_of(solution: Solution) -> Problem:
             f"this picture needs a Solution, not {type(solution).__name__}; solve first"
         )
     return solution.problem
+
+
+def refuse_variant(subject: Any, picture: str) -> None:
+    """Refuse a variant, or its problem, solution or estimator, where the loss must be known."""
+    model = getattr(getattr(subject, "problem", subject), "model", subject)
+    if isinstance(model, Variant) or _variants_in(subject):
+        raise InputError(
+            f"plot.{picture} needs a built-in model's loss, and a variant is a whole program; "
+            "plot.boundary and plot.tube draw its solution"
+        )
+
+
+def _variants_in(estimator: Any) -> list[Any]:
+    """Return the variants' estimators that one is, or wraps as a Pipeline or a search does."""
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return []
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    return [x for x in parts if hasattr(x, "primal") and hasattr(x, "targets")]
 
 
 def is_regression(model: Model) -> bool:
@@ -74,7 +94,7 @@ def scene_of(subject: Any, X: Any = None, y: Any = None) -> Scene:
     if isinstance(subject, Solution):
         if X is not None or y is not None:
             raise InputError("X= and y= are for an estimator; a Solution has its own rows")
-        return _of_solution(subject)
+        return (_of_variant if is_variant(subject.problem) else _of_solution)(subject)
     if not hasattr(subject, "predict") or isinstance(subject, type):
         raise InputError(
             f"this picture needs a Solution or a fitted estimator, not {type(subject).__name__}; "
@@ -86,9 +106,34 @@ def scene_of(subject: Any, X: Any = None, y: Any = None) -> Scene:
 def rows_of(problem: Problem) -> Scene:
     """Read a problem's rows of positive weight."""
     rows, regression = np.flatnonzero(problem.sample_weight), is_regression(problem.model)
-    y = problem.y[rows] if regression else problem.y[rows].clip(0, 1)
-    X = problem.X if len(rows) == len(problem.y) else problem.X[rows]
-    return Scene(X, y, problem.classes, problem._columns, regression)
+    X = problem.X if len(rows) == problem.X.shape[0] else problem.X[rows]
+    if problem.y is None:
+        return Scene(X, np.full(len(rows), np.nan), None, problem._columns, False, known_loss=False)
+    y, targets = problem.y[rows], getattr(problem.model, "targets", None)
+    known_loss = not is_variant(problem)
+    if not (regression := regression or targets == "real") and targets != "classes":
+        y = np.where((y == 0) & (targets == "partial"), -1, y.clip(0, 1))
+    return Scene(X, y, problem.classes, problem._columns, regression, known_loss=known_loss)
+
+
+def _of_variant(solution: Solution) -> Scene:
+    """Mark no support vectors, as a variant's α is any one of those that give its w."""
+    problem, scene = solution.problem, rows_of(solution.problem)
+
+    def f(points: Any) -> Vector:
+        values = solution.decision_function(points)
+        return values.reshape(len(values), -1) if values.ndim > 1 else values
+
+    def winner(points: Any) -> Any:
+        return np.searchsorted(scene.classes, solution.predict(points))
+
+    if regions := getattr(problem.model, "targets", None) == "classes":
+        scene = replace(scene, f=winner, regions=regions)
+    else:
+        has_levels = scene.classes is not None and f(problem.X[:1]).ndim == 1
+        scene = replace(scene, f=f, edges=(-1, 1) * has_levels)
+    scene.f(problem.X[:1])  # one that cannot predict says so before anything is drawn
+    return scene
 
 
 def _of_solution(solution: Solution) -> Scene:
@@ -130,6 +175,16 @@ def _of_estimator(estimator: Any, X: Any, y: Any) -> Scene:
     except NotFittedError:
         raise InputError(f"this {type(estimator).__name__} is not fitted; call fit first") from None
     refuse_precomputed(estimator)
+    variants, best = _variants_in(estimator), getattr(estimator, "best_estimator_", estimator)
+    partial = any(x.targets == "partial" for x in variants)
+    if variants and hasattr(best, "solution_"):
+        scene = replace(
+            _of_variant(best.solution_), columns=getattr(best, "feature_names_in_", None)
+        )
+        rows, known = _given_rows(scene, X, y, partial)
+        return scene if X is None else replace(scene, X=rows, y=known)
+    if variants and X is None:
+        raise InputError(f"this {type(estimator).__name__} keeps no rows; give X= and y=")
     classes, regression = getattr(estimator, "classes_", None), is_regressor(estimator)
     scene = Scene(
         dense(getattr(estimator, "support_vectors_", np.empty((0, estimator.n_features_in_)))),
@@ -137,15 +192,17 @@ def _of_estimator(estimator: Any, X: Any, y: Any) -> Scene:
         classes,
         getattr(estimator, "feature_names_in_", None),
         regression,
+        regions=classes is not None and len(classes) > 2,
+        known_loss=not variants,
     )
 
     def f(points: Matrix) -> Vector:
         named = points if scene.columns is None else pd.DataFrame(points, columns=scene.columns)
-        if classes is not None and len(classes) > 2:
-            return np.searchsorted(classes, estimator.predict(named))
+        if scene.regions:
+            return np.searchsorted(scene.classes, estimator.predict(named))
         return (estimator.predict if regression else estimator.decision_function)(named)
 
-    vectors, (rows, known) = scene.X, _given_rows(scene, X, y)
+    vectors, (rows, known) = scene.X, _given_rows(scene, X, y, partial)
     places = np.asarray(getattr(estimator, "support_", []), int)
     if len(rows) > places.max(initial=-1) and np.array_equal(rows[places], vectors):
         support = np.isin(np.arange(len(rows)), places)
@@ -156,6 +213,7 @@ def _of_estimator(estimator: Any, X: Any, y: Any) -> Scene:
         support = np.arange(len(rows) + len(vectors)) >= len(rows)
         rows, known = np.vstack([rows, vectors]), np.append(known, own)
     edges: tuple[float, ...] = (-1, 1) if classes is not None and len(classes) == 2 else ()
+    edges = () if variants else edges  # a wrapper's f may be a difference of columns, or rescaled
     if regression:
         epsilon = getattr(estimator, "epsilon", None)
         if epsilon is None and np.isfinite(known[support]).any():  # ν: the nearest lies on the tube
@@ -164,12 +222,12 @@ def _of_estimator(estimator: Any, X: Any, y: Any) -> Scene:
     return replace(scene, X=rows, y=known, f=f, edges=edges, support={"support vector": support})
 
 
-def _given_rows(scene: Scene, X: Any, y: Any) -> tuple[Matrix, Vector]:
-    """Return X and y as the scene holds them."""
+def _given_rows(scene: Scene, X: Any, y: Any, partial: bool) -> tuple[Matrix, Vector]:
+    """Return X and y as the scene holds them. If y is `partial`, 0 stands for no label."""
     if X is None:
         if y is not None:
             raise InputError("y= needs the rows too; give X=")
-        return scene.X[:0], np.empty(0)
+        return dense(scene.X[:0]), np.empty(0)
     rows, names = dense(as_rows(X)), scene.columns
     if rows.shape[1] != scene.X.shape[1]:
         raise InputError(f"X has {rows.shape[1]} columns, but the estimator has {scene.X.shape[1]}")
@@ -181,7 +239,7 @@ def _given_rows(scene: Scene, X: Any, y: Any) -> tuple[Matrix, Vector]:
         return rows, as_targets(y, len(rows))
     if y is None or scene.classes is None:
         return rows, np.full(len(rows), -1.0)
-    place = {label: k for k, label in enumerate(scene.classes.tolist())}
+    place = {label: k for k, label in enumerate(scene.classes.tolist())} | dict([(0, -1)] * partial)
     labels = one_per("y", np.asarray(y), len(rows), "row").tolist()
     for label in (label for label in labels if label not in place):
         raise InputError(f"y holds {label!r}, but the estimator's classes are {list(place)}")

@@ -44,16 +44,18 @@ def lift(
     problem, w = problem_of(solution), solution.w
     if w is None or not is_linear(problem) or len(w) != 3 or problem.classes is None:
         raise InputError("lift needs a linear classifier with three features; add the third to X")
+    if w.size > 3 or np.size(solution.b) > 1 or getattr(problem.model, "targets", "") == "classes":
+        raise InputError("lift draws one plane, so a variant needs one f(x) and labels of ±1")
     if ax is not None and ax.name != "3d":
         raise InputError('lift needs Axes made with projection="3d"')
     scene, canvas = rows_of(problem), axes(ax, projection="3d")
-    X = dense(scene.X)
+    X, w, b = dense(scene.X), w.ravel(), np.squeeze(solution.b)
     scatter_rows(canvas, X, scene, class_names)
     if w.any():  # solve w·x + b = 0 for the coordinate along which f changes most
         k = np.argmax(abs(w) * np.ptp(X, axis=0) + abs(w) * (np.ptp(X) == 0))
         sides = [[0] if j == k else [X[:, j].min(), X[:, j].max()] for j in range(3)]
         corners = np.array(np.meshgrid(*sides)).reshape(3, 2, 2)
-        corners[k] = -(np.tensordot(w, corners, 1) + solution.b) / w[k]
+        corners[k] = -(np.tensordot(w, corners, 1) + b) / w[k]
         label = once(canvas, "plane, f = 0")
         canvas.plot_surface(*corners, color="0.5", alpha=0.3, shade=False, label=label)
     name_axes(canvas, *feature_labels(scene, feature_names))

@@ -50,6 +50,15 @@ def curve_style(ax: Axes, label: str) -> dict[str, Any]:
     return {"color": color, "linestyle": dashes, "label": once(ax, label)}
 
 
+def column_styles(count: int) -> list[tuple[str, str, Any]]:
+    """Return a name, a colour and dashes for each column of f."""
+    if count == 1:
+        return [("f", "black", "-")]
+    return [
+        (f"f_{{{j + 1}}}", _LINES[j % len(_LINES)], _DASHES[j % len(_DASHES)]) for j in range(count)
+    ]
+
+
 def class_style(k: int) -> dict[str, Any]:
     """Return the marker of class k. When the shapes run out, it is the number k."""
     if k >= 2 * len(_SHAPES):
@@ -86,7 +95,6 @@ def scatter_rows(
     ax: Any, points: Matrix, scene: Scene, class_names: Sequence[str] | None = None
 ) -> None:
     """Draw a scene's rows at points of two or three coordinates, each class in its own marker."""
-    shared = {"s": _area(ax, len(points)), "linewidths": 0.35, "zorder": 3}
     if scene.classes is None:
         groups = [(np.full(len(points), True), "data", class_style(0))]
     else:
@@ -95,7 +103,13 @@ def scatter_rows(
         groups.append((scene.y < 0, "unlabelled", {"marker": ".", "color": "0.5"}))
     for rows, label, style in groups:
         if rows.any():
-            ax.scatter(*points[rows].T, label=once(ax, label), **shared, **style)
+            scatter_group(ax, points[rows], label, style, len(points))
+
+
+def scatter_group(ax: Any, points: Matrix, label: str, style: dict[str, Any], among: int) -> None:
+    """Draw points in one marker, of a size that suits the number of rows that they are `among`."""
+    shared = {"s": _area(ax, among), "linewidths": 0.35, "zorder": 3}
+    ax.scatter(*points.T, label=once(ax, label), **shared, **style)
 
 
 def ring_support(ax: Axes, points: Matrix, scene: Scene) -> None:

@@ -11,7 +11,7 @@ from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
 from svmopt.base.inputs import as_positive, as_tolerance, refuse_program
 from svmopt.certifying import certify
 from svmopt.checks.certificate import cause, shortfall
-from svmopt.problem import Problem
+from svmopt.problem import Problem, is_variant
 from svmopt.solution import Solution
 from svmopt.solving.pipeline import without_warning
 from svmopt.solving.supplied import supplied_solution
@@ -131,7 +131,10 @@ def _numbers(found: Any) -> dict[str, Any]:
     refuse_program(found, "a Solution or a dict from fit")
     keys = ("alpha", "w", "b")
     if isinstance(found, Solution):
-        found = {key: getattr(found, key) for key in keys}
+        problem, found = found.problem, {key: getattr(found, key) for key in keys}
+        if is_variant(problem):  # its α has a sign, and is any one that gives a linear w
+            is_kernel = found["w"] is None and found["alpha"] is not None
+            found["alpha"] = problem.y * found["alpha"] if is_kernel else None
     if not isinstance(found, Mapping):
         raise TypeError(
             f'fit returned {type(found).__name__}, not a Solution or {{"w": …, "b": …}}'

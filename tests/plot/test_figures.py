@@ -34,7 +34,7 @@ RIGHT = {
 
 def test_every_figure_is_drawn_with_the_right_numbers(tmp_path):
     numbers = figures.draw(tmp_path, ["png"], dpi=30)
-    assert len(list(tmp_path.glob("*.png"))) == 30
+    assert len(list(tmp_path.glob("*.png"))) == 31
     for name, right in RIGHT.items():
         for key, value in right.items():
             assert numbers[name][key] == pytest.approx(value, rel=1e-8, abs=1e-8), (name, key)
