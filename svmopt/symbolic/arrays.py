@@ -57,11 +57,11 @@ class Array(Wrap):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("a symbol has no numbers")
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a symbol is neither true nor false")
+    __array__ = __bool__ = _refuse
+    std = var = _refuse  # CVXPY's would hide the count of the entries in a decimal
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
         if method != "__call__" or options:

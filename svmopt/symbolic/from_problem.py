@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import Matrix, dense
-from svmopt.base.functions import restored
+from svmopt.base.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.models import Variant
 from svmopt.problem import Problem, is_variant
@@ -28,7 +28,7 @@ from svmopt.symbolic.engine import Primal
 from svmopt.symbolic.samples import ExpressionValues, NoValue
 from svmopt.symbolic.symbols import Symbols
 from svmopt.variants.calling import program_on
-from svmopt.variants.definition import Definition
+from svmopt.variants.definition import Definition, obstacle
 from svmopt.variants.spaces import valid_spaces
 
 _SCALES = (1.0, 1e-3, 1e3)  # of the variables at each point where two programs are compared
@@ -46,17 +46,20 @@ class Reading(NamedTuple):
 def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
     """Return the primal, on X or on a factor of the kernel matrix."""
     problem = problem if is_variant(problem) else _as_variant(problem)
-    spaces, model = valid_spaces(problem), vars(problem.model)
+    model: Any = problem.model
+    spaces = valid_spaces(problem)
+    if reason := obstacle(spaces):
+        raise InputError(f"dualize {reason}; a few of the rows give the same dual")
     arguments, features = _arguments(problem), list[Matrix]()
     for space, factor in zip(spaces, Definition(problem, spaces).factors, strict=True):
         lengths = {k for x in arguments.values() if _is_numeric(x) for k in np.shape(x)}
         Phi = factor.Phi if space.is_linear else _widened(factor.Phi, lengths)
         arguments |= {name: Phi[rows] for name, rows in space.arguments.items()}
         features.append(Phi)
-    plain, function = program_on(problem, spaces, features), restored(model["primal"])
+    plain, function = program_on(problem, spaces, features), model.primal
     sizes = _usual_sizes(arguments) if sizes is None else sizes
     known = {name: x for name, x in arguments.items() if _is_numeric(x) and np.ndim(x)}
-    if model["targets"] == "classes":
+    if model.targets == "classes":
         known.setdefault("Y", np.eye(int(problem.y.max()) + 1)[problem.y.astype(int)])
 
     def reading(program: cp.Problem, parameters: Mapping[str, cp.Parameter]) -> Reading:
@@ -105,7 +108,7 @@ def _as_variant(problem: Problem) -> Problem:
 def _arguments(problem: Problem) -> dict[str, Any]:
     """Return the function's arguments by name, with those that it has defaults for."""
     model: Any = problem.model
-    further = list(inspect.signature(restored(model.primal)).parameters.values())[3:]
+    further = list(inspect.signature(model.primal).parameters.values())[3:]
     defaults = {
         x.name: x.default
         for x in further

@@ -63,6 +63,15 @@ def test_centred_data_is_centred_anew_when_it_is_replaced():
     assert optimum(on_other) == pytest.approx(optimum(primal(other + 3, signs, 0.5)), rel=1e-6)
 
 
+def test_data_that_is_standardised_in_place_cannot_be_replaced():
+    def margins(X, y, w, b):
+        X /= 2 * X.std(axis=0)
+        return cp.multiply(y, X @ w + b)
+
+    with pytest.raises(InputError, match="numbers of X"):
+        checked(with_margins(margins)).to_cvxpy(X=X[:9], y=y[:9])
+
+
 def test_a_default_is_a_symbol_too():
     dual = pickle.loads(pickle.dumps(checked(listed.fair, **MORE)))
     expected = optimum(listed.fair(X, y, 2, MORE["s"], c=0.2))
