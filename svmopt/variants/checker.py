@@ -10,12 +10,12 @@ Both hold within rounding, as in programs/checker.py. The points' witness is not
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from svmopt.base.arrays import ROUNDING, Matrix, Vector, ratio
+from svmopt.base.arrays import PAIRWISE, ROUNDING, Matrix, Vector, ratio, sum_rounding
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.failures import Failure
 from svmopt.checks.kkt import CONDITIONS, KKT
@@ -25,11 +25,13 @@ from svmopt.programs.extended import extended
 from svmopt.programs.judge import certify_program
 from svmopt.programs.repair import dual_equations, repairs
 from svmopt.variants.evaluation import Evaluation, evaluate
-from svmopt.variants.quadratic import KernelQP
+from svmopt.variants.quadratic import KernelQP, Penalty
 from svmopt.variants.solution import Witness
+from svmopt.variants.spaces import Vectors
 from svmopt.variants.tracing import times
 
 _LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
+_TIGHT = 3e-11  # the most, as a share, that a bound may lose to save a product with the kernel
 GRADE = "for data within rounding, trusting CVXPY's reduction"
 ASSUMPTION = (
     "CVXPY's reduction is trusted, and the last bits of the data and of the kernel's values may be "
@@ -56,8 +58,11 @@ def scale_of(qp: KernelQP, f: float) -> float:
     return min(abs(f), max(abs(f - constant), _LEAST_SCALE * abs(constant)))
 
 
-def lower_bound(qp: KernelQP, witness: Witness) -> Lower:
-    """Return the bound from the witness's multipliers, repaired if they need it."""
+def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors]) -> Lower:
+    """Return the bound from the witness's multipliers, repaired if they need it.
+
+    `known` is any V. If it is the one that they give, its scores save a product with the kernel.
+    """
     data, x = qp.unscored, witness.x[~qp.scored]
     point = _dual_point(qp, witness.z)
     if point.epsilon == math.inf:
@@ -68,19 +73,37 @@ def lower_bound(qp: KernelQP, witness: Witness) -> Lower:
     slope, error = times(At, point.z, ROUNDING * abs(point.z))
     slope, error, gammas, squares = slope + c, error + ROUNDING * abs(c), {}, 0.0
     for k, penalty in qp.penalties.items():
-        space, span = qp.traced.spaces[k], qp.traced.on_rows[k]
+        span = qp.traced.on_rows[k]
         on_span = times(penalty.L.T.tocsr(), -slope, error)
         on_span = tuple(each.reshape(span.shape[0], -1, order="F") for each in on_span)
         gammas[k], doubt = times(span.T.tocsr(), *on_span)
-        squared = space.vectors(gammas[k]).squared_length(penalty.B, penalty.B_error)
-        lengths = np.sqrt(abs(space.gram.diagonal) + space.gram.diagonal_error)
-        length = (
-            math.sqrt(max(squared.upper, 0)) + lengths @ doubt @ abs(penalty.B.diagonal()) ** 0.5
-        )
-        squares += (1 + 2 * ROUNDING) * length**2 / 2
+        squares += (1 + 2 * ROUNDING) * _length(known[k], penalty, gammas[k], doubt) ** 2 / 2
     constant = qp.reduction.constant
     bound += constant - squares - ROUNDING * (abs(bound) + abs(constant) + squares)
     return Lower(bound if math.isfinite(bound) else -math.inf, point.z, gammas, squares)
+
+
+def _length(V: Vectors, penalty: Penalty, gamma: Matrix, doubt: Matrix) -> float:
+    """Return the most that √tr(B γᵀKγ) can be, if γ is known to within `doubt`.
+
+    That is the length of γB = V + e in the norm of G. V's scores give all but the term in e²,
+    which the triangle inequality bounds.
+    """
+    gram, (G, _, B, B_error, _) = V.space.gram, penalty
+    lengths = np.sqrt(abs(gram.diagonal) + gram.diagonal_error)
+    doubted = lengths @ doubt @ np.sqrt(abs(B.diagonal()))
+    if not V.explicit:
+        e, squared = gamma @ B - V.numbers, V.squared_length(G)
+        unit, rounding = np.sqrt(G.diagonal()), PAIRWISE + sum_rounding(len(G))
+        cross = np.sum(e @ G * V.scores)
+        cross_error = np.sum(abs(e) @ abs(G) * (V.errors + rounding * abs(V.scores)))
+        lost = squared.error + 2 * cross_error + (lengths @ abs(e) @ unit) ** 2
+        lost += 2 * B_error * abs(squared.value)
+        if lost <= _TIGHT * squared.value:
+            misplaced = sum_rounding(len(B)) * lengths @ abs(gamma) @ abs(B) @ unit  # in γB
+            return float(np.sqrt(squared.value + 2 * cross + lost) + misplaced + doubted)
+    squared = V.space.vectors(gamma).squared_length(B, B_error)
+    return float(np.sqrt(max(squared.upper, 0)) + doubted)
 
 
 def _dual_point(qp: KernelQP, z: Vector) -> Checked:
@@ -95,26 +118,27 @@ def _dual_point(qp: KernelQP, z: Vector) -> Checked:
     return next((each for each in points if each.epsilon < math.inf), point)
 
 
-class Bounds:
-    """What a witness shows of the optimum."""
+class Bounds(NamedTuple):
+    """A witness, and what it shows of the optimum."""
 
-    def __init__(self, qp: KernelQP, witness: Witness) -> None:
-        self.qp, self.witness, self.lower = qp, witness, lower_bound(qp, witness)
-        self._prices = [np.nan_to_num(abs(z)) for z in qp.multipliers(self.lower.z)]
+    qp: KernelQP
+    witness: Witness
 
-    def upper(self, at: Evaluation, tol: float) -> float:
+    def upper(self, at: Evaluation, lower: Lower, tol: float) -> float:
         """Return a point's objective, widened by what the rounding of its constraints is worth."""
-        is_blurred = any(map(np.any, at.excuses)) and not at.blur <= tol
-        if not at.is_feasible or is_blurred or not math.isfinite(at.f + at.rounding):
+        is_doubtful = not (at.blur <= tol and lower.bound > -math.inf)
+        if not at.is_feasible or (is_doubtful and any(map(np.any, at.excuses))):
             return math.inf
-        worth = sum(map(np.dot, self._prices, at.excuses))
-        is_priced = self.lower.bound > -math.inf or not any(map(np.any, at.excuses))
-        return at.f + at.rounding + worth if is_priced else math.inf
+        prices = (np.nan_to_num(abs(z)) for z in self.qp.multipliers(lower.z))
+        upper = at.f + at.rounding + sum(map(np.dot, prices, at.excuses))
+        return upper if math.isfinite(upper) else math.inf
 
-    def own_point(self) -> Evaluation:
-        """Evaluate the witness's primal point."""
-        spaces = self.qp.traced.spaces
-        vectors = {k: spaces[k].vectors(alpha) for k, alpha in self.witness.alpha.items()}
+    def own_point(self, known: dict[int, Vectors]) -> Evaluation:
+        """Evaluate the witness's primal point, with the `known` scores if they are its own."""
+        vectors = {}
+        for k, alpha in self.witness.alpha.items():
+            is_known = not known[k].explicit and np.array_equal(known[k].numbers, alpha)
+            vectors[k] = known[k] if is_known else known[k].space.vectors(alpha)
         return evaluate(self.qp, vectors, self.qp.values(self.witness.x))
 
 
@@ -122,15 +146,15 @@ def judge(
     found: Bounds, answer: Evaluation, tol: float, atol: float, *, strict: bool
 ) -> Certificate:
     """Return an answer's certificate. If `strict`, no feasible point is sought near the answer."""
-    qp, lower, f = found.qp, found.lower, answer.f
-    scale, upper = scale_of(qp, f) + atol / tol, found.upper(answer, tol)
+    qp, lower, f = found.qp, lower_bound(*found, answer.vectors), answer.f
+    scale, upper = scale_of(qp, f) + atol / tol, found.upper(answer, lower, tol)
     breach = _Breach(0.0, {}, ())
     if not upper - lower.bound <= tol * scale < math.inf:
-        ours = found.own_point()
+        ours = found.own_point(answer.vectors)
         is_ours = _is_same(answer, ours) and ours.is_feasible and ours.blur <= tol
         is_feasible = upper < math.inf or is_ours or not math.isfinite(f + answer.rounding)
         breach = breach if is_feasible else _breach(qp, answer, tol, strict=strict)
-        upper = min(upper, found.upper(ours, tol))
+        upper = min(upper, found.upper(ours, lower, tol))
     ends = [upper, lower.bound, f + answer.rounding, f - answer.rounding]
     high, low = (
         (max(ends), min(ends)) if math.isfinite(f + answer.rounding) else (math.inf, ends[1])
@@ -185,18 +209,22 @@ def _breach(qp: KernelQP, answer: Evaluation, tol: float, *, strict: bool) -> _B
         return _infeasible(math.inf, "primal feasibility fails: a constraint is not met")
     traced = qp.traced
     bounded = [x for x in traced.variables.values() if x.num_attributes]
-    nothing: Any = sum((0 * cp.sum(x) for x in bounded), cp.Constant(0))
-    program = cp.Problem(cp.Minimize(nothing), traced.program.constraints)
+    # The objective just tells the checker of attributes, and of the size of scores that are near 0.
+    terms = [0 * cp.sum(x) for x in bounded]
+    for Z, k, _ in traced.products:
+        if abs(answer.point[id(Z)]).max(initial=0) < (unit := answer.units[k].score):
+            terms.append(cp.sum_squares(Z) / (Z.size * unit**2))
+    program = cp.Problem(cp.Minimize(sum(terms, cp.Constant(1))), traced.program.constraints)
     if not (variables := variables_of(program)):
         return _open(math.inf)
     for x in variables:
         x.save_value(answer.point[id(x)])
-    found = certify_program(program, tol, atol=1.0)
+    found = certify_program(program, tol, atol=2.0 + len(terms))  # so that any objective passes
     size = max(found.kkt.primal_feasibility, answer.drift)
     for failure, words in zip(found._causes, found.failures, strict=True):
         if failure.condition == "primal_feasibility":
             return _infeasible(size, words, found.kkt.worst_rows["primal_feasibility"])
-    return _Breach(size, {}, ()) if found.ok else _open(size)
+    return _Breach(size, {}, ()) if size <= tol else _open(size)
 
 
 def _infeasible(size: float, words: str, constraints: tuple[int, ...] = ()) -> _Breach:

@@ -1,5 +1,6 @@
 """A variant by its definition: its function's program on explicit features, solved by Clarabel."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,7 +32,8 @@ from svmopt.variants.widening import failed, moves, undecided, widened
 MAX_FACTORED_ROWS = 5_000  # the kernel matrix and the wide features then take 1 GB
 MAX_DENSE_ENTRIES = 50_000_000  # of a linear kernel's X, which the function gets as a dense array
 ACCURACIES = (ACCURACY, 1e-10, 1e-8)  # in turn: asked for too much, Clarabel may end far away
-_FEW_COLUMNS = 8  # of the random features on which a variant that is too large is tested
+_QUICK_ROWS = 500  # that are factored in a moment; with more, a variant is tested before that
+_FEW_COLUMNS = 8  # of the random features for that test
 
 
 class NoOptimum(InputError):
@@ -59,11 +61,16 @@ class Definition:
     def __init__(self, problem: Problem, spaces: list[Space], why: str = "") -> None:
         self.problem, self.spaces, self._why = problem, spaces, why
         self._name = problem.model._name  # type: ignore[attr-defined]
-        if reason := obstacle(spaces):
-            rng = np.random.default_rng(0)
-            few = [rng.normal(size=(space.n, _FEW_COLUMNS)) for space in spaces]
-            if not any(space.is_linear for space in spaces):  # a fault of its own comes first
-                kernel_homes(problem, spaces, few, program_on(problem, spaces, few))
+        reason, kernels = obstacle(spaces), [space for space in spaces if not space.is_linear]
+        is_slow = max((space.n for space in kernels), default=0) > _QUICK_ROWS
+        if is_slow and not obstacle([space for space in spaces if space.is_linear]):
+            rng = np.random.default_rng(0)  # a fault of the variant's own comes first
+            few = [
+                dense(space.X) if space.is_linear else rng.normal(size=(space.n, _FEW_COLUMNS))
+                for space in spaces
+            ]
+            kernel_homes(problem, spaces, few, program_on(problem, spaces, few))
+        if reason:
             raise self._too_large(reason)
         self.factors = [Factor(space) for space in spaces]
         features = [factor.Phi for factor in self.factors]
@@ -81,10 +88,12 @@ class Definition:
     def _w_axis(self) -> int | None:
         if not self.spaces[0].is_linear:
             return w.axis if (w := self.homes.get("w")) and w.space == 0 else None
-        shape, d = (
-            getattr(named_variables(self.plain).get("w"), "shape", ()),
-            self.spaces[0].X.shape[1],
-        )
+        shape, d = _shape_of_w(self.plain), self.spaces[0].X.shape[1]
+        if shape.count(d) > 1:  # the features' axis is the one that grows with a column of zeros
+            first, *others = (factor.Phi for factor in self.factors)
+            wider = [np.pad(first, [(0, 0), (0, 1)]), *others]
+            with contextlib.suppress(InputError, ValueError):  # it may take just d columns
+                return _shape_of_w(program_on(self.problem, self.spaces, wider)).index(d + 1)
         return shape.index(d) if d in shape else None
 
     @cached_property
@@ -226,6 +235,10 @@ class Definition:
                 V = entries(self.factors[home.space], home.columns(values[name]))
                 point[id(x)] = home.value(V, x.shape)
         return point
+
+
+def _shape_of_w(program: cp.Problem) -> tuple[int, ...]:
+    return getattr(named_variables(program).get("w"), "shape", ())
 
 
 def _objective(program: cp.Problem, point: dict[int, Any]) -> float:

@@ -14,6 +14,17 @@ from svmopt.variants.spaces import Vectors
 _LEAST_SCORE = 1e-3  # of the largest: the least size at which a score near 0 counts
 
 
+class Units(NamedTuple):
+    """The sizes at which a V near 0 counts, and its scores.
+
+    As in programs/verdict.py, that is as large as it would have to be to matter, which is where its
+    penalty is worth the objective, but no more than 1.
+    """
+
+    length: float
+    score: float
+
+
 class Evaluation(NamedTuple):
     """What an answer gives. Objectives are minimised."""
 
@@ -27,6 +38,7 @@ class Evaluation(NamedTuple):
     is_feasible: bool  # within that rounding
     drift: float  # how far V is from VN = 0, as a share of V
     blur: float  # the most that rounding may move a constraint, as a share of its terms
+    units: dict[int, Units]
 
 
 def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) -> Evaluation:
@@ -46,7 +58,8 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
     rounding = float(own.rounding(program.objective.expr)) + penalty_error + PAIRWISE * penalty
     f = np.inf if own.outside[0] else f
 
-    drift = float(np.max([_drift(V, qp.penalties[k].N) for k, V in vectors.items()]))
+    units = {k: _units(V, qp.penalties[k].B, f - qp.reduction.constant) for k, V in vectors.items()}
+    drift = float(np.max([_drift(V, qp.penalties[k].N, units[k]) for k, V in vectors.items()]))
     excuses, is_feasible = [], not drift and all((own.slack(each) >= 0).all() for each in bounds)
     for constraint in program.constraints:
         slack, excuse = own.slack(constraint), own.slack_rounding(constraint)
@@ -55,26 +68,30 @@ def evaluate(qp: KernelQP, vectors: dict[int, Vectors], values: dict[str, Any]) 
         is_feasible &= bool((slack >= -excuse).all())
         excuses.append((excuse - slack).clip(0))
     others = [values[name] for name in traced.variables if name not in traced.homes]
-    blur = _blur(qp, vectors, point, own, f) if program.constraints else 0.0
+    blur = _blur(qp, vectors, point, own, units) if program.constraints else 0.0
     return Evaluation(
-        vectors, point, others, penalty, f, rounding, excuses, is_feasible, drift, blur
+        vectors, point, others, penalty, f, rounding, excuses, is_feasible, drift, blur, units
     )
 
 
-def _blur(
-    qp: KernelQP, vectors: dict[int, Vectors], point: dict[int, Any], own: Values, f: float
-) -> float:
-    """Return the worst constraint's rounding over its terms.
+def _units(V: Vectors, B: Matrix, f: float) -> Units:
+    length = np.sqrt(abs(f) * B.max())
+    score = length * np.sqrt(abs(lower_median(V.space.gram.diagonal)))
+    return Units(*np.fmin([length, score], 1).tolist())
 
-    As in programs/verdict.py, a score near 0 counts as large as it would have to be to matter,
-    which is where ‖V‖² is worth the objective, but as no more than 1.
-    """
+
+def _blur(
+    qp: KernelQP,
+    vectors: dict[int, Vectors],
+    point: dict[int, Any],
+    own: Values,
+    units: dict[int, Units],
+) -> float:
+    """Return the worst constraint's rounding over its terms."""
     program, sizes = qp.traced.program, {}
     for k, V in vectors.items():
         largest = abs(V.scores).max()
-        squared = abs(f - qp.reduction.constant) * qp.penalties[k].B.max()
-        matters = np.sqrt(squared * abs(lower_median(V.space.gram.diagonal)))
-        least = max(_LEAST_SCORE * largest, min(max(largest, matters), 1))
+        least = max(_LEAST_SCORE * largest, min(largest, 1), units[k].score)
         sizes[k] = V._replace(errors=PAIRWISE * np.maximum(abs(V.scores), least))
     sides = [side for constraint in program.constraints for side in constraint.args]
     sized = Values(sides, point, qp.traced.at(sizes)[1])
@@ -84,7 +101,7 @@ def _blur(
     return PAIRWISE * float(np.concatenate(shares).max(initial=0))
 
 
-def _drift(V: Vectors, N: Matrix) -> float:
+def _drift(V: Vectors, N: Matrix, units: Units) -> float:
     """Return ‖VN‖/‖V‖, or the same for the scores if that is more; 0 if VN is all rounding.
 
     On a column of X that is far larger than the others, a tiny entry of VN moves the scores.
@@ -94,5 +111,6 @@ def _drift(V: Vectors, N: Matrix) -> float:
         return 0.0
     missed = V.space.vectors(off, explicit=V.explicit)
     squared = missed.squared_length(np.eye(N.shape[1]))
-    length = np.sqrt(ratio(abs(squared.upper), abs(V.squared_length(np.eye(len(N))).value)))
-    return float(np.max([length, ratio(abs(missed.scores).max(), abs(V.scores).max())]))
+    length = max(np.sqrt(abs(V.squared_length(np.eye(len(N))).value)), units.length)
+    in_scores = ratio(abs(missed.scores).max(), max(abs(V.scores).max(), units.score))
+    return float(np.max([ratio(np.sqrt(abs(squared.upper)), length), in_scores]))

@@ -69,13 +69,19 @@ class Factor:
         return np.linalg.svd(self.Phi / self._root[:, None], full_matrices=False)
 
 
-def in_span(space: Space, w: Any) -> Matrix | None:
-    """Return the shortest α with Xᵀα = w, for the linear kernel; None if there is none."""
+def in_span(space: Space, w: Any, near: Any = None) -> Matrix | None:
+    """Return an α with Xᵀα = w, for the linear kernel; None if there is none.
+
+    It is the shortest, or else the nearest to `near` on that one's rows.
+    """
     X, columns = dense(space.X), w.reshape(len(w), -1)
-    if not np.isfinite(columns).all():
+    if not np.isfinite(columns).all() or not (near is None or np.isfinite(near).all()):
         return None
-    alpha = np.linalg.lstsq(X.T, columns)[0]
-    is_spanned = np.linalg.norm(X.T @ alpha - columns) <= math.sqrt(EPSILON) * np.linalg.norm(
-        columns
+    alpha = (
+        np.zeros((len(X), columns.shape[1])) if near is None else near.reshape(len(X), -1).copy()
     )
+    rows = np.ones(len(X), bool) if near is None else alpha.any(axis=1)
+    alpha[rows] += np.linalg.lstsq(X[rows].T, columns - X.T @ alpha)[0]
+    missed = np.linalg.norm(X.T @ alpha - columns)
+    is_spanned = missed <= math.sqrt(EPSILON) * np.linalg.norm(columns)
     return alpha.reshape(len(alpha), *w.shape[1:]) if is_spanned else None

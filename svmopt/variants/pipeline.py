@@ -15,8 +15,9 @@ from svmopt.problem import Problem
 from svmopt.programs.report import void
 from svmopt.solvers.run import Run
 from svmopt.variants.definition import ACCURACIES, Definition, NoOptimum, obstacle
+from svmopt.variants.factors import in_span
 from svmopt.variants.fast import Fast, Outcome, nearer
-from svmopt.variants.solution import VariantSolution, Witness
+from svmopt.variants.solution import Numbers, VariantSolution, Witness
 from svmopt.variants.spaces import Space, valid_spaces
 from svmopt.variants.standin import Unfollowed
 
@@ -65,11 +66,20 @@ class Ways:
                 return best or (numbers, None)
             witness = witness or self._witness(run.tol, run.deadline)
             certificate = self.certify(numbers.values, witness, run.tol, 0, run.deadline)
-            best = nearer((numbers._replace(witness=witness), certificate), best)
+            best = nearer((self._with_witness(numbers, witness), certificate), best)
             if certificate or cause(certificate, "zero"):
                 break
         assert best
         return best
+
+    def _with_witness(self, numbers: Numbers, witness: Witness | None) -> Numbers:
+        """Keep the witness. Many α give one linear w, and the witness's shows the support."""
+        alpha, axis = None, numbers.w_axis
+        if witness and self.fast and numbers.alpha is not None and self.fast.w_axis == axis:
+            near = self.fast.traced.values(0, witness.alpha[0])["w"]
+            w, near = (np.moveaxis(x, axis or 0, 0) for x in (numbers.values["w"], near))
+            alpha = in_span(self.spaces[0], w, near)
+        return numbers._replace(witness=witness, alpha=numbers.alpha if alpha is None else alpha)
 
     def _witness(self, tol: float, deadline: float) -> Witness | None:
         if tol not in self._witnesses:

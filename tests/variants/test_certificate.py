@@ -73,6 +73,20 @@ def test_an_optimum_at_w_equal_to_0_is_certified(primal, loss):
     assert found.dual <= 40 * loss <= found.primal
 
 
+def test_a_solver_s_noise_in_a_w_of_0_breaks_no_constraint():
+    def level(X, y, C):
+        w, b = cp.Variable((X.shape[1], 2), name="w"), cp.Variable(name="b")
+        f = X @ w[:, 0]
+        loss = cp.sum_squares(w) + cp.sum_squares(f + b - y)
+        return least(loss, f[:3] == f[3:6], w[:, 0] == w[:, 1])
+
+    problem, noise = problem_of(level, Linear()), np.array([[1, 2], [-3, 1]])
+    assert certify(Solution(problem, w=1e-13 * noise, b=y.mean()))
+    assert (
+        "primal feasibility" in certify(Solution(problem, w=1e-5 * noise, b=y.mean())).failures[0]
+    )
+
+
 def test_a_failure_says_nothing_of_the_factor_s_coordinates():
     optimum, alpha, b = by_cvxpy(logistic)
     found = certify(Solution(problem_of(logistic), alpha=1.1 * alpha, b=b))
@@ -160,6 +174,20 @@ def test_a_linear_w_must_be_what_its_alpha_gives(factor):
     problem = problem_of(soft_margin, Linear())
     assert certify(Solution(problem, alpha=alpha, w=alpha @ X, b=b))
     assert not certify(Solution(problem, alpha=factor * alpha, w=alpha @ X, b=b))
+
+
+def test_the_definition_finds_the_axis_of_a_square_w():
+    def by_lines(X, y, C):
+        w = cp.Variable((2, X.shape[1]), name="w")
+        return least(cp.sum_squares(w) + cp.sum_squares(X @ w.T - np.c_[y, y**2]))
+
+    ridge = np.linalg.solve(X.T @ X + np.eye(2), X.T @ np.c_[y, y**2])
+    assert solve(problem_of(by_lines, Linear()), "primal").w == pytest.approx(ridge, abs=1e-7)
+
+
+def test_the_definition_s_support_is_the_rows_that_are_not_beyond_the_margin():
+    solution = solve(problem_of(soft_margin, Linear()), "primal")
+    assert solution.support.tolist() == np.flatnonzero(solution.margins < 1 + TOL).tolist()
 
 
 def test_a_constraint_that_is_barely_missed_does_not_spoil_the_values_left_out():
