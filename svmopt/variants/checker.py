@@ -32,6 +32,8 @@ from svmopt.variants.tracing import times
 
 _LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
 _TIGHT = 3e-11  # the most, as a share, that a bound may lose to save a product with the kernel
+_NEAR_ZERO = 1e-5  # what solvers leave of an optimum of 0, in ordinary units
+_IF_ZERO = "if the optimum is 0, as the bounds allow, pass atol="
 GRADE = "for data within rounding, trusting CVXPY's reduction"
 ASSUMPTION = (
     "CVXPY's reduction is trusted, and the last bits of the data and of the kernel's values may be "
@@ -248,8 +250,9 @@ def _gap_failure(
         opening += f": {part} is not optimal, and a feasible point is better by {f - upper:.3g}"
     elif f + rounding < lower - allowed:
         opening += f": the objective is better than any feasible point's, by {lower - f:.3g}"
-    elif -math.inf < lower <= 0 <= upper < math.inf:
-        return {Failure("zero"): f"{opening}; if the optimum is 0, as the bounds allow, pass atol="}
+    elif -_NEAR_ZERO <= lower <= 0 <= upper <= _NEAR_ZERO:
+        return {Failure("zero"): f"{opening}; {_IF_ZERO}"}
     elif not upper - lower + 2 * rounding <= allowed / 2:
-        return {Failure("undecided", gap): f"{UNDECIDED} ({opening})"}
+        hint = f"; {_IF_ZERO}" * bool(-math.inf < lower <= 0 <= upper < math.inf)
+        return {Failure("undecided", gap): f"{UNDECIDED} ({opening}){hint}"}
     return {Failure("gap", gap): opening}

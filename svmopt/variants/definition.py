@@ -8,6 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality, Zero
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError, MethodError
@@ -201,28 +202,46 @@ class Definition:
 
     def _within_rounding(self, values: dict[str, Any], tol: float, atol: float) -> Certificate:
         """Certify an answer wherever the kernel's rounding may put its scores and its length."""
-        vectors = self._vectors(values)
-        point, *others = (self._point(values, vectors, lean) for lean in (0, 1, -1))
-        others.append(self._on(self.variables, values, Factor.longest))
+        point, vectors = self._on(self.variables, values, Factor.longest), self._vectors(values)
+        others = [self._point(values, vectors, lean) for lean in (0, 1, -1)]
         found = replace(self._certified(point, tol, atol), assumption=ASSUMPTION, _grade=GRADE)
-        objectives = [_objective(self.program, each) for each in others]
+        z = self._known.z if self._known else 0 * self._reduction.conic.b
+        moved = moves(self._on_scores, self._reduction, z, [point, *others], tol)
         # The function may be able to tell the wide features from Φ, as by their rank.
         plain = self._on(named_variables(self.plain), values, lambda factor, a: factor.Phi.T @ a)
-        objectives.append(_objective(self.plain, plain))
-        z = self._known.z if self._known else 0 * self._reduction.conic.b
-        moved = moves(self.program, self._reduction, z, [point, *others], tol)
-        objectives.append(found.primal + self.sign * moved.worth)
+        objectives = [_objective(self.program, each) for each in others]
+        objectives += [_objective(self.plain, plain), found.primal + self.sign * moved.worth]
         own_gap, found = found.relative_gap, widened(found, self.sign, objectives)
-        if not found.ok:  # an answer is refuted just by more than rounding can explain
-            is_blurred = cause(found, "gap") and not found.relative_gap - own_gap < own_gap - tol
-            is_open = is_blurred and not cause(found, "primal_feasibility")
-            return undecided(found, self.sign, may_be_infeasible=False) if is_open else found
-        is_feasible = moved.is_slight or all(
-            self._certified(each, tol, atol).kkt.primal_feasibility <= tol for each in others
-        )
-        if is_feasible and found.relative_gap <= tol:
-            return found
-        return undecided(found, self.sign, may_be_infeasible=not is_feasible)
+
+        # An answer passes if it does so at each point, and is refuted just by more than rounding.
+        if found.ok:
+            is_feasible = moved.is_slight or all(self._is_feasible(each, tol) for each in others)
+            is_open = not (is_feasible and found.relative_gap <= tol)
+        elif cause(found, "primal_feasibility"):
+            is_feasible = False
+            is_open = not moved.is_slight and self._is_feasible(others[0], tol)
+        else:
+            is_feasible = True
+            is_open = bool(cause(found, "gap")) and not found.relative_gap < 2 * own_gap - tol
+        return undecided(found, self.sign, may_be_infeasible=not is_feasible) if is_open else found
+
+    @cached_property
+    def _on_scores(self) -> cp.Problem:
+        """The program without its equations on vectors of a kernel's space.
+
+        Those are linear in α, so `Factor.longest` tests them. Rounded scores would break them.
+        """
+        pairs = zip(self.program.constraints, self.plain.constraints, strict=True)
+        kept = [
+            c for c, on_Phi in pairs if not isinstance(c, Equality | Zero) or c.size == on_Phi.size
+        ]
+        return cp.Problem(self.program.objective, kept)
+
+    def _is_feasible(self, point: dict[int, Any], tol: float) -> bool:
+        for x in self.variables.values():
+            x.save_value(point[id(x)])
+        anything = 1 + abs(_objective(self.program, point))  # so that no bounds are sought
+        return certify_program(self._on_scores, tol, anything).kkt.primal_feasibility <= tol
 
     def _on(
         self, variables: dict[str, Any], values: dict[str, Any], entries: Callable[..., Matrix]

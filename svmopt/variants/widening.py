@@ -31,8 +31,15 @@ class Moves(NamedTuple):
 def moves(
     program: cp.Problem, reduction: Reduction, z: Vector, points: list[dict[int, Any]], tol: float
 ) -> Moves:
-    """Compare the first point's slacks with the others', at the multipliers z."""
+    """Compare the first point's slacks with the others', at the reduction's multipliers z.
+
+    `program` may lack some of the reduction's constraints.
+    """
     first, *others = (Values(program, point) for point in points)
+    own = set(map(id, program.constraints))
+    reduction = replace(
+        reduction, constraints=[x for x in reduction.constraints if id(x[0]) in own]
+    )
     slacks, terms = reduction.slacks(first), reduction.slack_rounding(first) / PAIRWISE
     changes = np.max([abs(reduction.slacks(other) - slacks) for other in others], axis=0)
     leaves_domain = any(other.outside[0] > first.outside[0] + _SLIGHT * tol for other in others)

@@ -45,6 +45,16 @@ def test_a_length_that_the_factor_leaves_out_still_counts():
     assert not certify(Solution(problem, alpha=alpha, b=right.b))
 
 
+def test_the_definition_meets_an_equation_on_vectors_of_the_space():
+    def represented(X, y, C):
+        program, u = logistic(X, y, C), cp.Variable(len(y), name="u")
+        return least(program.objective.expr, program.var_dict["w"] == X.T @ u)
+
+    solution = solve(problem_of(represented, RBF(1)), tol=1e-8)
+    assert solution.status == "converged"
+    assert not certify(Solution(solution.problem, values=solution.values | {"u": 0 * y}))
+
+
 def test_the_wide_features_do_not_refute_a_right_answer():
     def unpenalised(X, y, C):
         w, b = plane(X)
