@@ -55,7 +55,7 @@ class Joint(NamedTuple):
             X, codes, weights = X[present], codes[present], weights[present]
         least, most = dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
         centre = np.where(intercept & (abs(least) / _FAR > most - least), least, 0.0)
-        model = Variant(crammer_singer, targets="classes", intercept=intercept)  # type: ignore[abstract]
+        model = Variant(crammer_singer, targets="classes", intercept=intercept)
         problem = Problem(shifted(X, centre), codes, C=C, sample_weight=weights, model=model)
         return cls(problem, centre, intercept)
 

@@ -80,15 +80,28 @@ class _VariantEstimator(FunctionParameters, TakesKernel):
             sample_weight=None if sample_weight is None else weights,
             model=self._model(arguments),
         )
-        self.solution_, certificate = certified(problem, run, run.tol)
+        try:
+            self.solution_, certificate = certified(problem, run, run.tol)
+        except InputError as error:
+            self._blame_unsplit_data(error, len(y))
+            raise
         if problem.classes is not None:
             self.classes_ = np.array(problem.classes)
         self.certificates_, self.fit_status_ = [certificate], int(not certificate.ok)
         warn_of(self.certificates_, ["the fit"])
         return self
 
+    def _blame_unsplit_data(self, error: InputError, n: int) -> None:
+        """Add advice if the function failed on shapes, and a parameter has more rows than X."""
+        longer = [k for k, x in self._given.items() if (*getattr(x, "shape", ()), 0)[0] > n]
+        if longer and type(error.__cause__) in (ValueError, IndexError):
+            raise InputError(
+                f"{error}. If {longer[0]} has an entry for each row, pass it to fit, so that "
+                "cross-validation splits it"
+            ) from error.__cause__
+
     def _model(self, arguments: dict[str, Any]) -> Variant:
-        return Variant(self.primal, targets=self.targets, kernels=self.kernels, **arguments)  # type: ignore[abstract]
+        return Variant(self.primal, targets=self.targets, kernels=self.kernels, **arguments)
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Any, Vector]:
         raise NotImplementedError

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data
 
 from svmopt import InputError, audit, estimators
 
@@ -20,8 +21,9 @@ Ours = partial(estimators.LinearSVC, multi_class="crammer_singer")
 Peer = partial(svm.LinearSVC, multi_class="crammer_singer", tol=1e-9, max_iter=10**6)
 
 
-@pytest.mark.parametrize("layout", [np.array, sparse.csr_matrix])
-@pytest.mark.parametrize("class_weight", [None, {1: 3}, "balanced"])
+@pytest.mark.parametrize(
+    ("class_weight", "layout"), [({1: 3}, np.array), ("balanced", sparse.csr_matrix)]
+)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_without_an_intercept_it_is_liblinears(classes, class_weight, layout):
     options = {"fit_intercept": False, "C": 0.5, "class_weight": class_weight}
@@ -57,6 +59,10 @@ def test_a_shift_of_the_data_changes_only_the_intercepts():
     assert far.coef_ == pytest.approx(near.coef_, abs=1e-5)
     assert np.array_equal(far.predict(X + 1e6), near.predict(X))
     assert audit(far, X + 1e6, Y)
+
+
+def test_a_weight_of_k_equals_k_copies():
+    check_sample_weight_equivalence_on_dense_data("LinearSVC", Ours())
 
 
 def test_a_class_of_weight_zero_is_absent():

@@ -71,6 +71,7 @@ def test_a_parameter_that_is_an_estimator_has_its_own_parameters():
         (VariantClassifier(lambda X, y, C, a__b=1: 0), {}, "parameter a__b clashes"),
         (VariantClassifier(soft_margin), {"C": 2}, "C cannot be passed on"),
         (VariantClassifier(fair), {}, "fair needs s; pass it to fit"),
+        (VariantClassifier(fair, s=np.arange(50)), {}, "If s has an entry for each row, pass it"),
         (VariantClassifier(fair, cc=1), {"s": Y}, "unexpected keyword argument 'cc'"),
         (VariantClassifier(fair, c=1), {"s": Y, "c": 2}, "c was given both"),
         (VariantClassifier(weighted, sample_weight=COST), {}, "pass it to fit"),

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_iris
@@ -13,7 +14,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from svmopt import InputError, audit, certify
+from svmopt import InputError, audit, certify, plot
 from svmopt.base.arrays import dense
 from svmopt.estimators import VariantClassifier, VariantRegressor
 from tests.estimators.variants import tube, weighted, with_universum
@@ -148,10 +149,12 @@ def test_a_model_is_apart_from_the_callers_arrays_and_cannot_be_changed():
             setattr(model, name, 0)
 
 
-def test_audit_points_to_the_solution():
-    model = VariantClassifier(soft_margin).fit(X, Y)
+def test_the_solution_can_be_plotted_and_audit_points_to_it():
+    model = VariantClassifier(soft_margin).fit(X[:, :2], Y)
+    assert plot.boundary(model.solution_, Figure().subplots()).collections
+    assert plot.boundary(model, Figure().subplots()).collections
     with pytest.raises(InputError, match=r"certify\(model.solution_\)"):
-        audit(model, X, Y)
+        audit(model, X[:, :2], Y)
 
 
 def test_a_fit_that_is_not_certified_warns_and_one_that_fails_leaves_no_model():
