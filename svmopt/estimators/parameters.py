@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import UNCHANGED
 
 from svmopt.base.errors import InputError
-from svmopt.base.functions import Stored, name_of, restored, stored
+from svmopt.base.functions import name_of, restored, stored
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -31,6 +31,13 @@ def further_parameters(primal: Any) -> tuple[dict[str, Any], bool]:
     further = [p for k, p in enumerate(parameters) if k >= 3 or p.kind not in _POSITIONAL]
     is_open = any(p.kind is p.VAR_KEYWORD for p in further)
     return {p.name: p.default for p in further if p.kind in _NAMED}, is_open
+
+
+def _loaded(value: Any) -> Any:
+    """Undo `stored`, unless the function is gone, which `fit` will say."""
+    with suppress(InputError):
+        return restored(value)
+    return value
 
 
 class weighted_if_primal_is:
@@ -69,10 +76,7 @@ class FunctionParameters(BaseEstimator):
     @property
     def primal(self) -> Any:
         """The function. Setting another drops the parameters that it does not take."""
-        if isinstance(self._primal, Stored):
-            with suppress(InputError):  # it is gone, which `fit` will say
-                return restored(self._primal)
-        return self._primal
+        return _loaded(self._primal)
 
     @primal.setter
     def primal(self, primal: Any) -> None:
@@ -87,7 +91,7 @@ class FunctionParameters(BaseEstimator):
     def _parameters(self) -> dict[str, Any]:
         defaults = further_parameters(self._primal)[0].items()
         found = {name: x for name, x in defaults if x is not inspect.Parameter.empty} | self._given
-        return {name: x for name, x in found.items() if not self._is_reserved(name)}
+        return {name: _loaded(x) for name, x in found.items() if not self._is_reserved(name)}
 
     def __getattr__(self, name: str) -> Any:
         if (name in self._names or name in self._given) and name in (found := self._parameters()):
@@ -147,7 +151,7 @@ class FunctionParameters(BaseEstimator):
                 raise InputError(f"{name} cannot be passed on to {function}; {kind} uses that name")
             if name in data and self._given.get(name) is not None:
                 raise InputError(f"{name} was given both to {kind} and to fit; leave out one")
-        arguments = self._given | data
+        arguments = {name: restored(x) for name, x in self._given.items()} | data
         for name, default in further_parameters(self._primal)[0].items():
             if default is inspect.Parameter.empty and name not in (*arguments, "sample_weight"):
                 searches = ". A search keeps groups for its splitter, unless metadata is routed"
@@ -183,7 +187,8 @@ class FunctionParameters(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         primal = stored(self._primal) if callable(self._primal) else self._primal
-        return super().__getstate__() | {"_primal": primal}
+        given = {k: stored(x) if inspect.isfunction(x) else x for k, x in self._given.items()}
+        return super().__getstate__() | {"_primal": primal, "_given": given}
 
     # A copy keeps the function itself, which a pickle may be unable to.
     def __copy__(self) -> Self:

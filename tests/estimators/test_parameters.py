@@ -153,9 +153,10 @@ def test_a_pickle_predicts_where_the_function_cannot_be_imported(tmp_path, monke
         clone(loaded).fit(X, Y)
 
 
-def test_a_lambda_survives_a_pickle():
-    model = VariantClassifier(lambda X, y, C, c=0.1: fair(X, y, C, COST, c)).fit(X, Y)
+def test_a_lambda_survives_a_pickle_also_as_a_parameter():
+    model = VariantClassifier(lambda X, y, C, c: fair(X, y, C, COST, c()), c=lambda: 0.1).fit(X, Y)
     loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.c() == 0.1
     assert certify(loaded.solution_)
     assert loaded.fit(X, Y).solution_.objective == pytest.approx(model.solution_.objective)
 
