@@ -171,8 +171,8 @@ class Variant(Model):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Variant):
             return NotImplemented
-        ours, theirs = ((x.primal, x.targets, x.kernels, x.data.keys()) for x in (self, other))
-        return ours == theirs and all(_is_same(x, other.data[k]) for k, x in self.data.items())
+        ours, theirs = ((x.primal, x.targets, x.kernels) for x in (self, other))
+        return ours == theirs and _is_same(self.data, other.data)
 
     def __hash__(self) -> int:
         return hash((self._name, self.targets, frozenset(self.data)))
@@ -185,6 +185,13 @@ class Variant(Model):
 
 
 def _is_same(a: Any, b: Any) -> bool:
+    """Compare two pieces of data, which may hold arrays."""
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_is_same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_is_same, a, b))
     if sparse.issparse(a) or sparse.issparse(b):
         return sparse.issparse(a) and sparse.issparse(b) and a.shape == b.shape and not (a != b).nnz
-    return a is b or np.array_equal(a, b)
+    with suppress(Exception):  # an object's == need not give a truth value, as CVXPY's does not
+        return a is b or np.array_equal(a, b)
+    return False

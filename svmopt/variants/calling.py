@@ -126,7 +126,10 @@ def _missing_number(program: cp.Problem, C: float) -> str | None:
 
 def term(expression: Any) -> str:
     """Return an expression or a constraint on one short line, much as the user wrote it."""
-    text = str(expression)
+    try:
+        text = str(expression)
+    except TypeError:  # CVXPY cannot print an index such as w[None]
+        text = f"{type(expression).__name__}(…)"
     for pattern, spelling in _SPELLINGS.items():
         text = re.sub(pattern, spelling, text)  # type: ignore[call-overload]
     return short(text)

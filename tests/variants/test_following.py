@@ -74,6 +74,7 @@ FOLLOWED = {
     "identity": lambda X, w: X @ (np.eye(X.shape[1]) @ w),
     "column": lambda X, w: (X @ w[:, None])[:, 0],
     "broadcast w": lambda X, w: cp.sum(cp.multiply(X, w), axis=1),
+    "w as a row": lambda X, w: cp.sum(cp.multiply(X, w[None]), axis=1),
     "own column": lambda X, W: cp.sum(cp.multiply(X, W.T[CLASS]), axis=1),
     "own column, transposed": lambda X, W: cp.sum(cp.multiply(W[:, CLASS], X.T), axis=0),
     "total": lambda X, W: X @ W[:, 0] + cp.sum(cp.multiply(X, W.T[CLASS])),

@@ -175,6 +175,8 @@ def test_variants_are_equal_if_their_parts_are():
         assert {model, twin, pickle.loads(pickle.dumps(twin))} == {model}
         assert twin.primal is listed.fair
     assert model != Variant(listed.fair, s=1 - MORE["s"], c=0.1)
+    nested = Variant(listed.fair, s={"groups": [np.ones(2), sparse.eye_array(3)]})
+    assert nested == copy.deepcopy(nested) != model
     assert Variant(listed.twin) != SOFT != Variant(listed.soft_margin, targets="real")
     assert repr(model) == "Variant(fair, s=..., c=0.1)"
 
