@@ -5,6 +5,7 @@ product B[j, j′]·K[i, i′]. Each vector is a combination of atoms, with expl
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -168,7 +169,13 @@ class MixedGram:
 
     def product_work(self, rows: int, columns: int) -> float:
         """Return the multiplications that take as long as a product of this shape."""
-        return sum(each.terms * each.gram.product_work(rows, columns) for each in self.mixtures)
+        return sum(
+            each.gram.product_work(
+                min(math.ceil(rows * each.terms), each.gram.n * len(each.B)),
+                min(math.ceil(columns * each.terms), each.gram.n),
+            )
+            for each in self.mixtures
+        )
 
 
 def long_terms(mixture: Mixture, uses: Rows, long: Rows) -> tuple[Matrix, Matrix]:

@@ -23,9 +23,9 @@ def test_a_polish_far_from_the_optimum_does_not_recompute_the_violating_rows(mon
     monkeypatch.setattr(decomposition, "_PAUSE_WORK", 1e8)  # pause as on a far larger problem
     renew, polish, renewed, per_polish = State._renew, stages.polish, [], []
 
-    def counted(state, run):
+    def counted(state, run, **options):
         renewed.clear()
-        polish(state, run)
+        polish(state, run, **options)
         per_polish.append(sum(renewed))
 
     monkeypatch.setattr(
@@ -40,8 +40,8 @@ def test_a_polish_far_from_the_optimum_does_not_recompute_the_violating_rows(mon
 def test_a_settled_free_set_fills_no_cache_while_most_active_rows_are_at_a_bound(monkeypatch):
     sweep, kept = decomposition.Decomposition.sweep, []
 
-    def as_if_settled(self, wanted, settled):
-        result = sweep(self, wanted, settled=True)
+    def as_if_settled(self, wanted, settled, most):
+        result = sweep(self, wanted, settled=True, most=most)
         kept.append(self.cache._used)
         return result
 

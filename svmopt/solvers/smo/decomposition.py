@@ -44,11 +44,11 @@ class Decomposition:
         size = min(run.cache_size * 2**20 / 4, len(state.beta) ** 2)
         self._memory = np.empty(int(size), np.float32)  # pages are taken as they are first written
 
-    def sweep(self, wanted: float, *, settled: bool) -> Sweep:
+    def sweep(self, wanted: float, *, settled: bool, most: float = math.inf) -> Sweep:
         """Cut the worst violation towards `wanted` times itself, in a bounded number of steps.
 
         Until the free set has `settled`, a large sweep stops early, so that more rows can be left
-        out.
+        out. It is stuck if it takes more than `most` multiplications.
         """
         state, everyone = self.state, np.arange(len(self.state.beta))
         violation = state.worst_violations()
@@ -63,7 +63,7 @@ class Decomposition:
         if len(state.free) > _BUSY * len(cache.active):
             cache.patience = cache.least_patience
         cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
-        stuck = not self._descend(cache, target)
+        stuck = not self._descend(cache, target, most)
         state.error[cache.active] += cache.error
         if not self.run.expired() or state.w is not None:  # w must follow, and costs little
             moved = np.flatnonzero(state.beta != before)
@@ -84,7 +84,7 @@ class Decomposition:
             last = self.cache = RowCache(self.state, active, self._memory)
         return last
 
-    def _descend(self, cache: RowCache, target: float) -> bool:
+    def _descend(self, cache: RowCache, target: float, most: float) -> bool:
         """Optimise working sets in turn; return False if the steps run out."""
         active, chosen = cache.active, cache.active[:0]
         if len(active) <= WHOLE:
@@ -92,8 +92,10 @@ class Decomposition:
         for _ in range(_VISITS * (len(active) // _WORKING_SET + 1)):
             up, down = self.state.violations(active)
             worst = max(up.max(), down.max())
-            if worst <= target or cache.work > _PAUSE_WORK or self.run.expired():
+            if worst <= target or self.run.expired():
                 return True
+            if cache.work > (most if most < math.inf else _PAUSE_WORK):
+                return most == math.inf
             chosen = _working_set(up.copy(), down.copy(), chosen)
             partnered = self._partnered(active, chosen, up, down)
             self._optimise(cache, partnered, max(_INNER * worst, target / 2))

@@ -5,10 +5,12 @@ rows gives those digits at once. If it meets a bound, that row is fixed and the 
 A small ridge makes a singular system solvable: the step then runs along the null space to a bound.
 """
 
+import math
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from svmopt.base.arrays import Index, Matrix, Vector
+from svmopt.base.arrays import EPSILON, Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.base.threads import blas_for
 from svmopt.solvers.active_set import (
@@ -19,19 +21,34 @@ from svmopt.solvers.active_set import (
     rebalance,
 )
 from svmopt.solvers.run import Run
+from svmopt.solvers.smo.conjugate import DEEPEST, RANK, conjugate_step
 from svmopt.solvers.smo.state import State
 
 MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
 _GROUP_WEIGHT = 2  # rows that cost as much as a group does
+_STEPS_PER_DIGIT = 3  # of conjugate gradients
 _ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals are known afterwards
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
 
-def polish_work(state: State) -> float:
-    """Return the multiplications that take as long as a polish."""
+def polish_work(state: State, fall: float) -> float:
+    """Return the multiplications that a polish takes, where the gap must `fall` so far."""
     free, groups = _movable(state, state.free)
-    size = len(free) + _GROUP_WEIGHT * groups * (groups > 2)
-    return size**3 / 3 + 600 * size**2  # the factor, and the rows that are fixed after it
+    return min(_direct_work(len(free), groups), _conjugate_work(state, free, fall))
+
+
+def _direct_work(free: int, groups: int) -> float:
+    size = free + _GROUP_WEIGHT * groups * (groups > 2)
+    factor, fixing = size**3 / 3, 600 * size**2
+    return factor + fixing if free <= MOST_FREE else math.inf
+
+
+def _conjugate_work(state: State, free: Index, fall: float) -> float:
+    if np.count_nonzero(state.signed.ridge[free]) <= MOST_FREE:
+        return math.inf
+    steps = _STEPS_PER_DIGIT * -math.log10(max(fall, DEEPEST))
+    products = steps * state.signed.gram.product_work(len(free), len(free))
+    return products + 2 * len(free) * RANK**2
 
 
 def _movable(state: State, free: Index) -> tuple[Index, int]:
@@ -43,31 +60,51 @@ def _movable(state: State, free: Index) -> tuple[Index, int]:
     return free[members[group] > 1], int((members > 1).sum())
 
 
-def polish(state: State, run: Run, free: Index | None = None) -> None:
-    """Move the free multipliers, or just those given, to their best values given the others."""
+def polish(state: State, run: Run, free: Index | None = None, fall: float = EPSILON) -> None:
+    """Move the free multipliers, or just those given, to their best values given the others.
+
+    Conjugate gradients stop once the gradient has fallen by `fall`.
+    """
     free, groups = _movable(state, state.free if free is None else free)
-    if not 0 < len(free) <= MOST_FREE:
+    direct, conjugate = _direct_work(len(free), groups), _conjugate_work(state, free, fall)
+    if not len(free) or direct == conjugate == math.inf:
         return
     group = np.unique(state.signed.group[free], return_inverse=True)[1]
-    A = (group == np.arange(groups)[:, None]).astype(float)  # the equalities are A·step = 0
-    state.sharpen(free)
+    worst = state.worst_violations()
+    state.sharpen(free, 0 if direct <= conjugate else max(fall, DEEPEST) * worst[free].max())
     accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
-    gradient -= (A @ gradient / A.sum(axis=1)) @ A  # a multiple of A changes just the rounding
+    if groups:  # a constant in a group changes just the rounding
+        gradient -= (np.bincount(group, gradient) / np.bincount(group))[group]
+    beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
+    if direct <= conjugate:
+        step = _newton_step(state, run, free, gradient, group, groups)
+    else:
+        step = conjugate_step(state, run, free, gradient, fall)
+    if step.any() and np.isfinite(step).all():
+        at_bound, inside = (
+            [step == lower - beta, step == upper - beta],
+            (beta + step).clip(lower, upper),
+        )
+        state.beta[free] = np.select(at_bound, [lower, upper], inside)
+        state.spread(free, step, np.sum(step * gradient), np.arange(len(state.beta)), accuracy)
+
+
+def _newton_step(
+    state: State, run: Run, free: Index, gradient: Vector, group: Index, groups: int
+) -> Vector:
+    A = (group == np.arange(groups)[:, None]).astype(float)  # the equalities are A·step = 0
     K, n = state.block(free), len(free)
     with blas_for(n**3 / 6):
         if (R := factor(K, A)) is None:
-            return
+            return np.zeros(n)
         Z = solve_triangular(R, np.vstack([A, gradient]).T, trans="T", check_finite=False).T.copy()
-    beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
-    least, most, step = lower - beta, upper - beta, np.zeros(n)
-    rows, d, deletions = np.arange(n), np.zeros(n), int(_WORK_PER_CALL / R.size) + groups + 1
+    least, most = state.lower[free] - state.beta[free], state.upper[free] - state.beta[free]
+    rows, step, d = np.arange(n), np.zeros(n), np.zeros(n)
+    deletions = int(_WORK_PER_CALL / R.size) + groups + 1
     while _walk(R, Z, rows, group, least, most, step, d, deletions) and not run.expired():
         pass
-    if np.isfinite(step).all():
-        inside = np.clip(beta + step, lower, upper)
-        state.beta[free] = np.select([step == least, step == most], [lower, upper], inside)
-        state.spread(free, step, float(step @ gradient), np.arange(len(state.beta)), accuracy)
+    return step
 
 
 @cached_njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)

@@ -15,6 +15,7 @@ _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
 AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a polish costs no more than a sweep
+_TRIAL = 0.4  # of a polish's work: what a sweep gets to show that it can do without one
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
@@ -27,7 +28,7 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
     decomposition, settled = Decomposition(state, run), False
     for _ in range(_MOST_STAGES):
         before = state.free
-        stuck, price = decomposition.sweep(wanted(), settled=settled)
+        stuck, price = decomposition.sweep(wanted(), settled=settled, most=_budget(state, wanted()))
         free = state.free
         # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
         if len(free) <= _SMALL and (state.signed.curved or len(state.beta) <= WHOLE):
@@ -37,7 +38,17 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         yield
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
         chance = 1 if settled else _CHURN  # that a polish now is the last
-        worthwhile = polish_work(state) < chance * price * -math.log(max(wanted(), EPSILON))
-        if len(free) <= MOST_FREE and (stuck or worthwhile):
-            polish(state, run)
+        fall = max(wanted(), EPSILON)
+        worthwhile = polish_work(state, fall) < chance * price * -math.log(fall)
+        if worthwhile or (stuck and polish_work(state, fall) < math.inf):
+            polish(state, run, fall=fall)
             yield
+
+
+def _budget(state: State, fall: float) -> float:
+    """Return the work after which a sweep counts as stuck.
+
+    Beside very many squares, a working set may move a bounded multiplier only a little of its way.
+    """
+    squares = np.count_nonzero(state.signed.ridge[state.free]) if state.signed.curved else 0
+    return _TRIAL * polish_work(state, max(fall, EPSILON)) if squares > MOST_FREE else math.inf
