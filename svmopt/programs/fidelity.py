@@ -20,6 +20,7 @@ from svmopt.programs.layout import Reduction
 from svmopt.programs.refusals import name_of
 
 _ACCURACY = 1e-6  # of the solve that makes the added columns tight
+_FINER = 1e-10  # for a second look: beside a large objective, that solve leaves small columns loose
 _DIFFERENT = 1e-3  # of the terms: far above that accuracy, even at the steep edge of a domain
 _DIFFERENT_IF_EXPLICIT = 1e-9  # where nothing is solved, and just the order of the sums differs
 _PULL = 10.0  # towards the random point, against slopes of about 1
@@ -43,6 +44,9 @@ def refuse_unfaithful(program: cp.Problem, reduction: Reduction) -> None:
                 "nothing can rest on it; state the program with other atoms"
             )
         if not found.any():
+            continue
+        finer = complete(point, rescale=False, accuracy=_FINER)
+        if np.isfinite(finer).all() and not _differences(program, reduction, finer, units).any():
             continue
         again = _differences(program, reduction, complete(point, rescale=True), units)
         for k in np.flatnonzero(abs(found - again) < _REPEATED * abs(found))[:1]:
@@ -81,7 +85,7 @@ def _completion(reduction: Reduction, units: Vector) -> Callable[..., Vector]:
     with a pull towards the target. The point is ∞ if that is unbounded, and NaN if it fails.
     """
     if reduction.is_explicit:
-        return lambda target, rescale: reduction.completed(target)
+        return lambda target, **_: reduction.completed(target)
     data, added, stated = reduction.conic, reduction.added, reduction.stated
     P, c, A = rescaled(data.P, added, added), added * data.c, data.A
     weight = 1 / (max(abs(c * units).max(), (P.diagonal() * units**2).max()) or 1)
@@ -95,9 +99,9 @@ def _completion(reduction: Reduction, units: Vector) -> Callable[..., Vector]:
     moving = rescaled(A, np.ones(len(b)), ~held)
     moving.eliminate_zeros()
 
-    def complete(target: Vector, rescale: bool) -> Vector:
+    def complete(target: Vector, rescale: bool, accuracy: float = _ACCURACY) -> Vector:
         tightening = Conic(P, c - pull * target, moving, b - A @ (held * target), cones)
-        found = solved(tightening, _ACCURACY, scales=equilibration(tightening) if rescale else None)
+        found = solved(tightening, accuracy, scales=equilibration(tightening) if rescale else None)
         failed = np.inf if found.status == "DualInfeasible" else np.nan
         x = np.where(held, target, found.x)
         return x if found.status == "Solved" else np.full(len(target), failed)

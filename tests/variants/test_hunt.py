@@ -176,6 +176,10 @@ def test_every_verdict_is_true(seed):
     assert not examined(seed)[1]
 
 
+def test_a_large_objective_does_not_make_a_faithful_reduction_look_wrong():
+    assert Reference(drawn(1007)).high < np.inf
+
+
 def test_the_hunt_catches_a_lower_bound_that_is_too_high():
     true = checker.lower_bound
 
