@@ -155,6 +155,8 @@ class Variant(Model):
     def _slacks(self, margins: Vector, numbers: Numbers) -> NoReturn:
         raise InputError('a variant\'s slacks are its variable named "xi"; see Solution.values')
 
+    _primal = _slacks = _form  # type: ignore[assignment]
+
     def __getstate__(self) -> dict[str, Any]:
         data = {k: stored(v) if inspect.isfunction(v) else v for k, v in self.data.items()}
         return vars(self) | {"_primal": stored(self._primal), "data": data}

@@ -8,7 +8,7 @@ from scipy import sparse
 from svmopt.base.arrays import ROUNDING, ratio
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import refuse_program
-from svmopt.problem import Problem, data_of, is_linear
+from svmopt.problem import Problem, data_of, is_linear, is_variant
 from svmopt.solution import Solution
 from svmopt.solvers.run import Start
 from svmopt.standard.form import Form
@@ -17,6 +17,8 @@ from svmopt.standard.form import Form
 def warm_start(problem: Problem, form: Form, start: Solution) -> Start:
     """Return the earlier α carried over to the problem's C, and its scores if they still hold."""
     refuse_program(start, "a Solution to start from")
+    if isinstance(start, Solution) and is_variant(start.problem):
+        raise InputError("start must be a solution of a built-in model, not of a variant")
     if not isinstance(start, Solution) or len(start.alpha) != len(problem.y):
         raise InputError(f"start must be a Solution with the problem's {len(problem.y)} rows")
     if not np.isfinite(start.alpha).all():

@@ -27,6 +27,7 @@ from svmopt.variants.standin import LONGEST, Unfollowed
 _NOISE = 1e-11  # of a column's largest entry: what a sum that should cancel may leave in it
 _EVEN = 1e3  # how far the lengths of a group's vectors may differ, once its coefficients are equal
 _DAMPING = 1e-13  # of a diagonal, as equations may repeat each other
+_CANCELLINGS = 8  # rounds, in each of which one multiplier of a row may move
 _FEW_EQUATIONS = 64
 MAX_LONG_ENTRIES = 20_000_000  # multipliers times long combinations; each takes 32 bytes, twice
 
@@ -69,9 +70,16 @@ class KernelDual:
         """Cancel what the objective itself puts in w, and then meet the groups' equations."""
         dual = self.reduced
         fixed = np.concatenate([dual.c @ each.L for each in self.qp.penalties.values()])
-        wanted = -(on_scores @ fixed) / np.where(lengths, lengths, 1) ** 2
-        # If a row has several multipliers, those with no finite bound could cancel it many times.
-        zeta = np.where(np.isinf(dual.lower), 0, wanted).clip(dual.lower, dual.upper)
+        zeta = np.zeros(len(lengths)).clip(dual.lower, dual.upper)
+        for _ in range(_CANCELLINGS):
+            slope = on_scores @ (fixed + zeta @ on_scores) / np.where(lengths, lengths, 1) ** 2
+            best = (zeta - slope).clip(dual.lower, dual.upper)
+            gain = lengths**2 * (slope**2 - (best - zeta + slope) ** 2)
+            order = np.argsort(-gain, kind="stable")[: np.sum(gain > _NOISE**2 * (fixed @ fixed))]
+            if not len(order):
+                break
+            chosen = order[disjoint(on_scores[order].T, rounds=1)]
+            zeta[chosen] = best[chosen]
         return self._meeting_groups(zeta, lengths)
 
     def _meeting_groups(self, zeta: Vector, reluctance: Vector) -> Vector:

@@ -25,10 +25,13 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
     if warm and len(state.free) <= _PREDICTED:  # the old free set is the best guess at the new one
         polish(state, run)
         yield
-    decomposition, settled = Decomposition(state, run), False
+    decomposition, settled, crawls = Decomposition(state, run), False, False
     for _ in range(_MOST_STAGES):
         before = state.free
-        stuck, price = decomposition.sweep(wanted(), settled=settled, most=_budget(state, wanted()))
+        most = _budget(state, wanted())
+        is_deep = settled and not (crawls and most < math.inf)
+        stuck, price = decomposition.sweep(wanted(), settled=is_deep, most=most)
+        crawls |= stuck
         free = state.free
         # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
         if len(free) <= _SMALL and (state.signed.curved or len(state.beta) <= WHOLE):
@@ -40,7 +43,8 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         chance = 1 if settled else _CHURN  # that a polish now is the last
         fall = max(wanted(), EPSILON)
         worthwhile = polish_work(state, fall) < chance * price * -math.log(fall)
-        if worthwhile or (stuck and polish_work(state, fall) < math.inf):
+        needed = stuck or (crawls and most < math.inf)
+        if worthwhile or (needed and polish_work(state, fall) < math.inf):
             polish(state, run, fall=fall)
             yield
 
