@@ -62,8 +62,9 @@ def eliminated(conic: Conic, scored: Mask) -> Eliminated:
     dual = Eliminated(
         conic.A, conic.b, conic.c, lower, np.full(m, np.inf), identity, np.zeros(m), equations
     )
-    keep = ~_idle_bounds(conic, squares > 0)
-    _substitute(dual, identity[:, keep], np.zeros(m), keep)
+    _merge_copies(dual, squares > 0)
+    keep = ~_idle_bounds(dual, squares > 0)
+    _substitute(dual, sparse.eye_array(len(keep), format="csr")[:, keep], 0.0 * keep, keep)
     rng = np.random.default_rng(0)
     for _ in range(_MOST_ROUNDS):
         counts = np.bincount(dual.A.indices, minlength=len(dual.c))
@@ -75,14 +76,35 @@ def eliminated(conic: Conic, scored: Mask) -> Eliminated:
     return dual
 
 
-def _idle_bounds(conic: Conic, squared: Mask) -> Mask:
+def _merge_copies(dual: Eliminated, squared: Mask) -> None:
+    """Take out each column that a square copies, as CVXPY squares ξ through a t = ξ.
+
+    The copy's multiplier has no bounds, so it can follow from any number of others.
+    """
+    kinds = dual.A.astype(bool) @ np.column_stack([dual.equations, squared]).astype(int)
+    is_copy = np.isinf(dual.lower) & (np.diff(dual.A.indptr) == 2) & (kinds == 1).all(axis=1)
+    rows = np.flatnonzero(is_copy)
+    rows = rows[disjoint(dual.A[rows].T, rounds=1)]
+    entries = sparse.coo_array(dual.A[rows])
+    columns, a = (part[dual.equations[entries.col]] for part in (entries.col, entries.data))
+    m, table = len(dual.b), sparse.hstack([dual.A, -dual.b[:, None]], format="csr")
+    tight, never = rescaled(table[rows], 1 / a, np.ones(table.shape[1])), np.zeros(len(a), bool)
+    dual.rounds.append(_Round(columns, tight, tight, np.sign(a), (never, never)))
+    pivots = sparse.csr_array((-1 / a, (rows, np.arange(len(a)))), shape=(m, len(a)))
+    keep = ~np.isin(np.arange(m), rows)
+    step = sparse.csr_array(sparse.eye_array(m) + pivots @ dual.A[:, columns].T)[:, keep]
+    dual.equations[columns] = False
+    _substitute(dual, step, pivots @ dual.c[columns], keep, columns)
+
+
+def _idle_bounds(dual: Eliminated, squared: Mask) -> Mask:
     """Return the rows ξ ≥ 0 for a ξ that costs just its square, and that nothing pushes down."""
-    A, inequality = sparse.coo_array(conic.A), of_kind(conic.cones, "nonneg")
+    A = sparse.coo_array(dual.A)
     row, column = A.coords
-    pushed_down = np.bincount(column, (A.data > 0) | ~inequality[row], len(squared)) > 0
-    idle = np.zeros(len(conic.b), bool)
-    idle[row[(squared & ~pushed_down & (conic.c == 0))[column]]] = True
-    return idle & (np.diff(conic.A.indptr) == 1) & (conic.b == 0)
+    pushed_down = np.bincount(column, (A.data > 0) | (dual.lower[row] < 0), len(squared)) > 0
+    idle = np.zeros(len(dual.b), bool)
+    idle[row[(squared & ~pushed_down & (dual.c == 0))[column]]] = True
+    return idle & (np.diff(dual.A.indptr) == 1) & (dual.b == 0)
 
 
 def disjoint(A: Rows, rounds: int = _MOST_ROUNDS) -> Mask:
