@@ -79,7 +79,8 @@ def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors]) -> Lo
         on_span = times(penalty.L.T.tocsr(), -slope, error)
         on_span = tuple(each.reshape(span.shape[0], -1, order="F") for each in on_span)
         gammas[k], doubt = times(span.T.tocsr(), *on_span)
-        squares += (1 + 2 * ROUNDING) * _length(known[k], penalty, gammas[k], doubt) ** 2 / 2
+        length = _length(known[k], penalty, gammas[k], doubt)
+        squares += (1 + 2 * ROUNDING) * length * length / 2  # ** would raise on an overflow
     constant = qp.reduction.constant
     bound += constant - squares - ROUNDING * (abs(bound) + abs(constant) + squares)
     return Lower(bound if math.isfinite(bound) else -math.inf, point.z, gammas, squares)
@@ -101,7 +102,7 @@ def _length(V: Vectors, penalty: Penalty, gamma: Matrix, doubt: Matrix) -> float
         cross_error = np.sum(abs(e) @ abs(G) * (V.errors + rounding * abs(V.scores)))
         lost = squared.error + 2 * cross_error + (lengths @ abs(e) @ unit) ** 2
         lost += 2 * B_error * abs(squared.value)
-        if lost <= _TIGHT * squared.value:
+        if lost <= _TIGHT * squared.value < math.inf:
             misplaced = sum_rounding(len(B)) * lengths @ abs(gamma) @ abs(B) @ unit  # in γB
             return float(np.sqrt(squared.value + 2 * cross + lost) + misplaced + doubted)
     squared = V.space.vectors(gamma).squared_length(B, B_error)
