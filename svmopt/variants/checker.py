@@ -31,7 +31,7 @@ from svmopt.variants.spaces import Vectors
 from svmopt.variants.tracing import times
 
 _LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
-_TIGHT = 3e-11  # the most, as a share, that a bound may lose to save a product with the kernel
+_TIGHT = 0.03  # of tol: the most that a bound may lose to save a product with the kernel
 _NEAR_ZERO = 1e-5  # what solvers leave of an optimum of 0, in ordinary units
 _IF_ZERO = "if the optimum is 0, as the bounds allow, pass atol="
 GRADE = "for data within rounding, trusting CVXPY's reduction"
@@ -60,7 +60,7 @@ def scale_of(qp: KernelQP, f: float) -> float:
     return min(abs(f), max(abs(f - constant), _LEAST_SCALE * abs(constant)))
 
 
-def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors]) -> Lower:
+def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors], tol: float) -> Lower:
     """Return the bound from the witness's multipliers, repaired if they need it.
 
     `known` is any V. If it is the one that they give, its scores save a product with the kernel.
@@ -79,14 +79,14 @@ def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors]) -> Lo
         on_span = times(penalty.L.T.tocsr(), -slope, error)
         on_span = tuple(each.reshape(span.shape[0], -1, order="F") for each in on_span)
         gammas[k], doubt = times(span.T.tocsr(), *on_span)
-        length = _length(known[k], penalty, gammas[k], doubt)
+        length = _length(known[k], penalty, gammas[k], doubt, tol)
         squares += (1 + 2 * ROUNDING) * length * length / 2  # ** would raise on an overflow
     constant = qp.reduction.constant
     bound += constant - squares - ROUNDING * (abs(bound) + abs(constant) + squares)
     return Lower(bound if math.isfinite(bound) else -math.inf, point.z, gammas, squares)
 
 
-def _length(V: Vectors, penalty: Penalty, gamma: Matrix, doubt: Matrix) -> float:
+def _length(V: Vectors, penalty: Penalty, gamma: Matrix, doubt: Matrix, tol: float) -> float:
     """Return the most that √tr(B γᵀKγ) can be, if γ is known to within `doubt`.
 
     That is the length of γB = V + e in the norm of G. V's scores give all but the term in e²,
@@ -102,7 +102,7 @@ def _length(V: Vectors, penalty: Penalty, gamma: Matrix, doubt: Matrix) -> float
         cross_error = np.sum(abs(e) @ abs(G) * (V.errors + rounding * abs(V.scores)))
         lost = squared.error + 2 * cross_error + (lengths @ abs(e) @ unit) ** 2
         lost += 2 * B_error * abs(squared.value)
-        if lost <= _TIGHT * squared.value < math.inf:
+        if lost <= _TIGHT * tol * squared.value < math.inf:
             misplaced = sum_rounding(len(B)) * lengths @ abs(gamma) @ abs(B) @ unit  # in γB
             return float(np.sqrt(squared.value + 2 * cross + lost) + misplaced + doubted)
     squared = V.space.vectors(gamma).squared_length(B, B_error)
@@ -149,7 +149,7 @@ def judge(
     found: Bounds, answer: Evaluation, tol: float, atol: float, *, strict: bool
 ) -> Certificate:
     """Return an answer's certificate. If `strict`, no feasible point is sought near the answer."""
-    qp, lower, f = found.qp, lower_bound(*found, answer.vectors), answer.f
+    qp, lower, f = found.qp, lower_bound(*found, answer.vectors, tol), answer.f
     scale, upper = scale_of(qp, f) + atol / tol, found.upper(answer, lower, tol)
     breach = _Breach(0.0, {}, ())
     if not upper - lower.bound <= tol * scale < math.inf:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector, squared_norms
+from svmopt.base.arrays import EPSILON, Index, Mask, Matrix, Rows, Vector, squared_norms
 from svmopt.gram.mixed import MixedGram, Mixture, long_terms
 from svmopt.programs.conic import largest_at, rescaled, row_of_each
 from svmopt.programs.extended import affine, extended
@@ -183,7 +183,9 @@ class KernelDual:
         """Meet the equations to rounding, moving each multiplier by a share of its room."""
         dual, equations = self.reduced, np.append(self._grouped, self._others)
         E, c = sparse.csr_array(dual.A[:, equations].T), extended(dual.c[equations])
-        room = np.minimum(zeta - dual.lower, dual.upper - zeta).clip(max=abs(zeta).max(initial=0))
+        size = abs(zeta).max(initial=0)
+        zeta = self._snapped(zeta, EPSILON * size)
+        room = np.minimum(zeta - dual.lower, dual.upper - zeta).clip(max=size)
         S = sparse.csc_array(E @ sparse.diags_array(room) @ E.T)
         S += sparse.diags_array(np.where(S.diagonal() > 0, _DAMPING * S.diagonal(), 1))
         if not len(equations) or not np.isfinite(S.data).all():
@@ -193,10 +195,13 @@ class KernelDual:
         solve = splu(S, order, diag_pivot_thresh=0).solve
         for _ in range(2):
             step = room * (solve(-affine(E, extended(zeta), c)[0].high) @ E)
-            zeta = (zeta + step).clip(dual.lower, dual.upper)
-            zeta = np.where(zeta - dual.lower < _NOISE * abs(step), dual.lower, zeta)
-            zeta = np.where(dual.upper - zeta < _NOISE * abs(step), dual.upper, zeta)
+            zeta = self._snapped(zeta + step, _NOISE * abs(step))
         return zeta
+
+    def _snapped(self, zeta: Vector, near: Vector | float) -> Vector:
+        """Put on its bound what is beyond or near it, as a speck would break its equation."""
+        lower, upper = self.reduced.lower, self.reduced.upper
+        return np.select([zeta - lower <= near, upper - zeta <= near], [lower, upper], zeta)
 
 
 def _without_noise(A: Rows, equations: Mask) -> Rows:

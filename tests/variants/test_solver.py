@@ -128,6 +128,7 @@ def test_many_squares_are_solved_by_conjugate_gradients(monkeypatch):
     monkeypatch.setattr(polish, "conjugate_step", lambda *a: steps.append(a) or step(*a))
     for module in (polish, stages):
         monkeypatch.setattr(module, "MOST_FREE", 500)
+    monkeypatch.setattr(stages, "_TRIAL", 1e8)
     assert certify(solve(posed(listed.laplacian, 600, RBF(0.1)), "smo")).ok
     assert steps
 

@@ -33,7 +33,8 @@ class RowCache:
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
         # Most rows move a few times and stop. One is kept once recomputing has cost as much.
         work = max(state.signed.gram.product_work(1, 1), _LEAST_WORK)
-        self.least_patience = 1 + state.signed.fill_work / work
+        line = max(state.signed.gram.product_work(n, 1), _LEAST_WORK)
+        self.least_patience = 1 + n * state.signed.fill_work / line
         self.patience = self.least_patience + _WRITE_WORK / work
 
     def effect(self, moved: Index, step: Vector, accuracy: float) -> Vector:

@@ -15,7 +15,7 @@ _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
 AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a polish costs no more than a sweep
-_TRIAL = 0.4  # of a polish's work: what a sweep gets to show that it can do without one
+_TRIAL = 5e10  # multiplications, two seconds, in which a sweep may show that it does not crawl
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
 
@@ -28,8 +28,10 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
     decomposition, settled, crawls = Decomposition(state, run), False, False
     for _ in range(_MOST_STAGES):
         before = state.free
-        most = _budget(state, wanted())
-        is_deep = settled and not (crawls and most < math.inf)
+        # Beside very many squares, a working set may move a bounded multiplier just a little.
+        has_squares = np.count_nonzero(state.signed.ridge[before]) > MOST_FREE
+        most = _TRIAL if has_squares else math.inf
+        is_deep = settled and not (crawls and has_squares)
         stuck, price = decomposition.sweep(wanted(), settled=is_deep, most=most)
         crawls |= stuck
         free = state.free
@@ -43,16 +45,7 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         chance = 1 if settled else _CHURN  # that a polish now is the last
         fall = max(wanted(), EPSILON)
         worthwhile = polish_work(state, fall) < chance * price * -math.log(fall)
-        needed = stuck or (crawls and most < math.inf)
+        needed = stuck or (crawls and has_squares)
         if worthwhile or (needed and polish_work(state, fall) < math.inf):
             polish(state, run, fall=fall)
             yield
-
-
-def _budget(state: State, fall: float) -> float:
-    """Return the work after which a sweep counts as stuck.
-
-    Beside very many squares, a working set may move a bounded multiplier only a little of its way.
-    """
-    squares = np.count_nonzero(state.signed.ridge[state.free]) if state.signed.curved else 0
-    return _TRIAL * polish_work(state, max(fall, EPSILON)) if squares > MOST_FREE else math.inf
