@@ -26,7 +26,7 @@ from svmopt.solvers.smo.state import State
 
 MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
 _GROUP_WEIGHT = 2  # rows that cost as much as a group does
-_STEPS_PER_DIGIT = 3  # of conjugate gradients
+_STEPS_PER_DIGIT = 10  # of conjugate gradients, with the fixing of multipliers counted in
 _ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals are known afterwards
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
