@@ -89,4 +89,4 @@ def row(*cells: object) -> None:
 
 def speedup(peer: Result | None, ours: Result | None) -> str:
     """Return how many times faster we are."""
-    return f"{peer.seconds / ours.seconds:.2g}×" if peer and ours else "–"
+    return f"{float(format(peer.seconds / ours.seconds, '.2g')):g}×" if peer and ours else "–"

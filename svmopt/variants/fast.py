@@ -29,6 +29,7 @@ from svmopt.variants.tracing import traced
 
 _MULTIPLIERS_PER_FEATURE = 5  # with fewer, linear features are as kind to SMO as a kernel's
 _PATIENCE = 25  # stages in which the gap must halve, while there may be another way
+_FAR = 0.5  # a relative gap that says nothing
 _CHECKS = 6  # iterates that the checker may reject, before SMO's estimates are given up on
 
 Outcome = tuple[Numbers, Certificate | None]
@@ -37,9 +38,11 @@ Outcome = tuple[Numbers, Certificate | None]
 def nearer(new: Outcome, old: Outcome | None) -> Outcome:
     """Return the outcome that is nearer to certified."""
 
-    def rank(outcome: Outcome) -> tuple[bool, float]:
-        found = outcome[1]
-        return not found, math.inf if found is None else float(np.fmin(shortfall(found), math.inf))
+    def rank(outcome: Outcome) -> tuple[bool, float, float]:
+        if (found := outcome[1]) is None:
+            return True, math.inf, math.inf
+        # At an optimum of 0 every relative gap is large, and the gap itself must decide.
+        return not found, np.fmin(shortfall(found), _FAR), np.fmin(found.gap, math.inf)
 
     return new if old is None else min(old, new, key=rank)
 
