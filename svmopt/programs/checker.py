@@ -32,6 +32,7 @@ class Checked:
     z: Vector  # 0 for a primal point
     objective: float
     epsilon: float  # a grade, or ∞ if the point meets neither
+    is_untested: bool = False  # whether just its size keeps it from the first grade
 
 
 def checked_primal(data: Conic, x: Extended, s: Extended) -> Checked:
@@ -39,12 +40,14 @@ def checked_primal(data: Conic, x: Extended, s: Extended) -> Checked:
     residual, terms = affine(data.A, x, s.plus(-data.b))
     epsilon = _grade(residual.high, terms + abs(data.b))
     identity = sparse.eye_array(len(data.b), format="csr")
-    if epsilon == AS_GIVEN and magnifies([data.A, identity], [x.high, s.high], data.b):
-        epsilon = WITHIN_ROUNDING
+    doubt = epsilon == AS_GIVEN and magnifies([data.A, identity], [x.high, s.high], data.b)
+    epsilon = WITHIN_ROUNDING if doubt or doubt is None else epsilon
     Px, _ = affine(data.P, x, extended(2 * data.c))
     objective = inner(x, Px).high[0] / 2
     inside = epsilon < math.inf and in_cones(data.cones, s, dual=False)
-    return Checked(x.high, np.zeros(len(data.b)), objective, epsilon if inside else math.inf)
+    return Checked(
+        x.high, np.zeros(len(data.b)), objective, epsilon if inside else math.inf, doubt is None
+    )
 
 
 def checked_dual(data: Conic, x: Extended, z: Extended, finest: float = AS_GIVEN) -> Checked:
@@ -52,11 +55,11 @@ def checked_dual(data: Conic, x: Extended, z: Extended, finest: float = AS_GIVEN
     Px, curvature_terms = affine(data.P, x, extended(0 * data.c))
     residual, terms = affine(At := data.A.T.tocsr(), z, Px.plus(data.c))
     epsilon = max(_grade(residual.high, curvature_terms + abs(data.c) + terms), finest)
-    if epsilon == AS_GIVEN and magnifies([data.P, At], [x.high, z.high], data.c):
-        epsilon = WITHIN_ROUNDING
+    doubt = epsilon == AS_GIVEN and magnifies([data.P, At], [x.high, z.high], data.c)
+    epsilon = WITHIN_ROUNDING if doubt or doubt is None else epsilon
     objective = -math.fsum(np.append(np.divide(inner(x, Px), 2), inner(z, extended(data.b))))
     inside = epsilon < math.inf and in_cones(data.cones, z, dual=True)
-    return Checked(x.high, z.high, objective, epsilon if inside else math.inf)
+    return Checked(x.high, z.high, objective, epsilon if inside else math.inf, doubt is None)
 
 
 def _grade(residual: Vector, terms: Vector) -> float:

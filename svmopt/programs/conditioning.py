@@ -25,8 +25,11 @@ _ROUNDS = 3  # of setting such rows aside; each may magnify, so a long chain mus
 _MOST_ENTRIES = 4_000_000  # of the equations, held dense; their two ranks then take a few seconds
 
 
-def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool:
-    """Say whether Mv = ±offset may magnify a residual, with v's entries that are 0 held there."""
+def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool | None:
+    """Say whether Mv = ±offset may magnify a residual, with v's entries that are 0 held there.
+
+    The answer is None if the equations are too many to test.
+    """
     M, v = sparse.hstack(blocks, format="csr"), np.concatenate(parts)
     terms = abs(M) @ abs(v) + abs(offset)
     row, used = row_of_each(M), (v != 0)[M.indices]
@@ -44,7 +47,7 @@ def magnifies(blocks: list[Rows], parts: list[Vector], offset: Vector) -> bool:
     equations = M[tight]
     columns = np.unique(equations.indices[(v != 0)[equations.indices]])
     if len(tight) * max(len(tight), len(columns)) > _MOST_ENTRIES:
-        return True
+        return None
     equations = sparse.csr_array(equations[:, columns])
     if is_definite(
         unit_diagonal((equations @ equations.T).toarray())[0] - _PLAIN * np.eye(len(tight))

@@ -1,17 +1,19 @@
 """The shortest step that removes a residual, by a factorisation that does not square the matrix."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
-from svmopt.base.arrays import Index, Rows, Vector
+from svmopt.base.arrays import Index, Mask, Rows, Vector
 from svmopt.programs.conic import largest_at, row_of_each
 
 _PIVOT = 1e-3  # SuperLU keeps a diagonal pivot down to this share of its column, to limit fill
 _SMALL, _DENSE = 150, 0.05  # rows, and share of entries, with which LAPACK is the faster
+_LONG, _LONG_ROOTS, _FEW = 1000, 5, 300  # a long row's entries, also over √n; and how many
 _SPLIT = 0.375  # αβ is the damping. Any split would do in exact arithmetic; this one loses least
 
 
@@ -55,6 +57,31 @@ def _factored(diagonal: Vector, i: Index, j: Index, entries: Vector) -> Callable
     places = np.concatenate([i, j, every]), np.concatenate([j, i, every])
     K = sparse.csc_array((np.concatenate([entries, entries, diagonal]), places))
     try:
-        return splu(K, "MMD_AT_PLUS_A", _PIVOT, options={"SymmetricMode": True}).solve
+        is_long = np.diff(K.indptr) > max(_LONG, _LONG_ROOTS * n**0.5)
+        return _bordered(K, is_long) if 0 < is_long.sum() <= _FEW else _sparse(K).solve
     except RuntimeError:  # it is singular, through overflow
         return lambda r: np.nan * r
+
+
+def _sparse(K: Rows) -> Any:
+    return splu(sparse.csc_array(K), "MMD_AT_PLUS_A", _PIVOT, options={"SymmetricMode": True})
+
+
+def _bordered(K: Rows, is_long: Mask) -> Callable[[Vector], Vector]:
+    """Solve by the Schur complement of a few long rows, which would cost n² steps to order."""
+    short, long = np.flatnonzero(~is_long), np.flatnonzero(is_long)
+    inner, border = _sparse(K[short][:, short]).solve, K[short][:, long].toarray()
+    through = inner(border)
+    factors, pivots, _ = lapack.dgetrf(K[long][:, long].toarray() - border.T @ through)
+
+    def once(r: Vector) -> Vector:
+        x, first = np.empty(len(r)), inner(r[short])
+        x[long] = lapack.dgetrs(factors, pivots, r[long] - first @ border)[0]
+        x[short] = first - through @ x[long]
+        return x
+
+    def refined(r: Vector) -> Vector:
+        x = once(r)
+        return x + once(r - K @ x)
+
+    return refined

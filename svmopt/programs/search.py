@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import Mask, Vector
-from svmopt.programs.checker import Checked, checked_dual, checked_primal
+from svmopt.programs.checker import WITHIN_ROUNDING, Checked, checked_dual, checked_primal
 from svmopt.programs.cones import Cone, of_kind
 from svmopt.programs.conic import Conic, Result, equilibration, scales_for, solved
 from svmopt.programs.extended import affine, extended
@@ -155,6 +155,8 @@ class Search:
         for point in points:
             if point.epsilon < np.inf:
                 side.append(point)
+            if point.is_untested:  # no other point of this size would fare better
+                self.grade = WITHIN_ROUNDING
             if point.epsilon <= self.grade:
                 self._now = self.verdict(self.grade)
             if enough():

@@ -118,7 +118,9 @@ def certified(program):
         return checked
 
     with (
-        patch.object(search.Search, "run", lambda self: (searches.append(self), run(self))),
+        patch.object(
+            search.Search, "run", lambda self, known: (searches.append(self), run(self, known))
+        ),
         patch.object(search, "checked_primal", recording(search.checked_primal)),
         patch.object(search, "checked_dual", recording(search.checked_dual)),
     ):

@@ -11,6 +11,7 @@ from svmopt import RBF, Linear, Problem, certify, solve
 from svmopt.gram import gram_of
 from svmopt.gram.mixed import MixedGram, Mixture, long_terms
 from svmopt.models import Variant
+from svmopt.programs import search
 from svmopt.solvers.interior.general import interior_start
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo import polish, stages
@@ -155,3 +156,12 @@ def test_many_rows_are_certified_by_smo_alone_with_no_square_matrix(primal):
     tracemalloc.stop()
     assert (solution.status, solution.route) == ("converged", ("SMO",))
     assert peak < 8 * 4000**2 / 2
+
+
+def test_a_tall_conic_variant_is_certified_from_one_solve(monkeypatch):
+    monkeypatch.setattr(search, "solved", lambda *_, **__: pytest.fail("a second solve"))
+    problem = posed(listed.distance_weighted, 2000, Linear())
+    solution = solve(problem, tol=1e-6)
+    assert solution.status == "converged"
+    program = listed.distance_weighted(problem.X, problem.y, 1)
+    assert solution.objective == pytest.approx(program.solve("CLARABEL"), rel=1e-6)
