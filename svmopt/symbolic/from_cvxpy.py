@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from collections.abc import Iterator
 from typing import Any
 
 import cvxpy as cp
@@ -11,31 +10,22 @@ import sympy as sp
 from scipy import sparse
 
 from svmopt.base.errors import InputError
-from svmopt.programs.expressions import short
-from svmopt.programs.refusals import name_of, refuse_nonconvex
+from svmopt.programs.refusals import refuse_nonconvex
 from svmopt.symbolic.algebra import Call, Expr
-from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.engine import Constraint, Primal
 from svmopt.symbolic.formulas import (
-    SCALAR,
     Formula,
-    Shape,
-    arguments,
-    broadcast,
     call,
     diagonal,
     entrywise,
     of,
-    ones,
     total,
     zeros,
 )
+from svmopt.symbolic.from_cvxpy_atoms import AtomReader, bounds_of, has_domain, refusal
 from svmopt.symbolic.misreading import refuse_misreading
-from svmopt.symbolic.symbols import SMALL_SIZE, Symbols, number
+from svmopt.symbolic.symbols import SMALL_SIZE, Symbols
 
-_SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
-_NORMS = {"norm1": 1, "norm_inf": sp.oo, "normNuc": -1, "sigma_max": -sp.oo}
-_AS_THEY_STAND = {kind: name for name, atom in ATOMS.items() for kind in atom.in_cvxpy}
 _MOST_NODES = 2000  # of a program, which written as a paper would has a few dozen
 
 
@@ -51,18 +41,11 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     formulas = [objective, *(c.g for c in constraints)]
     for node, atom in reader.restricted:
         if not any(each.expr.has(atom) for each in formulas):
-            raise _refusal(node, " with the weight 0, which leaves its domain as a constraint")
+            raise refusal(node, " with the weight 0, which leaves its domain as a constraint")
     refuse_misreading(program, bounds, [objective * sign, *formulas[1:]], reader.known, symbols)
     declared = (x for x, leaf in symbols.data.items() if isinstance(leaf, cp.Parameter))
     signed = frozenset(x for x in declared if symbols.data[x].is_nonneg())
     return Primal(objective, list(symbols.variables), constraints, sign, signed)
-
-
-def _refusal(node: Any, why: str = "") -> InputError:
-    kind = type(node).__name__.removesuffix("Approx")
-    return InputError(
-        f"cannot dualize {kind}{why}, in {short(node)}; certify(program) takes any convex program"
-    )
 
 
 def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
@@ -72,51 +55,7 @@ def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
     return sp.S(int(typed)) + size * int(typed < 0)
 
 
-def bounds_of(x: cp.Variable) -> Iterator[Any]:
-    """Yield the expressions g ≥ 0 that a variable's attributes stand for."""
-    for name, value in x.attributes.items():
-        if name in _SIGNS and value:
-            yield x if _SIGNS[name] > 0 else -x
-        elif name == "bounds" and value is not None:
-            for is_lower, end in zip((True, False), x.bounds, strict=True):
-                finite = isinstance(end, cp.Expression) or np.isfinite(end)
-                if np.any(finite):
-                    excess = x - end if np.all(finite) else x[finite] - end[finite]
-                    yield excess if is_lower else -excess
-        elif value is not None and value is not False:
-            raise InputError(f"cannot dualize the variable {x.name()}, which is {name}")
-
-
-def _under_norm(x: Formula) -> tuple[Expr, Formula] | None:
-    """Return c and Z if x is c‖Z‖₂, of the whole of Z or along an axis."""
-    if not isinstance(x.factor, Call) or x.factor.name != "norm":
-        return None
-    (Z,) = arguments(x.factor)
-    is_euclidean = x.factor.options == (2,) or Z.shape == SCALAR
-    return (x.terms[x.factor,], Z) if is_euclidean else None
-
-
-def _squares(x: Formula, shape: Shape) -> Formula:
-    """Return the sums of squares that leave a shape. A squared 2-norm is itself such a sum."""
-    if _under_norm(x.T) and not _under_norm(x):
-        return _squares(x.T, (shape[1], shape[0])).T
-    if found := _under_norm(x):
-        c, Z = found
-        return _squares(Z, shape) * c**2
-    if shape == SCALAR:
-        return call("sum_squares", x, shape=SCALAR)
-    return total(call("power", x, options=(2,)), shape)
-
-
-def _has_domain(node: Any) -> bool:
-    if not isinstance(node, cp.atoms.elementwise.elementwise.Elementwise):
-        return False
-    if type(node).__name__.lower().startswith("power") and (p := float(node.p.value)).is_integer():
-        node = cp.power(node.args[0], int(p))  # `.domain` has x ≥ 0 for x**2.0; the cones do not
-    return len(node.domain) > sum(len(arg.domain) for arg in node.args)
-
-
-class _Reader:
+class _Reader(AtomReader):
     """Turns each kind of node into a formula, by a method named after its class."""
 
     def __init__(self, symbols: Symbols) -> None:
@@ -131,28 +70,13 @@ class _Reader:
                     "and matrices, not row by row"
                 )
             kind, shape = type(node).__name__.removesuffix("Approx"), self.symbols.shape(node.shape)
-            method = (
-                self._atom if kind in _AS_THEY_STAND else self._norm if kind in _NORMS else None
-            )
-            if not (method := method or getattr(self, f"_read_{kind}", None)):
-                raise _refusal(node)
+            if not (method := self._method(kind)):
+                raise refusal(node)
             found = method(node)
-            if isinstance(found.factor, Call) and not node.is_constant() and _has_domain(node):
+            if isinstance(found.factor, Call) and not node.is_constant() and has_domain(node):
                 self.restricted.append((node, found.factor))
             self.known[id(node)] = node, found if found.shape == shape else found.T
         return self.known[id(node)][1]
-
-    def constraint(self, c: Any, program: cp.Problem) -> Constraint:
-        """Return a constraint as g ≥ 0 or g = 0."""
-        kind = type(c).__name__
-        if kind == "SOC":
-            t, X = c.args
-            g = self(t - (cp.norm(X, 2, axis=c.axis) if X.ndim == 2 else cp.norm(X)))
-        elif kind in ("Inequality", "NonPos", "NonNeg", "Equality", "Zero"):
-            g = self(c.expr) * (-1 if kind in ("Inequality", "NonPos") else 1)
-        else:
-            raise InputError(f"cannot dualize {name_of(program, c)}, of the kind {kind}")
-        return Constraint(g, kind in ("Equality", "Zero"), c.label)
 
     def _read_Variable(self, node: Any) -> Formula:
         return self.symbols.leaf(node)
@@ -163,14 +87,6 @@ class _Reader:
         return self.symbols.array(node.value)
 
     # Affine maps
-
-    def _filled(self, arg: Any, node: Any) -> Formula:
-        """Broadcast as NumPy does, where a vector fills the rows of a matrix."""
-        formula = self(arg).T if arg.ndim == 1 and node.ndim == 2 else self(arg)
-        return broadcast(formula, self.symbols.shape(node.shape))
-
-    def _args(self, node: Any) -> list[Formula]:
-        return [self._filled(arg, node) for arg in node.args]
 
     def _read_AddExpression(self, node: Any) -> Formula:
         return functools.reduce(operator.add, self._args(node))
@@ -215,15 +131,12 @@ class _Reader:
             sum(k > 1 for k in (*node.shape, *node.args[0].shape)) > 2
             and node.shape != node.args[0].shape
         ):
-            raise _refusal(node, " of a matrix")
+            raise refusal(node, " of a matrix")
         return self(node.args[0])
-
-    def _read_Sum(self, node: Any) -> Formula:
-        return total(self(node.args[0]), self._reduced(node))
 
     def _read_diag_vec(self, node: Any) -> Formula:
         if node.k or not node.is_constant():
-            raise _refusal(node, " of a variable; use multiply")
+            raise refusal(node, " of a variable; use multiply")
         return diagonal(self(node.args[0]))
 
     def _read_Trace(self, node: Any) -> Formula:
@@ -270,7 +183,7 @@ class _Reader:
                 (self.symbols.size(node.size), sp.S.One),
             )
         if (rows != rows[:, :1]).any() or (columns != columns[:1]).any():
-            raise _refusal(node, " with a matrix of indices")
+            raise refusal(node, " with a matrix of indices")
         return listed(rows[:, 0], n) @ M @ listed(columns[0], k).T
 
     def _stacked(self, node: Any, blocks: list[Formula]) -> Formula:
@@ -296,103 +209,7 @@ class _Reader:
 
     def _read_Concatenate(self, node: Any) -> Formula:
         if node.axis is None:
-            raise _refusal(node, " with no axis")
+            raise refusal(node, " with no axis")
         return (
             self._read_Vstack(node) if node.ndim == 2 and not node.axis else self._read_Hstack(node)
         )
-
-    # Atoms
-
-    def _reduced(self, node: Any) -> tuple[Expr, Expr]:
-        """Return the shape that a reduction leaves, with its axis kept."""
-        if (axis := getattr(node, "axis", None)) is None or node.size == 1:
-            return SCALAR
-        rows, columns = self(node.args[0]).shape
-        return (rows, sp.S.One) if np.ravel(axis)[0] % 2 else (sp.S.One, columns)
-
-    def _operand(self, node: Any) -> Formula:
-        """Return the argument of a reduction that does not mind the order of the entries."""
-        arg = node.args[0]
-        while node.size == 1 and isinstance(arg, cp.reshape):
-            arg = arg.args[0]
-        return self(arg)
-
-    def _reduction(self, name: str, node: Any, *options: Expr, sign: int = 1) -> Formula:
-        x, shape = self._operand(node), self._reduced(node)
-        if name == "max" and shape == x.shape:
-            return x
-        return call(name, x * sign, options=options, shape=shape) * sign
-
-    def _atom(self, node: Any) -> Formula:
-        name = _AS_THEY_STAND[type(node).__name__]
-        return (
-            self._reduction(name, node) if ATOMS[name].reduces else call(name, self(node.args[0]))
-        )
-
-    def _norm(self, node: Any) -> Formula:
-        p = sp.S(_NORMS[type(node).__name__])
-        if p < 0:
-            return call("norm", self(node.args[0]), options=(p,), shape=SCALAR)
-        return self._reduction("norm", node, p)
-
-    def _read_Pnorm(self, node: Any) -> Formula:
-        if node.p < 1:
-            raise _refusal(node, " with p < 1")
-        return self._reduction("norm", node, number(float(node.p)))
-
-    def _read_min(self, node: Any) -> Formula:
-        return self._reduction("max", node, sign=-1)
-
-    def _read_sum_largest(self, node: Any) -> Formula:
-        spare = sp.prod(self(node.args[0]).shape) / sp.prod(self._reduced(node)) - number(node.k)
-        takes_all = node.k >= node.args[0].size // node.size
-        self.symbols.needs.append(-spare if takes_all else spare)
-        if takes_all:
-            return self._read_Sum(node)
-        return self._reduction("sum_largest", node, number(node.k))
-
-    def _read_maximum(self, node: Any, sign: int = 1) -> Formula:
-        args = [x * sign for x in self._args(node)]
-        args.sort(key=lambda x: not x.has(self.symbols.variables))
-        return (call("maximum", *args) if args[2:] or args[1] else call("pos", args[0])) * sign
-
-    def _read_minimum(self, node: Any) -> Formula:
-        return self._read_maximum(node, -1)
-
-    def _scalar(self, value: Any, node: Any) -> Expr:
-        if (c := self(value).scalar) is None:
-            raise _refusal(node, f" unless {short(value)} is a number or a scalar parameter")
-        return c
-
-    def _read_Power(self, node: Any) -> Formula:
-        x, p = self(node.args[0]), self._scalar(node.p, node)
-        if (c := x.scalar) is not None:
-            return ones(x.shape) * c**p
-        if not p.is_number:
-            raise _refusal(node, " with a parameter as its exponent")
-        if p == 2 and (_under_norm(x) or _under_norm(x.T)):
-            return _squares(x, x.shape)
-        if p > 2 and p.is_even and p & (p - 1) and type(node).__name__ == "Power":
-            x = call("abs", x)  # with approx=False, CVXPY's cones allow x < 0
-        return ones(x.shape) if p == 0 else x if p == 1 else call("power", x, options=(p,))
-
-    _read_power = _read_Power
-
-    def _read_quad_over_lin(self, node: Any) -> Formula:
-        c = self._scalar(node.args[1], node)
-        return _squares(self._operand(node), self._reduced(node)) * (1 / c)
-
-    def _read_QuadForm(self, node: Any) -> Formula:
-        x, K = map(self, node.args)
-        if list(K.terms) == [()]:
-            return _squares(x, SCALAR) * K.terms[()]
-        sign = 1 if node.is_atom_convex() else -1
-        return call("quad_form", x, K * sign, shape=SCALAR) * sign
-
-    def _read_huber(self, node: Any) -> Formula:
-        return call("huber", self(node.args[0]), options=(self._scalar(node.M, node),))
-
-    _read_HuberAtom = _read_huber
-
-    def _read_log1p(self, node: Any) -> Formula:
-        return call("log", (x := self(node.args[0])) + ones(x.shape))
