@@ -45,7 +45,7 @@ class Dual:
     objective: Expr
     nonnegative: tuple[Expr, ...]
     zero: tuple[Expr, ...]
-    _sections: Callable[[], dict[str, list[report.Line]]]
+    _sections: Callable[..., dict[str, list[report.Line]]]
     _program: Callable[[Mapping[str, Any]], cp.Problem]
 
     def to_cvxpy(self, **data: Any) -> cp.Problem:
@@ -64,12 +64,45 @@ class Dual:
         """
         return self._program(data)
 
-    def latex(self) -> str:
-        """Return the derivation as LaTeX, in ``align*`` environments."""
-        return report.as_latex(self._sections())
+    def text(self, style: str = "matrix", steps: bool = True) -> str:
+        """Return the derivation as Unicode text, which is what ``print`` shows.
+
+        Parameters
+        ----------
+        style : {"matrix", "sums"}
+            With matrices, as 𝟏ᵀα; or with indices, as Σᵢ αᵢ.
+        steps : bool
+            If false, give just the dual, its constraints, and the variables that it fixes.
+
+        Returns
+        -------
+        str
+        """
+        return report.as_text(self._lines(style, steps))
+
+    def latex(self, style: str = "matrix", steps: bool = True) -> str:
+        """Return the derivation as LaTeX, in ``align*`` environments.
+
+        Parameters
+        ----------
+        style : {"matrix", "sums"}
+        steps : bool
+            As for `text`.
+
+        Returns
+        -------
+        str
+            It needs the packages amsmath and amssymb.
+        """
+        return report.as_latex(self._lines(style, steps))
+
+    def _lines(self, style: str, steps: bool) -> dict[str, list[report.Line]]:
+        if style not in ("matrix", "sums"):
+            raise InputError(f'style must be "matrix" or "sums", not {style!r}')
+        return self._sections(style=style, with_steps=steps)
 
     def __repr__(self) -> str:
-        return report.as_text(self._sections())
+        return self.text()
 
     def _repr_latex_(self) -> str:
         return self.latex()

@@ -41,9 +41,31 @@ def lagrangian(dual: Derivation) -> Expr:
 
 
 def sections(
-    dual: Derivation, L: Expr, kernels: list[str], unnamed: Sequence[Expr]
+    dual: Derivation,
+    L: Expr,
+    kernels: list[str],
+    unnamed: Sequence[Expr],
+    style: str = "matrix",
+    with_steps: bool = True,
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
+    titled = _every_step(dual, L, kernels, unnamed)
+    return titled if with_steps else _result(titled, dual)
+
+
+def _result(titled: dict[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:
+    """Keep the dual, the variables that it fixes, and what is needed to read them."""
+    titles = list(titled)
+    first = next(k for k, title in enumerate(titles) if title.startswith("dual: "))
+    result = {title: titled[title] for title in titles[first:] if not title.startswith("KKT")}
+    values = [[x, "=", value.expr] for x, value in dual.solution.items()]
+    order = [*list(result)[:2], "which gives", *list(result)[2:], "assuming", "unnamed data"]
+    return {title: (titled | {"which gives": values})[title] for title in order}
+
+
+def _every_step(
+    dual: Derivation, L: Expr, kernels: list[str], unnamed: Sequence[Expr]
+) -> dict[str, list[Line]]:
     primal, unknowns = dual.primal, dual.multipliers
     pairs = list(zip(unknowns, primal.constraints, strict=False))
     steps = [step for step in dual.steps if not _is_hidden(step, dual)]
@@ -202,6 +224,7 @@ def as_latex(titled: dict[str, list[Line]]) -> str:
         short = title.removeprefix("KKT: ")
         for k, row in enumerate(row for line in lines for row in _broken(line)):
             blocks[short != title].append(rf"&\text{{{short.strip() * (k == 0)}}} && {row}")
+    blocks = blocks if len(blocks[1]) > 1 else blocks[:1]
     return "\n".join(
         "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}" for rows in blocks
     )
