@@ -1,21 +1,23 @@
 """Hold a dual's optimal value against its primal's."""
 
+import copy
+import inspect
 import math
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy.sparse.linalg import ArpackError
 
-from svmopt.base.arrays import Matrix, Vector, dense
+from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows
+from svmopt.claims.arguments import Arguments
 from svmopt.claims.search import COSTS, TARGETS, Case, Inconclusive, cases, search, simpler_cases
 from svmopt.claims.verdict import Verdict
 
-Statement = Callable[[Matrix, Vector, float], cp.Problem]
+Statement = Callable[..., cp.Problem]
 
 # Two unrelated algorithms. The second must find the same values before a dual is refuted.
 _FIRST = {"solver": "CLARABEL", **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-10)}
@@ -30,56 +32,70 @@ def check_dual(
     *,
     targets: str = "signs",
     problems: Iterable[tuple[Any, Any, float]] | None = None,
+    data: Mapping[str, Any] | None = None,
 ) -> Verdict:
     """Search for a problem on which a primal and its supposed dual have different optimal values.
 
     Parameters
     ----------
     primal, dual : callable
-        Each takes ``(X, y, C)`` and returns a ``cvxpy.Problem``. A dual that is minimised is
-        negated. An infeasible primal matches an unbounded dual.
+        Each takes ``(X, y, C, **data)`` and returns a ``cvxpy.Problem``. If both are minimised, or
+        both maximised, the dual is negated. An infeasible primal matches an unbounded dual.
     targets : str
         What y holds: ``"signs"`` (±1), ``"real"`` numbers, or ``"classes"`` (the integers 0, 1, …,
         of which there are two to four, and each occurs).
     problems : iterable of (X, y, C), optional
         Try these instead. They are not shrunk, since that could break what they have in common.
+    data : mapping of str to list or callable, optional
+        For each further argument of both functions, a list of values to try, or a function
+        ``(X, y, rng)`` that makes one. Each of your own `problems` meets all the values.
 
     Returns
     -------
     Verdict
-        A counterexample's ``.values`` are ``"primal"`` and ``"dual"``.
+        A counterexample's ``.values`` are ``"primal"``, ``"dual"`` and the further arguments.
     """
     if not isinstance(targets, str) or targets not in TARGETS:
         raise InputError(f"targets must be one of {', '.join(map(repr, TARGETS))}, not {targets!r}")
 
-    def values(case: Case, options: dict[str, Any]) -> tuple[float, float]:
-        programs = _built(primal, case, "primal"), _built(dual, case, "dual")
-        if isinstance(programs[0].objective, cp.Maximize):
-            raise InputError("the primal must be minimised; the order is check_dual(primal, dual)")
-        sign = 1 if isinstance(programs[1].objective, cp.Maximize) else -1
-        return _value(programs[0], options, "primal"), sign * _value(programs[1], options, "dual")
+    arguments = Arguments(data)
 
-    def test(case: Case) -> dict[str, float] | None:
-        P, D = values(case, _FIRST)
+    def test(case: Case) -> dict[str, Any] | None:
+        further = arguments.of(case)
+        P, D, sense = _optima(primal, dual, case, further, _FIRST)
         if _close(P, D):
             return None
-        if (math.inf, -math.inf) == (P, D):
+        if (math.inf, -math.inf) == (sense * P, sense * D):
             raise Inconclusive("both programs are infeasible")
-        again = values(case, _SECOND)
+        again = _optima(primal, dual, case, further, _SECOND)[:2]
         if _close(*again) or not all(map(_close, (P, D), again)):
             raise Inconclusive("two solvers gave different values")
-        return {"primal": _tidy(P), "dual": _tidy(D)}
+        return further | {"primal": _tidy(P), "dual": _tidy(D)}
+
+    def simpler(case: Case) -> Iterator[Case]:
+        yield from arguments.earlier(case)
+        yield from (each._replace(draw=case.draw) for each in simpler_cases(case, COSTS, targets))
 
     if problems is not None:
-        return search(test, _as_cases(problems), lambda _: (), "problems of your own")
-    simpler = partial(simpler_cases, costs=COSTS, targets=targets)
-    return search(test, cases(COSTS, targets), simpler, TARGETS[targets])
+        own = arguments.crossed(_as_cases(problems))
+        return search(test, own, arguments.earlier, "problems of your own")
+    return search(test, arguments.in_turn(cases(COSTS, targets)), simpler, TARGETS[targets])
+
+
+def _optima(
+    primal: Statement, dual: Statement, case: Case, further: dict[str, Any], options: dict[str, Any]
+) -> tuple[float, float, int]:
+    """Return both optimal values, and 1 if the primal is minimised or else −1."""
+    programs = _built(primal, case, further, "primal"), _built(dual, case, further, "dual")
+    sense, other = (1 if isinstance(each.objective, cp.Minimize) else -1 for each in programs)
+    P, D = _value(programs[0], options, "primal"), _value(programs[1], options, "dual")
+    return P, -sense * other * D, sense
 
 
 def _as_cases(problems: Any) -> list[Case]:
     found = []
     for k, problem in enumerate(problems if isinstance(problems, Iterable) else ()):
-        if not isinstance(problem, tuple | list) or len(problem) != len(Case._fields):
+        if not isinstance(problem, tuple | list) or len(problem) != 3:
             raise InputError(f"problems[{k}] must be a triple (X, y, C)")
         try:
             X, y = dense(as_rows(problem[0])), np.asarray(problem[1])
@@ -101,8 +117,17 @@ def _tidy(value: float) -> float:
     return 0.0 if _close(value, 0) else value
 
 
-def _built(statement: Statement, case: Case, name: str) -> cp.Problem:
-    program = statement(case.X.copy(), case.y.copy(), case.C) if callable(statement) else None
+def _built(statement: Statement, case: Case, further: dict[str, Any], name: str) -> cp.Problem:
+    program = None
+    if callable(statement):
+        try:
+            inspect.signature(statement).bind(case.X, case.y, case.C, **further)
+        except TypeError as error:
+            raise InputError(
+                f"the {name} cannot be called with X, y, C and the arguments in data=: {error}"
+            ) from None
+        private = {key: copy.copy(value) for key, value in further.items()}
+        program = statement(case.X.copy(), case.y.copy(), case.C, **private)
     if not isinstance(program, cp.Problem):
         raise InputError(f"the {name} must be a function (X, y, C) that returns a cvxpy.Problem")
     return program

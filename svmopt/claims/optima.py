@@ -75,7 +75,7 @@ def check_claim(
 
     def test(case: Case) -> dict[str, Any] | None:
         try:
-            solution, objective = _optimum(posed(*case))
+            solution, objective = _optimum(posed(case.X, case.y, case.C))
         except InputError as error:
             raise Skipped(str(error)) from None
         if assume is not None and not _assumed(assume(solution)):

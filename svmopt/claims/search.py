@@ -25,6 +25,7 @@ class Case(NamedTuple):
     X: Matrix
     y: Any
     C: Any
+    draw: tuple[int, ...] = ()  # which further arguments it has
 
 
 class Inconclusive(Exception):
@@ -101,7 +102,7 @@ def simpler_cases(
     case: Case, costs: Sequence[float | None], targets: str | None, *, fixed: bool = False
 ) -> Iterator[Case]:
     """Yield problems with fewer rows, a plainer C, smaller numbers, or fewer un-`fixed` columns."""
-    X, y, C = case
+    X, y, C, _ = case
     n, d = X.shape
     for i in range(n if n > 1 else 0):
         rest = np.delete(y, i) if targets else y

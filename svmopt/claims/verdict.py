@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmopt.base.arrays import Matrix, Vector
 
@@ -34,6 +35,9 @@ class Counterexample:
 
 
 def _shown(value: Any) -> str:
+    value = value.toarray() if sparse.issparse(value) else value
+    if isinstance(value, list | tuple):  # whose entries may have different shapes
+        return "[" + ", ".join(map(_shown, value)) + "]"
     if np.size(value) > _MOST_SHOWN:
         return f"an array of the shape {np.shape(value)}"
     if np.ndim(value):

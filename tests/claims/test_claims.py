@@ -78,7 +78,6 @@ def test_a_false_claim_shows_both_sides():
     [
         lambda: check_claim(lambda s: None),
         lambda: check_claim(lambda s: s.b),
-        lambda: check_dual(dual, primal),
         lambda: check_dual(primal, lambda X, y, C: 1),
         lambda: check_kernel(lambda X, Z: 1.0),
     ],
