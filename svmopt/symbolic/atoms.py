@@ -56,7 +56,7 @@ ATOMS = {
     "sum_squares": Atom(
         "‖{0}‖{norm}²",
         r"\left\|{0}\right\|{norm}^2",
-        _plain(cp.sum_squares),
+        stating.sum_squares,
         conjugates.sum_squares,
     ),
     "quad_form": Atom("{form}", "{form}", stating.quad_form, conjugates.quad_form),
@@ -83,6 +83,8 @@ ATOMS = {
     "inner": Atom("{inner}", "{inner}", _plain(lambda u, x: cp.sum(cp.multiply(u, x)))),
     "pick": Atom("I[{slice}]", r"I_{{{slice}}}", stating.pick),
     "sign": _named("sign", None),
+    "quotient": Atom("{a0}/{a1}", r"\frac{{{0}}}{{{1}}}", _plain(lambda x, s: x / cp.sum(s))),
+    "diagonal": Atom("diag({all})", r"\operatorname{{diag}}\left({all}\right)", _plain(cp.diag)),
     "quad_over_lin": Atom(
         "‖{0}‖{norm}²/{a1}", r"\frac{{\left\|{0}\right\|{norm}^2}}{{{1}}}", stating.quad_over_lin
     ),

@@ -60,6 +60,11 @@ def norm(context: Context, x: Any, p: float) -> Any:
     return _each(context, x, lambda line: cp.pnorm(line, p))
 
 
+def sum_squares(context: Context, x: Any) -> Any:
+    """Return the sum of the squares of all entries, or of each row or column."""
+    return cp.sum(cp.square(x), **context.axis) if context.axis else cp.sum_squares(x)
+
+
 def _above(context: Context, convex: Any) -> Any:
     """Bound a function by a variable, as it has no value where rounding leaves its domain."""
     context.constraints.append(convex <= (t := cp.Variable()))
