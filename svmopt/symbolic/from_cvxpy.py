@@ -7,12 +7,14 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import sympy as sp
-from scipy import sparse
+from cvxpy.atoms.affine.promote import Promote
 
 from svmopt.base.errors import InputError
 from svmopt.programs.refusals import refuse_nonconvex
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Constraint, Primal
+from svmopt.symbolic.entries import apart
+from svmopt.symbolic.families import gathered
 from svmopt.symbolic.formulas import (
     Formula,
     call,
@@ -23,16 +25,19 @@ from svmopt.symbolic.formulas import (
     zeros,
 )
 from svmopt.symbolic.from_cvxpy_atoms import AtomReader, bounds_of, has_domain, refusal
-from svmopt.symbolic.misreading import refuse_misreading
+from svmopt.symbolic.misreading import refuse_misgathering, refuse_misreading
+from svmopt.symbolic.stacking import positions
 from svmopt.symbolic.symbols import SMALL_SIZE, Symbols
 
 _MOST_NODES = 2000  # of a program, which written as a paper would has a few dozen
+_MOST_FACTORS = 300  # of a product of sums: a page of them, and each round of nesting doubles it
 
 
 def read(program: cp.Problem, symbols: Symbols) -> Primal:
     """Return the program in symbols, or refuse it with the name of what is in the way."""
     refuse_nonconvex(program)
-    reader = _Reader(symbols)
+    program, families = gathered(program)
+    program, reader = apart(program, symbols), _Reader(symbols)
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     objective = reader(program.objective.expr) * sign
     constraints = [reader.constraint(c, program) for c in program.constraints]
@@ -43,6 +48,7 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
         if not any(each.expr.has(atom) for each in formulas):
             raise refusal(node, " with the weight 0, which leaves its domain as a constraint")
     refuse_misreading(program, bounds, [objective * sign, *formulas[1:]], reader.known, symbols)
+    refuse_misgathering(families, symbols)
     declared = (x for x, leaf in symbols.data.items() if isinstance(leaf, cp.Parameter))
     signed = frozenset(x for x in declared if symbols.data[x].is_nonneg())
     return Primal(objective, list(symbols.variables), constraints, sign, signed)
@@ -106,20 +112,30 @@ class _Reader(AtomReader):
         return entrywise(right, left) if plain else entrywise(left, right)
 
     def _read_DivExpression(self, node: Any) -> Formula:
-        (top, bottom), summed = self._args(node), node.args[0]
+        summed, divisor = node.args
+        while isinstance(divisor, Promote):
+            (divisor,) = divisor.args
+        count = summed.args[0].size // summed.size if isinstance(summed, cp.Sum) else 0
+        is_count = isinstance(divisor, cp.Constant) and np.all(divisor.value == count)
+        if is_count and count > SMALL_SIZE:  # a mean, of any size
+            top = self._filled(summed, node)
+            return top * (sp.prod(self(summed).shape) / sp.prod(self(summed.args[0]).shape))
+        top, bottom = self._args(node)
         if (c := bottom.scalar) is None:
             return entrywise(call("power", bottom, options=(-1,)), top)
-        count = summed.args[0].size // summed.size if isinstance(summed, cp.Sum) else 0
-        if c == count > SMALL_SIZE:
-            self.symbols.numbers.discard(c)
-            c = sp.prod(self(summed.args[0]).shape) / sp.prod(top.shape)  # a mean, of any size
         return top * (1 / c)
 
     def _read_MulExpression(self, node: Any) -> Formula:
         left, right = node.args
         if not left.ndim or not right.ndim:
             return self._read_multiply(node)
-        return (self(left).T if left.ndim == 1 else self(left)) @ self(right)
+        A, B = self(left).T if left.ndim == 1 else self(left), self(right)
+        if sum(len(a) + len(b) for a in A.terms for b in B.terms) > _MOST_FACTORS:
+            raise InputError(
+                f"multiplied out, a product in the program has more than {_MOST_FACTORS} factors; "
+                "give each intermediate result a variable, and an equation that defines it"
+            )
+        return A @ B
 
     def _read_transpose(self, node: Any) -> Formula:
         return (
@@ -170,21 +186,26 @@ class _Reader(AtomReader):
     def _read_special_index(self, node: Any) -> Formula:
         """Read entries that are listed, with 0–1 matrices for their rows and their columns."""
         (arg,), M = node.args, self(node.args[0])
-        n, k = (*arg.shape, 1)[:2]
-        rows, columns = np.divmod(node.numeric([np.arange(n * k).reshape(arg.shape)]), k)
+        n, k = (*arg.shape, 1, 1)[:2]
+        rows, columns = np.divmod(positions(node), k)
+        if node.ndim == 2 and 1 not in node.shape:
+            rows, columns = rows.reshape(node.shape), columns.reshape(node.shape)
+            if (rows != rows[:, :1]).any() or (columns != columns[:1]).any():
+                raise refusal(node, " with a matrix of indices")
+            return self._listed(rows[:, 0], n) @ M @ self._listed(columns[0], k).T
+        if (columns == columns[0]).all():
+            return self._listed(rows, n) @ M @ self._listed(columns[:1], k).T
+        if (rows == rows[0]).all():
+            return self._listed(columns, k) @ M.T @ self._listed(rows[:1], n).T
+        pairs = entrywise(self._listed(columns, k), self._listed(rows, n) @ M)
+        return total(pairs, (self.symbols.size(node.size), sp.S.One))
 
-        def listed(at: Any, count: int) -> Formula:
-            chosen = sparse.eye_array(count, format="csr")[np.ravel(at)]
-            return self.symbols.array(chosen if 1 not in chosen.shape else chosen.toarray())
-
-        if 1 in node.shape or node.ndim < 2:
-            return total(
-                entrywise(listed(columns, k), listed(rows, n) @ M),
-                (self.symbols.size(node.size), sp.S.One),
-            )
-        if (rows != rows[:, :1]).any() or (columns != columns[:1]).any():
-            raise refusal(node, " with a matrix of indices")
-        return listed(rows[:, 0], n) @ M @ listed(columns[0], k).T
+    def _listed(self, indices: Any, count: int) -> Formula:
+        if len(indices) > 1:
+            return self.symbols.selection(indices, count)
+        at, size = sp.Integer(int(indices[0])), self.symbols.size(count)
+        self.symbols.needs.append(size - at - 1)
+        return self._pick(at, at + 1, 1, sp.S.One, size)
 
     def _stacked(self, node: Any, blocks: list[Formula]) -> Formula:
         """Put blocks below one another."""

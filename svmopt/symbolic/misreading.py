@@ -9,8 +9,9 @@ import numpy as np
 
 from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
-from svmopt.programs.expressions import short
+from svmopt.programs.expressions import nodes, short
 from svmopt.programs.refusals import name_of
+from svmopt.symbolic.families import Family
 from svmopt.symbolic.formulas import Formula
 from svmopt.symbolic.samples import ExpressionValues, FormulaValues, NoValue, drawn
 from svmopt.symbolic.symbols import Symbols
@@ -55,6 +56,26 @@ def refuse_misreading(
                 )
 
 
+@np.errstate(all="ignore")
+def refuse_misgathering(families: Sequence[Family], symbols: Symbols) -> None:
+    """Refuse a family whose entries or rows do not have its members' values."""
+    wholes = [family.whole for family in families]
+    leaves = [x for x in nodes(wholes) if isinstance(x, cp.Variable | cp.Parameter)]
+    point = drawn(leaves, symbols, scale=1, seed=1)
+
+    @cache
+    def sides(trial: int) -> tuple[Any, Any]:
+        values = ExpressionValues(point, _NOISE if trial else 0, trial)
+        return values, lambda members: np.array([dense(values(x)).ravel() for x in members])
+
+    for members, whole in families:
+        if _differ(whole, members, sides):
+            raise InputError(
+                f"cannot dualize {short(members[0])} and the terms like it: as one vector they "
+                "have other values, which is a fault in svmopt; state them with whole vectors"
+            )
+
+
 def _slack(c: Any) -> Any:
     """Return what a constraint keeps at 0, or at least 0."""
     kind, first, last = type(c).__name__, c.args[0], c.args[-1]
@@ -90,7 +111,7 @@ def _sides(
     return ExpressionValues(point, noise, trial), FormulaValues(point, symbols, noise, trial)
 
 
-def _differ(expression: Any, formula: Formula, sides: Any) -> bool:
+def _differ(expression: Any, formula: Any, sides: Any) -> bool:
     """Say whether the two values are further apart than rounding can explain."""
 
     def values(trial: int) -> tuple[Any, Any]:

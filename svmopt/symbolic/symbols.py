@@ -15,11 +15,13 @@ from svmopt.base.errors import InputError
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.formulas import SCALAR, Formula, Shape, of, ones
 from svmopt.symbolic.naming import Names
+from svmopt.symbolic.selectors import Selector, defined, named_sets
 
 _UNNAMED = re.compile(r"(var|param)\d+")
 _DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
 SMALL_SIZE = 5  # up to which a number in a program may well equal a size by chance
 _DATA_LETTERS = ("cgh", "acgheft", "ABGHMPQR")  # by the number of axes
+_SET_LETTERS = "STRPJ"
 _VARIABLE_LETTERS = ("btrs", "xzvws", "WVZU")
 
 
@@ -29,6 +31,11 @@ def number(value: Any) -> Expr:
         raise InputError(f"cannot dualize a program that holds the number {value}")
     near = Fraction(float(value)).limit_denominator(_DENOMINATOR)
     return sp.Rational(near if float(near) == value else Fraction(repr(float(value))))
+
+
+def stem_of(name: str) -> str:
+    """Return a name without the indices at its end, as xi for xi_3 or xi[3]."""
+    return re.sub(r"(?<=[^\W\d_])[\W\d_]*\d[\])]?$", "", name)
 
 
 class Symbols:
@@ -103,6 +110,26 @@ class Symbols:
             self.data |= {} if is_variable else {symbol: leaf}
         return self._leaves[id(leaf)]
 
+    def name_entries(self, x: cp.Variable, scalars: list[cp.Variable]) -> None:
+        """Name the variables that stand for a vector's entries after it."""
+        stem = self._given.get(id(x)) or self._letter(_VARIABLE_LETTERS[1])
+        self._given |= {id(s): self.names.take(f"{stem}_{k}") for k, s in enumerate(scalars)}
+
+    def selection(self, indices: Any, count: int) -> Formula:
+        """Return the matrix that picks these of `count` rows."""
+        if np.array_equal(indices, np.arange(count)):
+            return of(sp.Identity(self.size(count)))
+        if count == 1:
+            return ones((self.size(len(indices)), sp.S.One))
+        chosen = sparse.eye_array(count, format="csr")[indices]
+        for symbol, known in self.data.items():
+            if isinstance(symbol, Selector) and _equal(known, chosen):
+                return of(symbol)
+        definition = defined(indices, count, self._arrays)
+        symbol = Selector(self._letter(_SET_LETTERS), *self.shape(chosen.shape), definition)
+        self.data[symbol] = chosen
+        return of(symbol)
+
     def array(self, value: Any) -> Formula:
         """Return a constant: a number times ones, the identity, or else a letter."""
         shape = self.shape(np.shape(value))
@@ -120,15 +147,26 @@ class Symbols:
                 self.data.setdefault(sp.MatrixSymbol(name, *self.shape(known.shape)), known)
                 break
         for symbol, known in self.data.items():
-            if isinstance(known, cp.Parameter):
+            if isinstance(known, cp.Parameter) or isinstance(symbol, Selector):
                 continue
             for form, other in [(of(symbol), known), (of(symbol).T, known.T)]:
                 if _equal(other, value):
                     return form
+        if rows := self._named_rows(value):
+            return rows
         symbol = sp.MatrixSymbol(self._letter(_DATA_LETTERS[_axes(value)]), *shape)
         self.data[symbol] = value
         self.unnamed.append(symbol)
         return of(symbol)
+
+    def _named_rows(self, value: Any) -> Formula | None:
+        """Return a constant as a named array's rows in a set that the data defines, if it is."""
+        for known in self._arrays.values():
+            if known.shape[1:] == value.shape[1:]:
+                for _, rows in named_sets(known.shape[0], self._arrays):
+                    if len(rows) == value.shape[0] > SMALL_SIZE and _equal(known[rows], value):
+                        return self.selection(rows, known.shape[0]) @ self.array(known)
+        return None
 
 
 def _floats(array: Any) -> Any:
