@@ -1,7 +1,7 @@
 """The table of functions: how each is written, how CVXPY states it, and its conjugate.
 
 In the text, {0} is an argument, {a0} the same in brackets if it needs them, and {p} an option. A
-function with no conjugate occurs in duals alone.
+function with no conjugate is linear, or occurs in duals alone.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,8 @@ import cvxpy as cp
 
 from svmopt.symbolic import conjugates, stating
 from svmopt.symbolic.conjugates import Conjugate
+from svmopt.symbolic.formulas import Formula, Shape
+from svmopt.symbolic.reshaping import reshaped
 
 
 class Atom(NamedTuple):
@@ -22,6 +24,8 @@ class Atom(NamedTuple):
     conjugate: Callable[..., Conjugate] | None = None
     in_cvxpy: tuple[str, ...] = ()  # the classes that are this atom as they stand
     reduces: bool = False  # whether it maps many entries to one, along CVXPY's `axis`
+    joint: bool = False  # whether it is convex in two arguments, with a multiplier for each
+    adjoint: Callable[[Formula, Shape], Formula] | None = None  # of a linear map from that shape
 
 
 def _named(name: str, conjugate: Any, *, reduces: bool = False) -> Atom:
@@ -80,13 +84,17 @@ ATOMS = {
     ),
     "log_sum_exp": _named("log_sum_exp", conjugates.log_sum_exp, reduces=True),
     "multiply": Atom("({a0} ∘ {a1})", r"\left({a0} \circ {a1}\right)", _plain(cp.multiply)),
-    "inner": Atom("{inner}", "{inner}", _plain(lambda u, x: cp.sum(cp.multiply(u, x)))),
+    "inner": Atom("{inner}", "{inner}", stating.inner),
     "pick": Atom("I[{slice}]", r"I_{{{slice}}}", stating.pick),
     "sign": _named("sign", None),
     "quotient": Atom("{a0}/{a1}", r"\frac{{{0}}}{{{1}}}", _plain(lambda x, s: x / cp.sum(s))),
     "diagonal": Atom("diag({all})", r"\operatorname{{diag}}\left({all}\right)", _plain(cp.diag)),
     "quad_over_lin": Atom(
-        "‖{0}‖{norm}²/{a1}", r"\frac{{\left\|{0}\right\|{norm}^2}}{{{1}}}", stating.quad_over_lin
+        "‖{0}‖{norm}²/{a1}",
+        r"\frac{{\left\|{0}\right\|{norm}^2}}{{{1}}}",
+        stating.quad_over_lin,
+        conjugates.quad_over_lin,
+        joint=True,
     ),
     "form_over_lin": Atom("{form}/{a2}", r"\frac{{{form}}}{{{2}}}", stating.quad_form),
     "inverse_form": Atom(
@@ -106,5 +114,45 @@ ATOMS = {
         "Σ {a0} log({a0}/{a1})",
         r"\sum {a0} \log\frac{{{0}}}{{{1}}}",
         stating.rel_entr,
+    ),
+    "relative_entropy": Atom(
+        "({a0} ∘ log({a0}/{a1}))",
+        r"\left({a0} \circ \log\frac{{{0}}}{{{1}}}\right)",
+        _plain(cp.rel_entr),
+        conjugates.relative_entropy,
+        ("rel_entr",),
+        joint=True,
+    ),
+    "kl_div": Atom(
+        "kl_div({all})",
+        r"\operatorname{{kl\_div}}\left({all}\right)",
+        _plain(cp.kl_div),
+        conjugates.kl_div,
+        ("kl_div",),
+        joint=True,
+    ),
+    "log_det": Atom(
+        "log det({all})", r"\log\det\left({all}\right)", _plain(cp.log_det), conjugates.log_det
+    ),
+    "log_det_perspective": Atom(
+        "{a1} log det({a0}/{a1})",
+        r"{a1} \log\det\frac{{{0}}}{{{1}}}",
+        stating.log_det_perspective,
+    ),
+    "matrix_frac": Atom(
+        "tr({a0}ᵀ{a1}⁻¹{a0})",
+        r"\operatorname{{tr}}\left({{{a0}}}^\top {{{a1}}}^{{-1}} {a0}\right)",
+        _plain(cp.matrix_frac),
+        conjugates.matrix_frac,
+        joint=True,
+    ),
+    "outer_over_lin": Atom(
+        "{a0}{a0}ᵀ/{a1}", r"\frac{{{a0} {{{a0}}}^\top}}{{{1}}}", stating.outer_over_lin
+    ),
+    "vec": Atom(
+        "vec({all})", r"\operatorname{{vec}}\left({all}\right)", stating.reshape, adjoint=reshaped
+    ),
+    "mat": Atom(
+        "mat({all})", r"\operatorname{{mat}}\left({all}\right)", stating.reshape, adjoint=reshaped
     ),
 }

@@ -2,21 +2,44 @@
 
 For an atom f with a weight W, which is constant or holds multipliers, each rule gives
 
-    ⟨W, f(x)⟩ = max of ⟨u, x⟩ + value, over multipliers with g ≥ 0 and h = 0,
+    ⟨W, f(x)⟩ = max of ⟨u, x⟩ + value, over multipliers with g ≥ 0, h = 0 and G ⪰ 0,
 
-where u, the value and each g and h are formulas in the multipliers that `new()` makes. W ≥ 0 for a
+where u, the value, g, h and G are formulas in the multipliers that `new()` makes. W ≥ 0 for a
 convex atom, and W ≤ 0 for a concave one.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import sympy as sp
 
 from svmopt.symbolic.algebra import Expr
-from svmopt.symbolic.formulas import SCALAR, Formula, broadcast, call, of, total, zeros
+from svmopt.symbolic.formulas import (
+    SCALAR,
+    Formula,
+    Shape,
+    broadcast,
+    call,
+    inner,
+    of,
+    ones,
+    total,
+    zeros,
+)
+from svmopt.symbolic.symmetry import symmetric_part
 
-New = Callable[[], Formula]
+
+class New(Protocol):
+    """What a rule may ask of the engine."""
+
+    def __call__(self, shape: Shape | None = None, *, symmetric: bool = False) -> Formula:
+        """Return a multiplier, by default in the shape of the first argument."""
+
+    def varies(self, x: Formula) -> bool:
+        """Say whether a formula holds a variable."""
+
+    def is_symmetric(self, x: Formula) -> bool:
+        """Say whether a formula plainly equals its transpose."""
 
 
 class Conjugate(NamedTuple):
@@ -28,6 +51,7 @@ class Conjugate(NamedTuple):
     zero: Sequence[Formula] = ()
     # For a quadratic, at the optimum: the multiplier in terms of x, and x in terms of it.
     linear: tuple[Formula, Formula] | None = None
+    semidefinite: Sequence[Formula] = ()
 
 
 def maximum(new: New, W: Formula, *args: Formula) -> Conjugate:
@@ -149,3 +173,53 @@ def log_sum_exp(new: New, W: Formula, x: Formula) -> Conjugate:
     """Take W times the entropy of u/W, which sums to 1."""
     spread = largest(new, W, x)
     return spread._replace(value=-_divergence(spread.u[0], broadcast(W, x.shape)))
+
+
+def quad_over_lin(new: New, W: Formula, x: Formula, t: Formula) -> Conjugate:
+    """Give t the slope −s, with s ≥ ‖u‖²/4W."""
+    square, s = sum_squares(new, W, x), new(SCALAR)
+    return Conjugate([*square.u, -s], nonnegative=[s + square.value, *square.nonnegative])
+
+
+def relative_entropy(new: New, W: Formula, x: Formula, y: Formula, shift: int = 1) -> Conjugate:
+    """Give y the slope −s, with s ≥ W·exp(u/W − 1), which is an equality for a constant y."""
+    u, c = new(), W.scalar
+    power = u - W * shift
+    least = call("exp", power * (1 / c)) * c if c else call("exp_perspective", power, W)
+    if not new.varies(y):
+        return Conjugate([u], -inner(y, least, whole=True), [W])
+    s = new(y.shape)
+    return Conjugate([u, -s], nonnegative=[s - least, W])
+
+
+def kl_div(new: New, W: Formula, x: Formula, y: Formula) -> Conjugate:
+    """Add y − x to the relative entropy."""
+    found = relative_entropy(new, W, x, y, shift=0)
+    if not new.varies(y):
+        return found._replace(value=found.value + inner(W, y))
+    return found._replace(u=[found.u[0], found.u[1] + W])
+
+
+def log_det(new: New, W: Formula, X: Formula) -> Conjugate:
+    """V·log det(Z/V) + nV, with V = −W and the slope −Z."""
+    Z, V = new(X.shape, symmetric=True), -W
+    if c := V.scalar:
+        value = call("log_det", Z * (1 / c), shape=SCALAR) * c
+    else:
+        value = call("log_det_perspective", Z, V, shape=SCALAR)
+    return Conjugate([-Z], value + V * X.shape[0], [V], semidefinite=[Z])
+
+
+def matrix_frac(new: New, W: Formula, x: Formula, P: Formula) -> Conjugate:
+    """Give P the slope −Z, with Z ⪰ uuᵀ/4W, which is an equality for a constant P.
+
+    CVXPY constrains P to be symmetric. Where it may not be, Z's skew part is that multiplier.
+    """
+    u, c = new(), W.scalar
+    if not new.varies(P):
+        form = ("quad_form", u, P) if c else ("form_over_lin", u, P, W)
+        return Conjugate([u], call(*form, shape=SCALAR) * (-1 / (4 * (c or sp.S.One))), [W])
+    Z = new(P.shape, symmetric=new.is_symmetric(P))
+    outer = call("outer_over_lin", u, ones(SCALAR) if c else W, shape=P.shape)
+    excess = (Z if new.is_symmetric(Z) else symmetric_part(Z)) - outer * (1 / (4 * (c or sp.S.One)))
+    return Conjugate([u, -Z], nonnegative=[W], semidefinite=[excess])

@@ -37,6 +37,8 @@ class Dual:
         The dual's objective, to be maximised; or minimised, if the program is maximised.
     nonnegative, zero : tuple of sympy.MatrixExpr
         The dual's constraints.
+    semidefinite : tuple of sympy.MatrixExpr
+        Its constraints G ⪰ 0. A semidefinite constraint's multiplier is a symmetric matrix.
     """
 
     lagrangian: Expr
@@ -47,6 +49,7 @@ class Dual:
     zero: tuple[Expr, ...]
     _sections: Callable[..., dict[str, list[report.Line]]]
     _program: Callable[[Mapping[str, Any]], cp.Problem]
+    semidefinite: tuple[Expr, ...] = ()
 
     def to_cvxpy(self, **data: Any) -> cp.Problem:
         """Return the dual on given data, as a program whose optimum is the primal's.
@@ -204,6 +207,7 @@ def _published(
         zero=tuple(map(expr, balances)),
         _sections=partial(report.sections, dual, L, kernels, unnamed),
         _program=program,
+        semidefinite=tuple(map(expr, dual.semidefinite)),
     )
 
 

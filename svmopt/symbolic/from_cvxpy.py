@@ -51,7 +51,7 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     refuse_misgathering(families, symbols)
     declared = (x for x, leaf in symbols.data.items() if isinstance(leaf, cp.Parameter))
     signed = frozenset(x for x in declared if symbols.data[x].is_nonneg())
-    return Primal(objective, list(symbols.variables), constraints, sign, signed)
+    return reader.with_cones(Primal(objective, list(symbols.variables), constraints, sign, signed))
 
 
 def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
@@ -141,14 +141,6 @@ class _Reader(AtomReader):
         return (
             self(node.args[0]).T if node.ndim == 2 and node.axes != (0, 1) else self(node.args[0])
         )
-
-    def _read_reshape(self, node: Any) -> Formula:
-        if (
-            sum(k > 1 for k in (*node.shape, *node.args[0].shape)) > 2
-            and node.shape != node.args[0].shape
-        ):
-            raise refusal(node, " of a matrix")
-        return self(node.args[0])
 
     def _read_diag_vec(self, node: Any) -> Formula:
         if node.k or not node.is_constant():

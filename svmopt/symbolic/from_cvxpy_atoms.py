@@ -13,7 +13,7 @@ from svmopt.programs.expressions import short
 from svmopt.programs.refusals import name_of
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
-from svmopt.symbolic.engine import Constraint
+from svmopt.symbolic.engine import Constraint, Primal
 from svmopt.symbolic.formulas import (
     SCALAR,
     Formula,
@@ -21,17 +21,24 @@ from svmopt.symbolic.formulas import (
     arguments,
     broadcast,
     call,
+    entrywise,
+    of,
     ones,
     total,
 )
+from svmopt.symbolic.reshaping import reshaped
 from svmopt.symbolic.symbols import Symbols, number
+from svmopt.symbolic.symmetry import is_symmetric_array
 
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
+_CONES = {"PSD": 1, "NSD": -1}
+_SYMMETRIC = ("symmetric", *_CONES)
 _NORMS = {"norm1": 1, "norm_inf": sp.oo, "normNuc": -1, "sigma_max": -sp.oo}
 _AS_THEY_STAND = {kind: name for name, atom in ATOMS.items() for kind in atom.in_cvxpy}
 
 
 def refusal(node: Any, why: str = "") -> InputError:
+    """Return the error for a node that cannot be read."""
     kind = type(node).__name__.removesuffix("Approx")
     return InputError(
         f"cannot dualize {kind}{why}, in {short(node)}; certify(program) takes any convex program"
@@ -49,8 +56,15 @@ def bounds_of(x: cp.Variable) -> Iterator[Any]:
                 if np.any(finite):
                     excess = x - end if np.all(finite) else x[finite] - end[finite]
                     yield excess if is_lower else -excess
-        elif value is not None and value is not False:
+        elif name not in _SYMMETRIC and value is not None and value is not False:
             raise InputError(f"cannot dualize the variable {x.name()}, which is {name}")
+
+
+def _is_symmetric(leaf: Any) -> bool:
+    """Say whether a variable or a parameter is declared symmetric, or an array is so."""
+    if isinstance(leaf, cp.Expression):
+        return leaf.size > 1 and any(leaf.attributes[name] for name in _SYMMETRIC)
+    return is_symmetric_array(leaf)
 
 
 def _under_norm(x: Formula) -> tuple[Expr, Formula] | None:
@@ -75,6 +89,9 @@ def _squares(x: Formula, shape: Shape) -> Formula:
 
 
 def has_domain(node: Any) -> bool:
+    """Say whether an atom restricts its arguments."""
+    if isinstance(node, cp.log_det | cp.MatrixFrac | cp.quad_over_lin):
+        return not node.args[-1].is_constant()
     if not isinstance(node, cp.atoms.elementwise.elementwise.Elementwise):
         return False
     if type(node).__name__.lower().startswith("power") and (p := float(node.p.value)).is_integer():
@@ -98,16 +115,28 @@ class AtomReader(abc.ABC):
         return self._norm if kind in _NORMS else getattr(self, f"_read_{kind}", None)
 
     def constraint(self, c: Any, program: cp.Problem) -> Constraint:
-        """Return a constraint as g ≥ 0 or g = 0."""
+        """Return a constraint as g ≥ 0, g = 0 or g ⪰ 0."""
         kind = type(c).__name__
         if kind == "SOC":
             t, X = c.args
             g = self(t - (cp.norm(X, 2, axis=c.axis) if X.ndim == 2 else cp.norm(X)))
-        elif kind in ("Inequality", "NonPos", "NonNeg", "Equality", "Zero"):
+        elif kind in ("Inequality", "NonPos", "NonNeg", "Equality", "Zero", "PSD"):
             g = self(c.expr) * (-1 if kind in ("Inequality", "NonPos") else 1)
         else:
             raise InputError(f"cannot dualize {name_of(program, c)}, of the kind {kind}")
-        return Constraint(g, kind in ("Equality", "Zero"), c.label)
+        return Constraint(g, kind in ("Equality", "Zero"), c.label, kind == "PSD")
+
+    def with_cones(self, primal: Primal) -> Primal:
+        """Add what the attributes of symmetry say. Data's symmetry matters only beside a cone."""
+        variables, cones = self.symbols.variables, list[Constraint]()
+        for x, leaf in variables.items():
+            signs = (sign for name, sign in _CONES.items() if leaf.attributes[name])
+            cones += [Constraint(of(x) * sign, False, is_semidefinite=True) for sign in signs]
+        constraints = primal.constraints + cones
+        symmetric = {x for x, leaf in variables.items() if _is_symmetric(leaf)}
+        if symmetric or any(c.is_semidefinite for c in constraints):
+            symmetric |= {x for x, leaf in self.symbols.data.items() if _is_symmetric(leaf)}
+        return primal._replace(constraints=constraints, symmetric=frozenset(symmetric))
 
     def _filled(self, arg: Any, node: Any) -> Formula:
         """Broadcast as NumPy does, where a vector fills the rows of a matrix."""
@@ -119,6 +148,20 @@ class AtomReader(abc.ABC):
 
     def _read_Sum(self, node: Any) -> Formula:
         return total(self(node.args[0]), self._reduced(node))
+
+    def _read_reshape(self, node: Any) -> Formula:
+        x, shape = self(node.args[0]), self.symbols.shape(node.shape)
+        if x.shape == shape or (1 in x.shape and 1 in shape):
+            return x
+        whole = self.symbols.size(node.size)
+        self.symbols.relations += [(whole, sp.prod(s)) for s in (x.shape, shape) if 1 not in s]
+        return reshaped(x, shape) if node.order == "F" else reshaped(x.T, shape[::-1]).T
+
+    def _read_diag_mat(self, node: Any) -> Formula:
+        if node.k:
+            raise refusal(node, " off the main diagonal")
+        n = (M := self(node.args[0])).shape[0]
+        return total(entrywise(of(sp.Identity(n)), M), (n, sp.S.One))
 
     def _reduced(self, node: Any) -> tuple[Expr, Expr]:
         """Return the shape that a reduction leaves, with its axis kept."""
@@ -142,9 +185,7 @@ class AtomReader(abc.ABC):
 
     def _atom(self, node: Any) -> Formula:
         name = _AS_THEY_STAND[type(node).__name__]
-        return (
-            self._reduction(name, node) if ATOMS[name].reduces else call(name, self(node.args[0]))
-        )
+        return self._reduction(name, node) if ATOMS[name].reduces else call(name, *self._args(node))
 
     def _norm(self, node: Any) -> Formula:
         p = sp.S(_NORMS[type(node).__name__])
@@ -196,6 +237,10 @@ class AtomReader(abc.ABC):
     _read_power = _read_Power
 
     def _read_quad_over_lin(self, node: Any) -> Formula:
+        if not node.args[1].is_constant():
+            if node.size > 1:
+                raise refusal(node, " over a variable, along an axis")
+            return call("quad_over_lin", self._operand(node), self(node.args[1]), shape=SCALAR)
         c = self._scalar(node.args[1], node)
         return _squares(self._operand(node), self._reduced(node)) * (1 / c)
 
@@ -205,6 +250,12 @@ class AtomReader(abc.ABC):
             return _squares(x, SCALAR) * K.terms[()]
         sign = 1 if node.is_atom_convex() else -1
         return call("quad_form", x, K * sign, shape=SCALAR) * sign
+
+    def _read_log_det(self, node: Any) -> Formula:
+        return call("log_det", self(node.args[0]), shape=SCALAR)
+
+    def _read_MatrixFrac(self, node: Any) -> Formula:
+        return call("matrix_frac", *map(self, node.args), shape=SCALAR)
 
     def _read_huber(self, node: Any) -> Formula:
         return call("huber", self(node.args[0]), options=(self._scalar(node.M, node),))

@@ -128,6 +128,6 @@ def _differ(expression: Any, formula: Any, sides: Any) -> bool:
             if (excess > 0).any():
                 moved_stated, moved_read = values(trial)
                 excess -= abs(moved_stated - stated) + abs(moved_read - read)
-    except NoValue:
+    except (NoValue, np.linalg.LinAlgError):  # the second for matrix_frac of a singular matrix
         return False
     return bool((excess > 0).any())

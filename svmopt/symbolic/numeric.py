@@ -17,6 +17,7 @@ from svmopt.symbolic.engine import Derivation
 from svmopt.symbolic.formulas import Formula, arguments, of
 from svmopt.symbolic.stating import Context
 from svmopt.symbolic.symbols import SMALL_SIZE, Symbols
+from svmopt.symbolic.symmetry import is_symmetric_array
 
 
 def bind(symbols: Iterable[Expr], data: Mapping[str, Any]) -> dict[Expr, Any]:
@@ -123,10 +124,12 @@ def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool)
             if columns
             else tuple(k for k, size in zip(shape, m.shape, strict=True) if size != 1)
         )
-        evaluate.values[m] = cp.reshape(cp.Variable(own, name=m.name), shape, "F")
+        variable = cp.Variable(own, name=m.name, symmetric=m in dual.symmetric)
+        evaluate.values[m] = cp.reshape(variable, shape, "F")
     value = cp.sum(evaluate(dual.objective))
     constraints = [evaluate(g) >= 0 for g in dual.nonnegative]
     constraints += [evaluate(h) == 0 for h in dual.zero.values()]
+    constraints += [evaluate(G) >> 0 for G in dual.semidefinite]
     objective = cp.Maximize(value) if dual.primal.sign > 0 else cp.Minimize(-value)
     return cp.Problem(objective, constraints + evaluate.constraints)
 
@@ -149,6 +152,8 @@ def on_parameters(
         sign = isinstance(leaf, cp.Parameter) and int(leaf.is_nonneg()) - int(leaf.is_nonpos())
         if np.min(sign * values[x]) < 0:
             raise InputError(f"{x.name} must have the sign that its parameter was declared with")
+        if x in dual.symmetric and not is_symmetric_array(values[x]):
+            raise InputError(f"the derivation takes {x.name} to be symmetric; it is not")
         if x in dual.divisors and values[x] == 0:
             raise InputError(f"the derivation divides by {x.name}; for 0, leave out what it weighs")
     return dual_program(dual, _with_sizes(symbols, values), columns=False)
@@ -161,7 +166,7 @@ def _with_sizes(symbols: Symbols, values: dict[Expr, Any]) -> dict[Expr, Any]:
         count = int(Evaluator(counts | values).number(rule))
         if (values.setdefault(size, count) if size.is_Symbol else size) != count:
             raise InputError(
-                f"the shapes do not fit a slice or a stack, which needs {size} = {rule}"
+                f"the shapes do not fit a slice, a stack or a reshape, which needs {size} = {rule}"
             )
     values = counts | values
     for need in (need for need in symbols.needs if Evaluator(values).number(need) < 0):

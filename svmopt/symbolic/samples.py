@@ -23,6 +23,7 @@ _MOST_ENTRIES = 5_000_000  # of an array that is made here: 40 MB, and a few hun
 _VIEWS = {"transpose", "psd_wrap", "symmetric_wrap", "Array"}  # classes that make no new array
 _TAKE_SPARSE = {"MulExpression", "QuadForm", *_VIEWS}
 _ON_A_HALF_LINE = {"log", "log1p", "entr", "power", "powerapprox"}  # CVXPY's names, or ours
+_ON_A_QUADRANT = {"kl_div", "rel_entr", "relative_entropy"}
 
 
 class NoValue(Exception):
@@ -39,7 +40,7 @@ def drawn(leaves: Iterable[Any], symbols: Symbols, scale: float, seed: int) -> d
     for leaf in (leaf for leaf in leaves if leaf.size <= _MOST_ENTRIES):
         value = rng.uniform(-1, 1, leaf.shape)
         if isinstance(leaf, cp.Variable):
-            value = scale * value
+            value = scale * (_definite(value) if leaf.size > 1 and leaf.is_symmetric() else value)
         elif (size := symbols.leaf(leaf).scalar) in counts:
             value = np.full(leaf.shape, float(counts[size]))
         elif leaf.is_nonpos():
@@ -48,6 +49,11 @@ def drawn(leaves: Iterable[Any], symbols: Symbols, scale: float, seed: int) -> d
             value = abs(value)
         values[id(leaf)] = value
     return values
+
+
+def _definite(M: Any) -> Any:
+    """Return a symmetric matrix whose diagonal dominates, so that its log_det has a value."""
+    return (M + M.T) / (2 * len(M)) + 2 * np.eye(len(M))
 
 
 class _Values:
@@ -92,6 +98,7 @@ class ExpressionValues(_Values):
             return self._point[id(node)]
         args = [self(x) if kind in _TAKE_SPARSE else _held(self(x)) for x in node.args]
         numeric = self._with_options(node).numeric
+        args = list(map(_folded, args)) if kind in _ON_A_QUADRANT else args
         if kind.lower() in _ON_A_HALF_LINE and not node.is_constant():
             value = _continued(lambda t: numeric([t]), args[0], edge=-1 if kind == "log1p" else 0)
         else:
@@ -171,7 +178,7 @@ def _call(name: str, shape: tuple[int, int], inside: list[Any], options: list[fl
     if name == "quad_form":  # the table's would test the matrix
         x, K = inside
         return dense(x).T @ (K @ dense(x))
-    inside = list(map(_held, inside))
+    inside = [_folded(_held(x)) if name in _ON_A_QUADRANT else _held(x) for x in inside]
     if name == "sum_largest":  # the table's takes a line at a time
         descending = -np.sort(-inside[0], axis=axis)
         shares = np.clip(options[0] - np.arange(descending.shape[axis or 0]), 0, 1)
@@ -187,6 +194,10 @@ def _continued(f: Callable[[Any], Any], t: Any, edge: float = 0) -> Any:
     value = f(t)
     outside = (t < edge) & ~np.isfinite(value)
     return f(np.where(outside, edge + (edge - t) / 2, t)) if outside.any() else value
+
+
+def _folded(t: Any) -> Any:
+    return np.where(t < 0, -t / 2, t)
 
 
 def _product(factors: list[Any]) -> Any:

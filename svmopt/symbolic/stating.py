@@ -40,6 +40,16 @@ def pick(context: Context, start: float, stop: float, step: float) -> Any:
     return cp.Constant(sparse.eye_array(context.shape[1], format="csr")[rows])
 
 
+def reshape(context: Context, x: Any) -> Any:
+    """Return the entries in another shape, column by column."""
+    return cp.reshape(x, context.shape, "F")
+
+
+def inner(_: Context, u: Any, x: Any) -> Any:
+    """Return ⟨u, x⟩. A constant u is worked out, so that CVXPY sees its sign."""
+    return cp.sum(cp.multiply(u.value if u.is_constant() else u, x))
+
+
 def _each(context: Context, x: Any, reduction: Any) -> Any:
     """Apply a reduction that CVXPY has no `axis` for."""
     lines = [x] if not context.axis else x if context.axis["axis"] else x.T
@@ -67,6 +77,8 @@ def sum_squares(context: Context, x: Any) -> Any:
 
 def _above(context: Context, convex: Any) -> Any:
     """Bound a function by a variable, as it has no value where rounding leaves its domain."""
+    if convex.is_constant():
+        return convex
     context.constraints.append(convex <= (t := cp.Variable()))
     return t
 
@@ -130,3 +142,19 @@ def exp_perspective(context: Context, u: Any, W: Any) -> Any:
     t = cp.Variable(context.shape)
     context.constraints.append(cp.ExpCone(_flat(u), _flat(W), _flat(t)))
     return t
+
+
+def log_det_perspective(context: Context, Z: Any, V: Any) -> Any:
+    """Return V·log det(Z/V). The greatest product of such a triangle's diagonal is det Z."""
+    n = Z.shape[0]
+    U = cp.vec_to_upper_tri(cp.Variable(n * (n + 1) // 2))
+    pivots = _flat(cp.diag(U))
+    context.constraints.append(cp.bmat([[cp.diag(pivots), U], [U.T, Z]]) >> 0)
+    return -rel_entr(context, cp.sum(V) * np.ones(n), pivots)
+
+
+def outer_over_lin(context: Context, u: Any, W: Any) -> Any:
+    """Return a matrix T ⪰ uuᵀ/W, by Schur's complement."""
+    T = cp.Variable(context.shape, symmetric=True)
+    context.constraints.append(cp.bmat([[T, u], [u.T, cp.sum(W) * np.eye(u.shape[1])]]) >> 0)
+    return T

@@ -1,0 +1,68 @@
+"""Semidefinite programs, atoms of two arguments, and matrices that are reshaped."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+from svmopt import InputError
+from svmopt.symbolic import dualize
+from tests.symbolic.test_from_cvxpy import assert_no_gap, optimum, stated
+
+RNG = np.random.default_rng(0)
+A, B, X = RNG.normal(size=(3, 3)), RNG.normal(size=(3, 2)), RNG.normal(size=(8, 6))
+S, Y, P = A @ A.T + np.eye(3), np.resize([1.0, -1.0], 8), np.array([0.2, 0.3, 0.6])
+
+# Each takes a square matrix M and a vector x, and gives an objective and constraints.
+SQUARE = {
+    "cone": lambda M, x: (cp.sum_squares(M - A), [M >> S / 9]),
+    "eigenvalue": lambda M, x: (cp.trace(S @ M), [M >> 0, cp.trace(M) == 1]),
+    "cut": lambda M, x: (cp.trace(S @ M), [M >> 0, cp.diag(M) == 1]),
+    "sparse inverse": lambda M, x: (cp.trace(S @ M) - 2 * cp.log_det(M) + cp.sum(cp.abs(M)), []),
+    "volume": lambda M, x: (cp.sum_squares(M + A), [cp.log_det(M) >= 1]),
+    "fraction": lambda M, x: (3 * cp.matrix_frac(x - P, M) + cp.sum_squares(M - A) + cp.sum(x), []),
+    "bounded fraction": lambda M, x: (cp.sum_squares(M - A), [cp.matrix_frac(B, M) <= 1]),
+    "blocks": lambda M, x: (
+        cp.norm(M, "fro") + x[0],
+        [cp.bmat([[M, B], [B.T, x[0] * np.eye(2)]]) >> 0],
+    ),
+}
+# Each takes two vectors.
+JOINT = {
+    "over a variable": lambda x, z: 2 * cp.quad_over_lin(x - 3, z[0] + 1),
+    "over a concave one": lambda x, z: cp.quad_over_lin(cp.pos(3 - x), cp.min(z) + 1),
+    "kl_div": lambda x, z: 2 * cp.sum(cp.kl_div(x + 3, z)),
+    "kl_div to data": lambda x, z: P @ cp.kl_div(x + 3, 1 - cp.Constant(P)),
+    "kl_div from data": lambda x, z: cp.sum(cp.kl_div(P, z + 3)),
+    "rel_entr": lambda x, z: 2 * cp.sum(cp.rel_entr(x + 3, z[0])),
+    "rel_entr to data": lambda x, z: 2 * cp.sum(cp.rel_entr(x + 3, P)),
+    "matrix_frac of data": lambda x, z: 2 * cp.matrix_frac(x - 3, cp.Constant(S)),
+}
+
+
+@pytest.mark.parametrize("kind", [None, "symmetric", "PSD"])
+@pytest.mark.parametrize("name", SQUARE)
+def test_a_semidefinite_program_has_no_gap(name, kind):
+    M = cp.Variable((3, 3), "M", **({kind: True} if kind else {}))
+    objective, constraints = SQUARE[name](M, cp.Variable(3, "x"))
+    assert assert_no_gap(cp.Problem(cp.Minimize(objective), constraints)).semidefinite
+
+
+@pytest.mark.parametrize("in_constraint", [False, True])
+@pytest.mark.parametrize("name", JOINT)
+def test_an_atom_of_two_arguments_has_no_gap(name, in_constraint):
+    x, z = cp.Variable(3, "x"), cp.Variable(3, "z")
+    term, rest = JOINT[name](x, z), cp.sum_squares(x) + cp.sum_squares(z)
+    objective, constraints = (rest, [term <= 1]) if in_constraint else (rest + term, [])
+    assert_no_gap(cp.Problem(cp.Minimize(objective), constraints))
+
+
+@pytest.mark.parametrize("order", "FC")
+@pytest.mark.parametrize(
+    ("given", "shape"),
+    [((2, 6), 12), ((12,), (2, 6)), ((2, 6), (3, 4)), ((2, 6), (1, 12)), ((2, 6), (6, 2))],
+)
+def test_a_reshaped_matrix_has_no_gap(given, shape, order):
+    W, rng = cp.Variable(given, "W"), np.random.default_rng(1)
+    V = cp.reshape(cp.abs(W - rng.normal(size=given)), shape, order)
+    objective = cp.sum_squares(W) + cp.sum(cp.multiply(rng.uniform(size=shape), V))
+    assert_no_gap(cp.Problem(cp.Minimize(objective)))
