@@ -28,11 +28,12 @@ from svmopt.symbolic.formulas import (
 )
 from svmopt.symbolic.reshaping import reshaped
 from svmopt.symbolic.symbols import Symbols, number
-from svmopt.symbolic.symmetry import is_symmetric_array
+from svmopt.symbolic.symmetry import is_symmetric_array, without_transposes
 
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _CONES = {"PSD": 1, "NSD": -1}
 _SYMMETRIC = ("symmetric", *_CONES)
+_ON_THE_CONE = ("log_det", "matrix_frac")  # their domain says that the last argument is ⪰ 0
 _NORMS = {"norm1": 1, "norm_inf": sp.oo, "normNuc": -1, "sigma_max": -sp.oo}
 _AS_THEY_STAND = {kind: name for name, atom in ATOMS.items() for kind in atom.in_cvxpy}
 
@@ -103,6 +104,7 @@ class AtomReader(abc.ABC):
     """The part of a reader that knows what is not an affine map."""
 
     symbols: Symbols
+    restricted: list[tuple[Any, Expr]]  # each node that has a domain, and its atom
 
     @abc.abstractmethod
     def __call__(self, node: Any) -> Formula:
@@ -132,11 +134,16 @@ class AtomReader(abc.ABC):
         for x, leaf in variables.items():
             signs = (sign for name, sign in _CONES.items() if leaf.attributes[name])
             cones += [Constraint(of(x) * sign, False, is_semidefinite=True) for sign in signs]
-        constraints = primal.constraints + cones
+        domains = [arguments(atom)[-1] for _, atom in self.restricted if atom.name in _ON_THE_CONE]
+        constraints = primal.constraints + [c for c in cones if c.g not in domains]
         symmetric = {x for x, leaf in variables.items() if _is_symmetric(leaf)}
         if symmetric or any(c.is_semidefinite for c in constraints):
             symmetric |= {x for x, leaf in self.symbols.data.items() if _is_symmetric(leaf)}
-        return primal._replace(constraints=constraints, symmetric=frozenset(symmetric))
+        return primal._replace(
+            objective=without_transposes(primal.objective, symmetric),
+            constraints=[c._replace(g=without_transposes(c.g, symmetric)) for c in constraints],
+            symmetric=frozenset(symmetric),
+        )
 
     def _filled(self, arg: Any, node: Any) -> Formula:
         """Broadcast as NumPy does, where a vector fills the rows of a matrix."""

@@ -131,6 +131,8 @@ def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool)
     constraints += [evaluate(h) == 0 for h in dual.zero.values()]
     constraints += [evaluate(G) >> 0 for G in dual.semidefinite]
     objective = cp.Maximize(value) if dual.primal.sign > 0 else cp.Minimize(-value)
+    if constraints and not any(part.variables() for part in (objective, *constraints)):
+        constraints.append(cp.Variable() == 0)  # or else CVXPY gives None for −∞
     return cp.Problem(objective, constraints + evaluate.constraints)
 
 

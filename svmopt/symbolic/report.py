@@ -1,6 +1,6 @@
 """Lay a derivation out in titled sections, as text or as LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
@@ -75,12 +75,15 @@ def _every_step(
     (objective, *others), grams = kernel_form(dual, kernels)
     split = len(dual.nonnegative)
     in_kernels = [x for x in _limits(others[:split], others[split:], unknowns) if x not in limits]
-    inequalities = [c.g for _, c in pairs if not c.is_equality]
+    signed = [(m, c) for m, c in pairs if not (c.is_equality or c.is_semidefinite)]
+    cones = [(of(m), c.g) for m, c in pairs if c.is_semidefinite]
+    inequalities = [c.g for _, c in signed]
     equalities = [c.g for _, c in pairs if c.is_equality]
+    feasible = _limits(inequalities, equalities, primal.variables) + _cones(g for _, g in cones)
     domains = list(map(_domain, steps))
     return {
         f"primal: {'minimise' if sign > 0 else 'maximise'}": [[(primal.objective * sign).expr]],
-        "subject to ": _limits(inequalities, equalities, primal.variables),
+        "subject to ": feasible,
         "unnamed data": [[x, " is ", x.rows, "×", x.cols] if x.is_Matrix else [x] for x in unnamed],
         "Lagrangian": [[L]],
         "assuming": list(filter(None, map(_assumption, dual.steps)))
@@ -93,18 +96,18 @@ def _every_step(
         "stationarity": slopes,
         "which gives": _values(dual, steps),
         f"dual: {verb}": [[(dual.objective * sign).expr]],
-        "subject to": limits,
+        "subject to": limits + _cones(dual.semidefinite),
         "in kernel form": [[(objective * sign).expr]] * bool(grams)
         + in_kernels
         + [[" where ", K, "=", gram.expr] for K, gram in grams.items()],
-        "KKT: primal feasibility": _limits(inequalities, equalities, primal.variables),
-        "KKT: dual feasibility": [[m, "≥", "0"] for m, c in pairs if not c.is_equality]
+        "KKT: primal feasibility": feasible,
+        "KKT: dual feasibility": [[m, "≥", "0"] for m, _ in signed]
+        + _cones(Z for Z, _ in cones)
         + [limit for domain in domains for limit in domain],
         "KKT: complementarity": [
-            [Call("multiply", m.shape, (), m, c.g.expr), "=", "0"]
-            for m, c in pairs
-            if not c.is_equality
+            [Call("multiply", m.shape, (), m, c.g.expr), "=", "0"] for m, c in signed
         ]
+        + [[inner(Z, g, whole=True).expr, "=", "0"] for Z, g in cones]
         + [_tight(step) for step in steps],
         "KKT: stationarity": slopes,
     }
@@ -112,7 +115,11 @@ def _every_step(
 
 def _domain(step: Linearisation) -> list[Line]:
     own = [g for g in step.conjugate.nonnegative if g.has(step.multipliers)]
-    return _limits(own, step.conjugate.zero, step.multipliers)
+    return _limits(own, step.conjugate.zero, step.multipliers) + _cones(step.conjugate.semidefinite)
+
+
+def _cones(semidefinite: Iterable[Formula]) -> list[Line]:
+    return [[G.expr, "⪰", "0"] for G in semidefinite]
 
 
 def _assumption(step: Linearisation) -> Line:

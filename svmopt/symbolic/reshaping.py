@@ -20,10 +20,11 @@ def reshaped(x: Formula, shape: Shape) -> Formula:
     for word, c in x.terms.items():
         term = word_of(word, x.shape[0])
         is_reshaped = isinstance(term.factor, Call) and term.factor.name in ("vec", "mat")
+        inside = arguments(word[0])[0] if is_reshaped else term
         if term.scalar is not None:
             result += ones(shape) * c
-        elif is_reshaped and arguments(term.factor)[0].shape == shape:
-            result += arguments(term.factor)[0] * c
+        elif inside.shape == shape:
+            result += inside * c
         else:
             result += call("vec" if shape[1] == 1 else "mat", term, shape=shape) * c
     return result

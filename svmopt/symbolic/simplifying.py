@@ -89,7 +89,9 @@ def _use_fixed_sums(dual: Derivation) -> None:
 
 def use_optimality(dual: Derivation) -> None:
     """Eliminate each multiplier whose best value, given the others, has a formula."""
-    while any(_lower(dual, m) or _threshold(dual, m) for m in dual.remaining):
+    while any(
+        _lower(dual, m) or _threshold(dual, m) for m in dual.remaining if not dual.is_in_cone(m)
+    ):
         pass
     dual.objective = dual.objective.rebuilt(_square_of_norms)
 

@@ -19,7 +19,8 @@ def without_transposes(formula: Formula, symmetric: Collection[Expr]) -> Formula
             return None
         M = factor.arg
         if isinstance(M, Call) and M.name == "multiply":
-            holds = all(is_symmetric(x, symmetric) for x in arguments(M))
+            is_diagonal = isinstance(M.operands[0], sp.Identity)
+            holds = is_diagonal or all(is_symmetric(x, symmetric) for x in arguments(M))
         else:
             holds = M in symmetric or (isinstance(M, Call) and M.name == "outer_over_lin")
         return without_transposes(of(M), symmetric) if holds else None

@@ -66,3 +66,34 @@ def test_a_reshaped_matrix_has_no_gap(given, shape, order):
     V = cp.reshape(cp.abs(W - rng.normal(size=given)), shape, order)
     objective = cp.sum_squares(W) + cp.sum(cp.multiply(rng.uniform(size=shape), V))
     assert_no_gap(cp.Problem(cp.Minimize(objective)))
+
+
+def test_data_that_was_taken_to_be_symmetric_must_stay_so():
+    K, M = cp.Parameter((3, 3), "K", symmetric=True), cp.Variable((3, 3), "M", PSD=True)
+    dual = dualize(cp.Problem(cp.Minimize(cp.trace(K @ M)), [cp.trace(M) == 1]))
+    assert optimum(dual.to_cvxpy(K=S)) == pytest.approx(np.linalg.eigvalsh(S)[0], rel=1e-6)
+    with pytest.raises(InputError, match="takes K to be symmetric"):
+        dual.to_cvxpy(K=A)
+
+
+def test_the_sparse_inverse_covariance_has_its_published_dual():
+    K, M = cp.Parameter((3, 3), "S", PSD=True), cp.Variable((3, 3), "M", PSD=True)
+    objective = cp.trace(K @ M) - cp.log_det(M) + cp.sum(cp.abs(M))
+    assert stated(dualize(cp.Problem(cp.Minimize(objective)))) == (
+        "log det(S + α) + n; −1 ≤ α ≤ 1; S + α ⪰ 0"
+    )
+
+
+def test_the_matrix_machine_bounds_a_spectral_norm_for_any_rows():
+    def machine(rows, labels, shape):
+        X, y = cp.Parameter(rows.shape, "X", rows), cp.Parameter(len(labels), "y", labels)
+        W = cp.Variable(shape, "W")
+        loss = cp.sum(cp.pos(1 - cp.multiply(y, X @ cp.vec(W, order="F"))))
+        return cp.Problem(cp.Minimize(cp.normNuc(W) + loss))
+
+    dual = dualize(machine(X, Y, (2, 3)))
+    assert stated(dual) == "𝟏ᵀα; ‖mat(Xᵀ diag(y) α)‖_op ≤ 1; 0 ≤ α ≤ 1"
+    fewer = optimum(machine(X[:5], Y[:5], (2, 3)))
+    assert optimum(dual.to_cvxpy(X=X[:5], y=Y[:5])) == pytest.approx(fewer, rel=1e-6)
+    with pytest.raises(InputError, match="reshape"):
+        dual.to_cvxpy(X=X[:, :4])

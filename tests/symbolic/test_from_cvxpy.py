@@ -168,7 +168,7 @@ def test_parameters_need_no_values_and_bad_data_is_refused():
     [
         (lambda W: (cp.lambda_max(W + W.T), []), "lambda_max"),
         (lambda W: (-cp.geo_mean(W[0]), []), "(?i)geo_?mean"),
-        (lambda W: (cp.trace(W), [W >> 0]), "PSD"),
+        (lambda W: (cp.trace(W), [cp.ExpCone(W[0], W[1], W[1])]), "ExpCone"),
         (lambda W: (-cp.norm1(W), []), "convex"),
         (lambda W: (cp.sum(W) + cp.Variable(integer=True), []), "integer"),
     ],
@@ -238,3 +238,9 @@ def test_the_printed_conditions_are_whole_and_keep_their_signs():
     assert all(line in text for line in ["w = Xᵀα", "1 − τ − 𝟏ᵀα = 0", "= 6 (𝟏 − X w − 𝟏 b)₊"]), (
         text
     )
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_the_dual_of_an_unbounded_program_is_infeasible(size):
+    objective = 0.78 * cp.sum(cp.Variable(size)) + cp.square(cp.Variable()) / 2
+    assert dualize(cp.Problem(cp.Minimize(objective))).to_cvxpy().solve() == -np.inf
