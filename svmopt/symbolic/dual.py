@@ -12,7 +12,7 @@ import sympy as sp
 from svmopt.base.errors import InputError
 from svmopt.problem import Problem
 from svmopt.solution import Solution
-from svmopt.symbolic import from_cvxpy, from_problem, from_sympy, report
+from svmopt.symbolic import from_cvxpy, from_problem, from_sympy, layout, report
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.engine import Derivation, Primal, derive
 from svmopt.symbolic.naming import Names, multiplier_names
@@ -47,7 +47,7 @@ class Dual:
     objective: Expr
     nonnegative: tuple[Expr, ...]
     zero: tuple[Expr, ...]
-    _sections: Callable[..., dict[str, list[report.Line]]]
+    _sections: Callable[..., dict[str, list[layout.Line]]]
     _program: Callable[[Mapping[str, Any]], cp.Problem]
     semidefinite: tuple[Expr, ...] = ()
 
@@ -81,7 +81,7 @@ class Dual:
         -------
         str
         """
-        return report.as_text(self._lines(style, steps))
+        return layout.as_text(self._lines(style, steps))
 
     def latex(self, style: str = "matrix", steps: bool = True) -> str:
         """Return the derivation as LaTeX, in ``align*`` environments.
@@ -97,9 +97,9 @@ class Dual:
         str
             It needs the packages amsmath and amssymb.
         """
-        return report.as_latex(self._lines(style, steps))
+        return layout.as_latex(self._lines(style, steps))
 
-    def _lines(self, style: str, steps: bool) -> dict[str, list[report.Line]]:
+    def _lines(self, style: str, steps: bool) -> dict[str, list[layout.Line]]:
         if style not in ("matrix", "sums"):
             raise InputError(f'style must be "matrix" or "sums", not {style!r}')
         return self._sections(style=style, with_steps=steps)

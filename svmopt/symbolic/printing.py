@@ -10,11 +10,26 @@ from sympy.printing.pretty.pretty_symbology import greek_unicode, sub
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.formulas import of
+from svmopt.symbolic.selectors import is_selector, set_of
+from svmopt.symbolic.subscripts import attached, is_placing
 
 _DIGITS = 6  # of a number that is no short fraction
 _PLAIN_NAME = re.compile(r"[A-Za-z]+\d*(_[A-Za-z0-9]+)?(\^\*)?")
 _IN_LATEX = {letter: name for name, letter in greek_unicode.items()} | {"λ": "lambda"}
-_OPEN = ("power", "inner", "rel_entr", "quad_form", "quad_over_lin", "form_over_lin", "sum_squares")
+_SUBSCRIPTS = {k: x for k, x in sub.items() if len(k) == 1} | {"j": "ⱼ", "−": "₋", ",": ","}
+_MATRIX_FUNCTIONS = ("exp", "log", "sign")  # which have another meaning for a square matrix
+_OPEN = (
+    "relative_entropy",
+    "matrix_frac",
+    "outer_over_lin",
+    "power",
+    "inner",
+    "rel_entr",
+    "quad_form",
+    "quad_over_lin",
+    "form_over_lin",
+    "sum_squares",
+)
 
 
 @functools.lru_cache(4096, typed=True)
@@ -29,6 +44,8 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
 
     if not getattr(expr, "is_Matrix", False):
         return _scalar(sp.sympify(expr, strict=True), latex)
+    if is_selector(expr) or is_placing(expr):
+        return _product(sp.S.One, [expr], latex)
     if isinstance(expr, Call):
         if plainer := _plainer(expr, latex):
             return plainer
@@ -45,7 +62,7 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
     if isinstance(expr, sp.MatPow):
         return _power(expr.base, expr.exp, latex)
     if isinstance(expr, sp.DiagMatrix):
-        return (r"\operatorname{diag}" if latex else "diag") + _bracketed(text(expr.args[0]), latex)
+        return (r"\operatorname{diag}" if latex else "diag") + bracketed(text(expr.args[0]), latex)
     if isinstance(expr, sp.OneMatrix):
         one, across = (r"\mathbf{1}", r"\mathbf{1}^\top") if latex else ("𝟏", "𝟏ᵀ")
         return one * (expr.rows != 1) + across * (expr.cols != 1) or "1"
@@ -54,52 +71,87 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
     return "0" if isinstance(expr, sp.ZeroMatrix) else _name(expr.name, latex)
 
 
-def _bracketed(text: str, latex: bool) -> str:
+def bracketed(text: str, latex: bool) -> str:
+    """Return something in round brackets."""
     return rf"\left({text}\right)" if latex else f"({text})"
+
+
+def subscript(mark: str) -> str:
+    """Return text that is lowered if Unicode can, and else follows an underscore."""
+    if all(c in _SUBSCRIPTS for c in mark):
+        return "".join(_SUBSCRIPTS[c] for c in mark)
+    return f"_{mark}" if mark.isalnum() else f"_{{{mark}}}"
+
+
+def subscripted(name: str, mark: str, latex: bool) -> str:
+    """Return a name with a subscript, which in text is lowered already."""
+    if latex:
+        has_own = re.search("[_^]", name) and not name.endswith(r"\right)")
+        return (f"{{{name}}}" if has_own else name) + f"_{{{mark}}}"
+    has_own = "_" in name or name[-1] in _SUBSCRIPTS.values()
+    return (f"({name})" if has_own and not name.startswith("(") else name) + mark
+
+
+def raised(base: str, p: Expr, latex: bool) -> str:
+    """Return a power of something that is written already, and needs no brackets."""
+    if latex:
+        return f"{base}^{{{p}}}"
+    if p == sp.S.Half:
+        return "√" + base
+    return base + {-2: "⁻²", -1: "⁻¹", 2: "²", 3: "³", 4: "⁴"}.get(p, f"^({p})")
+
+
+def scaled(coefficient: Expr, product: str, latex: bool) -> str:
+    """Return a multiple of a product that is written already, and may be empty."""
+    negative = coefficient.could_extract_minus_sign()
+    size = -coefficient if negative else coefficient
+    text = _scalar(size, latex)
+    if isinstance(size, sp.Add) or (product and not latex and "/" in text):
+        text = bracketed(text, latex)
+    elif latex and text[-1].isdigit() and product.startswith(r"\mathbf"):
+        text += r" \cdot"
+    factors = [text] * (size != 1 or not product) + [product] * bool(product)
+    return ("-" if latex else "−") * negative + _joined(factors, latex)
+
+
+def _joined(factors: list[str], latex: bool) -> str:
+    product = " ".join(factors)
+    if latex:
+        return product
+    return re.sub(r"(?<=[ᵀ½]) (?![a-z]{3}|[Σ+−∘])|(?<=𝟏) (?=𝟏ᵀ)", "", product)
 
 
 def _base(part: Expr, latex: bool) -> str:
     """Return something that a superscript can follow."""
     text = written(part, latex=latex)
     closed = isinstance(part, Call) and part.name not in (*_OPEN, "norm")
+    closed = closed and not (part.name == "multiply" and _plainer(part, latex))
     plain = isinstance(part, sp.MatrixSymbol | sp.Symbol | sp.DiagMatrix) or closed
     plain = plain or (isinstance(part, sp.Integer | sp.OneMatrix) and text[0] not in "-−")
-    return text if plain and (closed or "^" not in text) else _bracketed(text, latex)
+    return text if plain and (closed or "^" not in text) else bracketed(text, latex)
 
 
 def _power(base: Expr, p: Expr, latex: bool) -> str:
-    if p == sp.S.Half:
-        return rf"\sqrt{{{written(base, latex=True)}}}" if latex else "√" + _base(base, latex)
-    if latex:
-        return f"{_base(base, latex)}^{{{p}}}"
-    return _base(base, latex) + {-2: "⁻²", -1: "⁻¹", 2: "²", 3: "³", 4: "⁴"}.get(p, f"^({p})")
+    if latex and p == sp.S.Half:
+        return rf"\sqrt{{{written(base, latex=True)}}}"
+    return raised(_base(base, latex), p, latex)
 
 
 def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
-    if not matrices:
-        return _scalar(coefficient, latex)
-    negative = coefficient.could_extract_minus_sign()
-    size = -coefficient if negative else coefficient
-    if (v := _squared_column(*matrices)) is not None:
+    if matrices and (v := _squared_column(*matrices)) is not None:
         matrices = [Call("sum_squares", (1, 1), (), v)]
     elif len(matrices) == 2 and isinstance(matrices[0], sp.OneMatrix) and _is_abs(matrices[1]):
         matrices = [Call("norm", (1, 1), (1,), *matrices[1].operands)]
-    alone = len(matrices) == 1 and size == 1 and not negative
+    matrices = [x for x in attached(matrices) if x != sp.OneMatrix(1, 1)]
+    if not matrices:
+        return _scalar(coefficient, latex)
+    alone = len(matrices) == 1 and coefficient == 1
     parts = [
-        _bracketed(text, latex) if isinstance(part, sp.MatAdd) and not alone else text
+        bracketed(text, latex) if isinstance(part, sp.MatAdd) and not alone else text
         for part in matrices
         for text in [written(part, latex=latex)]
     ]
-    if size != 1:
-        text = _scalar(size, latex)
-        loose = isinstance(size, sp.Add) or (not latex and "/" in text)
-        touching = latex and text[-1].isdigit() and parts[0].startswith(r"\mathbf")
-        parts.insert(0, _bracketed(text, latex) if loose else text + r" \cdot" * bool(touching))
-    product = " ".join(parts)
-    product = (
-        product if latex else re.sub(r"(?<=[ᵀ½]) (?![a-z]{3}|[Σ+−∘])|(?<=𝟏) (?=𝟏ᵀ)", "", product)
-    )
-    return ("-" if latex else "−") * negative + product
+    return scaled(coefficient, _joined(parts, latex), latex)
 
 
 def _is_abs(part: Expr) -> bool:
@@ -120,14 +172,9 @@ def _call(atom: Call, latex: bool) -> str:
         texts[0] = (f"{{{fields['a0']}}}" if latex else fields["a0"]) + marks[atom.rows == 1]
     if atom.name in ("norm", "sum_squares", "quad_over_lin"):
         whole = 1 not in x.shape and atom.shape == (1, 1)
-        fields["norm"] = _norm_mark((*atom.options, 2)[0], whole, latex)
+        fields["norm"] = norm_mark((*atom.options, 2)[0], whole, latex)
     elif atom.name == "power":
         fields["power"] = _power(x, atom.options[0], latex)
-    elif atom.name == "pick":
-        start, stop, step = (_scalar(p, latex) for p in atom.options)
-        fields["slice"] = (
-            start if atom.rows == 1 else f"{start}:{stop}" + f":{step}" * (step != "1")
-        )
     elif atom.name == "inner" and x.cols != 1:
         fields["inner"] = (
             rf"\left\langle {fields['all']}\right\rangle" if latex else f"⟨{fields['all']}⟩"
@@ -135,7 +182,7 @@ def _call(atom: Call, latex: bool) -> str:
     elif atom.name in ("inner", "quad_form", "definite_form", "form_over_lin"):
         factors = [of(x).T.expr if len(of(x).terms) == 1 else sp.Transpose(x), others[0]]
         form = _product(*_flattened(sp.MatMul(*factors, *[x] * (atom.name != "inner"))), latex)
-        trace = (r"\operatorname{tr}" if latex else "tr") + _bracketed(form, latex)
+        trace = (r"\operatorname{tr}" if latex else "tr") + bracketed(form, latex)
         fields["inner"] = fields["form"] = form if x.cols == 1 else trace
     entry = ATOMS[atom.name]
     return (entry.latex if latex else entry.text).format(*texts, **fields)
@@ -145,8 +192,10 @@ def _plainer(atom: Call, latex: bool) -> str | None:
     """Write a scalar's square as x², its product as xy, and Y ∘ (v𝟏ᵀ) as diag(v) Y."""
     if atom.name == "sum_squares" and atom.operands[0].shape == (1, 1):
         return _power(atom.operands[0], sp.S(2), latex)
+    if atom.name in ("selected", "placed"):
+        return _selection(atom, latex)
     if atom.name != "multiply":
-        return None
+        return _entry_by_entry(atom, latex) if atom.rows == atom.cols != 1 else None
     left, right = atom.operands
     if atom.shape == (1, 1):
         return _product(*_flattened(sp.MatMul(left, right)), latex)
@@ -155,7 +204,48 @@ def _plainer(atom: Call, latex: bool) -> str | None:
     return None
 
 
-def _norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
+def _selection(atom: Call, latex: bool) -> str:
+    """Write S X as X_S and Sᵀα as α_↑S. Slices are as in Python."""
+    M, S = atom.operands
+    if isinstance(chosen := set_of(S), sp.Tuple):
+        start, stop, step = (_scalar(p, latex).replace(" ", " " * latex) for p in chosen)
+        mark = f"{start}:{'' if chosen[1] == -1 else stop}" + f":{step}" * (step != "1")
+    else:
+        mark = _scalar(chosen, latex).replace(" ", " " * latex)
+    if atom.name == "placed" and sp.Identity(1) == M:
+        M = sp.OneMatrix(1, 1)
+    if atom.name == "placed":
+        mark = (r"\uparrow " if latex else "↑") + mark
+    name = written(M, latex=latex)
+    if not isinstance(M, sp.MatrixSymbol | sp.OneMatrix | sp.Identity):
+        name = bracketed(name, latex)
+    return subscripted(name, mark if latex else subscript(mark), latex)
+
+
+def _entry_by_entry(atom: Call, latex: bool) -> str | None:
+    """Mark with ∘ the functions of a square matrix that would read as matrix functions."""
+
+    def marked(base: str, p: Expr) -> str:
+        return rf"{base}^{{\circ {p}}}" if latex else f"{base}^(∘{p})".replace("-", "−")
+
+    def function(name: str, inside: str) -> str:
+        start = rf"\operatorname{{{name}}}_{{\circ}}" if latex else name + "∘"
+        return start + bracketed(inside, latex)
+
+    if atom.name == "power":
+        return marked(_base(atom.operands[0], latex), *atom.options)
+    if atom.name in _MATRIX_FUNCTIONS:
+        return function(atom.name, written(atom.operands[0], latex=latex))
+    if atom.name not in ("perspective", "exp_perspective"):
+        return None
+    u, W = (_base(x, latex) for x in atom.operands)
+    over, times = (r" \oslash ", r" \circ ") if latex else (" ⊘ ", " ∘ ")
+    if atom.name == "perspective":
+        return bracketed(W + times + marked(bracketed(u + over + W, latex), *atom.options), latex)
+    return bracketed(W + times + function("exp", u + over + W), latex)
+
+
+def norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
     """Return a norm's subscript. Of a matrix, p-norms are of its entries."""
     marks = {2: "F" * of_matrix, -1: "*", -sp.oo: "op", sp.oo: "max" if of_matrix else "∞"}
     mark = marks.get(p, str(p) + ",1" * (of_matrix and p == 1))

@@ -1,20 +1,17 @@
-"""Lay a derivation out in titled sections, as text or as LaTeX."""
+"""Arrange a derivation in titled sections."""
 
 from collections.abc import Iterable, Sequence
-
-import sympy as sp
 
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
+from svmopt.symbolic.layout import Line, formulas_in
 from svmopt.symbolic.printing import written
+from svmopt.symbolic.selectors import Selector, definition_of
 from svmopt.symbolic.simplifying import kernel_form
+from svmopt.symbolic.sums_report import in_sums
 
-_TITLE_WIDTH = 25
-_LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
-_SIGNS = {"≥": r"\ge", "≤": r"\le", "∘": r"\circ", "≻": r"\succ", "⪰": r"\succeq", "×": r"\times"}
-
-Line = list[Expr | str]  # formulas, signs and words
+_PLACED: Line = ["↑", " puts entries at these indices, among zeros"]
 
 
 def shown_stationarity(dual: Derivation) -> dict[Expr, Formula]:
@@ -50,7 +47,19 @@ def sections(
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
     titled = _every_step(dual, L, kernels, unnamed)
-    return titled if with_steps else _result(titled, dual)
+    titled = titled if with_steps else _result(titled, dual)
+    before_kkt = {title: lines for title, lines in titled.items() if not title.startswith("KKT")}
+    titled = before_kkt | {"sets": _sets(titled)} | titled
+    if style == "sums":
+        return in_sums(titled, dual)
+    if any("↑" in written(x) for x in formulas_in(titled)):
+        titled["sets"].append(_PLACED)
+    return titled
+
+
+def _sets(titled: dict[str, list[Line]]) -> list[Line]:
+    named = {S for x in formulas_in(titled) for S in x.atoms(Selector)}
+    return [definition_of(S) for S in sorted(named, key=lambda S: S.name)]
 
 
 def _result(titled: dict[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:
@@ -207,49 +216,3 @@ def _limits(
 
 def _is_curved(word: tuple[Expr, ...]) -> bool:
     return any(isinstance(f, Call) and f.name not in ("multiply", "pick") for f in word)
-
-
-def as_text(titled: dict[str, list[Line]]) -> str:
-    """Return the sections for a terminal."""
-    return "\n".join(
-        f"{title * (k == 0):{_TITLE_WIDTH}}" + " ".join(_text(part) for part in line)
-        for title, lines in titled.items()
-        for k, line in enumerate(lines)
-    )
-
-
-def _text(part: Expr | str) -> str:
-    if isinstance(part, str):
-        return {" for ": "  for"}.get(part, part.strip())
-    return written(part, bare=True)
-
-
-def as_latex(titled: dict[str, list[Line]]) -> str:
-    """Return the sections in two ``align*`` environments, so that a page can end before KKT."""
-    blocks: list[list[str]] = [[], [r"&\text{KKT conditions}"]]
-    for title, lines in titled.items():
-        short = title.removeprefix("KKT: ")
-        for k, row in enumerate(row for line in lines for row in _broken(line)):
-            blocks[short != title].append(rf"&\text{{{short.strip() * (k == 0)}}} && {row}")
-    blocks = blocks if len(blocks[1]) > 1 else blocks[:1]
-    return "\n".join(
-        "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}" for rows in blocks
-    )
-
-
-def _broken(line: Line) -> list[str]:
-    rows, width = [""], 0
-    for at, part in enumerate(line):
-        terms = part.args if isinstance(part, sp.MatAdd) else [part]
-        for k, term in enumerate(sorted(terms, key=lambda term: _text(term).startswith("−"))):
-            if not isinstance(term, str):
-                code = written(term, latex=True, bare=True)
-                code = f"+ {code}" if k and not code.startswith("-") else code
-            else:
-                code = rf"\text{{{term}}}" if term.startswith(" ") else _SIGNS.get(term, term)
-            is_relation = term in ("≥", "=")
-            ahead = sum(len(_text(x)) for x in line[at:]) if is_relation else len(_text(term))
-            if width + ahead > _LATEX_WIDTH and (k or (is_relation and width > _LATEX_WIDTH / 3)):
-                rows, width = [*rows, r"\quad {}"], 0
-            rows[-1], width = f"{rows[-1]} {code}", width + len(_text(term)) + 2
-    return [row.strip() for row in rows]

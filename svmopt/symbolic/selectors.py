@@ -27,6 +27,11 @@ def is_selector(factor: Expr) -> bool:
     return isinstance(factor, Selector) or (isinstance(factor, Call) and factor.name == "pick")
 
 
+def is_set(factor: Expr) -> bool:
+    """Say whether a selector is known to take no row twice, as its rows meet a condition."""
+    return isinstance(factor, Selector) and any(x in (*_RELATIONS,) for x in definition_of(factor))
+
+
 def set_of(factor: Expr) -> Expr:
     """Return what a selector picks: a set's Symbol, one index, or a Tuple (start, stop, step)."""
     if isinstance(factor, Selector):
