@@ -124,6 +124,7 @@ def _point(formulas, counts):
     return values
 
 
+@np.errstate(all="ignore")  # a random point may be outside a domain
 def _compare(dual):
     """Check each formula of a derivation, and return the share that had a finite value."""
     symbols = dual._program.args[1]
@@ -131,8 +132,7 @@ def _compare(dual):
     loops = Loops(Evaluator(_point(formulas, {x: k for k, x in symbols.sizes.items()})))
     entries, finite = Entries(set(symbols.sizes.values())), []
     for formula in formulas:
-        with np.errstate(all="ignore"):
-            expected = loops.array(formula)
+        expected = loops.array(formula)
         finite.append(np.isfinite(expected).all())
         if not finite[-1]:
             continue
