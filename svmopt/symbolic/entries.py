@@ -1,15 +1,43 @@
-"""Give the entries of a short vector, which a program uses one by one, a variable each."""
+"""Split a short vector that is used entry by entry, and join the scalars that a loop has made."""
 
 import math
 from typing import Any
 
 import cvxpy as cp
 
-from svmopt.symbolic.families import rewritten
+from svmopt.symbolic.families import Family, gathered, grouped, rewritten
 from svmopt.symbolic.stacking import kind_of, positions, shaped
-from svmopt.symbolic.symbols import SMALL_SIZE, Symbols
+from svmopt.symbolic.symbols import SMALL_SIZE, Symbols, is_named, stem_of
 
 _SIGNS = ("nonneg", "nonpos", "pos", "neg")
+
+
+def joined(program: cp.Problem, symbols: Symbols) -> tuple[cp.Problem, list[Family]]:
+    """Gather a program, with a vector for each list of scalars that then occurs just as a whole."""
+    scalars = [x for x in program.variables() if not x.shape]
+    if len(scalars) <= SMALL_SIZE:
+        return gathered(program)
+    parents = _parents(program)
+
+    def role(x: cp.Variable) -> Any:
+        return (
+            stem_of(x.name()) if is_named(x) else None,
+            repr(_signs(x)),
+            len(parents.get(id(x), [])),
+        )
+
+    vectors, entries = [], {}
+    for own in grouped(sorted(scalars, key=lambda x: x.id), role):
+        if len(own) > SMALL_SIZE and (signs := _signs(own[0])) is not None:
+            vectors.append(cp.Variable(len(own), role(own[0])[0], **signs))
+            entries |= {id(x): vectors[-1][k] for k, x in enumerate(own)}
+    new, families = gathered(rewritten(program, lambda node: entries.get(id(node), node)))
+    uses = _parents(new)
+    if any(_is_pick(use) for x in vectors for use in uses.get(id(x), [])):
+        return gathered(program)
+    for x in vectors:
+        symbols.name_vector(x)
+    return new, families
 
 
 def apart(program: cp.Problem, symbols: Symbols) -> cp.Problem:

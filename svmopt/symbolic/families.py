@@ -93,7 +93,8 @@ def _numbers(node: Any) -> Any:
     return (node.value.min(), node.value.max()) if isinstance(node, cp.Constant) else None
 
 
-def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> list[list[Any]]:
+def grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> list[list[Any]]:
+    """Return the items in lists with one key each, in the order in which they come."""
     groups: dict[Any, list[Any]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -142,9 +143,9 @@ class _Gatherer:
 
     def _alike(self, parts: list[Any]) -> Iterator[list[int]]:
         """Yield the places of parts of one form. A loop may make a few such for each index."""
-        for places in _grouped(range(len(parts)), lambda k: self._outline(parts[k])):
+        for places in grouped(range(len(parts)), lambda k: self._outline(parts[k])):
             if len(places) >= _FEWEST:
-                by_index = _grouped(places, lambda k: self._indices(parts[k]))
+                by_index = grouped(places, lambda k: self._indices(parts[k]))
                 repeats = Counter(map(len, by_index))
                 is_regular = len(repeats) == 1 and len(by_index) > max(*repeats, SMALL_SIZE)
                 yield from map(list, zip(*by_index, strict=True)) if is_regular else [places]

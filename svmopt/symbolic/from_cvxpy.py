@@ -13,8 +13,7 @@ from svmopt.base.errors import InputError
 from svmopt.programs.refusals import refuse_nonconvex
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Constraint, Primal
-from svmopt.symbolic.entries import apart
-from svmopt.symbolic.families import gathered
+from svmopt.symbolic.entries import apart, joined
 from svmopt.symbolic.formulas import (
     Formula,
     call,
@@ -36,7 +35,7 @@ _MOST_FACTORS = 300  # of a product of sums: a page of them, and each round of n
 def read(program: cp.Problem, symbols: Symbols) -> Primal:
     """Return the program in symbols, or refuse it with the name of what is in the way."""
     refuse_nonconvex(program)
-    program, families = gathered(program)
+    program, families = joined(program, symbols)
     program, reader = apart(program, symbols), _Reader(symbols)
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     objective = reader(program.objective.expr) * sign

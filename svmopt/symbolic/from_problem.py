@@ -10,10 +10,12 @@ import itertools
 import numbers
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+import sympy as sp
 from scipy import sparse
 
 from svmopt.base.arrays import Matrix, dense
@@ -25,6 +27,7 @@ from svmopt.programs.expressions import variables_of
 from svmopt.symbolic import from_cvxpy
 from svmopt.symbolic.arrays import Array
 from svmopt.symbolic.engine import Primal
+from svmopt.symbolic.lengths import with_length
 from svmopt.symbolic.samples import ExpressionValues, NoValue
 from svmopt.symbolic.symbols import Symbols
 from svmopt.variants.calling import program_on
@@ -32,6 +35,7 @@ from svmopt.variants.definition import Definition, obstacle
 from svmopt.variants.spaces import valid_spaces
 
 _SCALES = (1.0, 1e-3, 1e3)  # of the variables at each point where two programs are compared
+_USUAL_NUMBERS = {0, 1, -1, 2, sp.S.Half}  # which are not worth a call with other rows
 _AGREE = 1e-9  # of a term's largest entry; the two programs may round differently
 
 
@@ -67,23 +71,41 @@ def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
         fixed = frozenset(arguments.keys() - parameters.keys())
         return Reading(from_cvxpy.read(program, symbols), symbols, fixed)
 
-    def attempt(parameters: Mapping[str, cp.Parameter]) -> Reading | None:
+    def attempt(parameters: Mapping[str, cp.Parameter]) -> tuple[Reading, cp.Problem] | None:
         with suppress(Exception):  # the function may do anything that a symbol cannot
             program = _called(function, arguments, parameters)
             if _is_same(program, plain):
-                return reading(program, parameters)
+                return reading(program, parameters), program
         return None
 
+    def with_n(found: Reading, program: cp.Problem) -> Reading:
+        """Read again with n for the count of the rows, if all that has this length is a symbol."""
+        count = arguments["X"].shape[0]
+        name = next((name for name, k in sizes.items() if k == count), None)
+        is_fixed = any(count in known[x].shape for x in found.fixed & known.keys())
+        if name and not is_fixed and found.symbols.numbers - _USUAL_NUMBERS:
+            n = cp.Parameter(name=name, value=count, pos=True)
+            with suppress(Exception):  # the function may not take another count
+                if new := with_length(program, partial(resized, count), n):
+                    return reading(new, chosen)
+        return found
+
+    def resized(count: int, other: int) -> cp.Problem:
+        return _called(
+            function, arguments, {k: _resized(x, count, other) for k, x in chosen.items()}
+        )
+
     choices = {name: each for name, x in arguments.items() if (each := [*_parameters(name, x)])}
-    if best := attempt({name: each[0] for name, each in choices.items()}):
-        return best
-    best, chosen = reading(plain, {}), dict[str, cp.Parameter]()
+    chosen = {name: each[0] for name, each in choices.items()}
+    if best := attempt(chosen):
+        return with_n(*best)
+    best, chosen = (reading(plain, {}), plain), dict[str, cp.Parameter]()
     for name, each in choices.items():
         for parameter in each:
             if found := attempt(chosen | {name: parameter}):
                 best, chosen[name] = found, parameter
                 break
-    return best
+    return with_n(*best)
 
 
 def _as_variant(problem: Problem) -> Problem:
@@ -144,6 +166,11 @@ def _parameters(name: str, x: Any) -> Iterator[cp.Parameter]:
         yield cp.Parameter(x.shape, name, x)
     if x.any() and (x.min() >= 0 or x.max() <= 0):  # the derivation may divide by it, so not 0
         yield cp.Parameter(x.shape, name, x, **{"nonneg" if x.min() >= 0 else "nonpos": True})
+
+
+def _resized(x: cp.Parameter, count: int, other: int) -> cp.Parameter:
+    shape = tuple(other if k == count else k for k in x.shape)
+    return cp.Parameter(shape, x.name(), **{k: x.attributes[k] for k in ("nonneg", "nonpos")})
 
 
 def _called(

@@ -10,6 +10,7 @@ from sympy.core.symbol import Str
 from svmopt.symbolic.algebra import Call, Expr
 
 _MOST_LEVELS = 50  # of an array that sorts rows into groups, such as classes or tasks
+_MOST_COLUMNS = 4  # of an array that lists rows, in pairs, triplets or pairs of pairs
 _MOST_LISTED = 6  # indices that a definition spells out
 _RELATIONS = {"=": np.equal, "≤": np.less_equal, "≥": np.greater_equal, "≠": np.not_equal}
 
@@ -56,7 +57,12 @@ def defined(indices: Any, count: int, arrays: Mapping[str, Any]) -> list[Expr | 
 
 def named_sets(count: int, arrays: Mapping[str, Any]) -> Iterator[tuple[list[Expr | str], Any]]:
     """Yield the indices into `count` rows that the arrays list or mark, each after its words."""
-    whole = {k: x for k, x in arrays.items() if isinstance(x, np.ndarray) and not (x % 1).any()}
+    narrow = (
+        (name, x)
+        for name, x in arrays.items()
+        if isinstance(x, np.ndarray) and 0 < x.size <= _MOST_COLUMNS * len(x)
+    )
+    whole = {name: x for name, x in narrow if np.isfinite(x).all() and not (x % 1).any()}
     for name, x in whole.items():
         for j, column in enumerate(x.reshape(len(x), -1).T):
             if column.min() >= 0 and column.max() < count:

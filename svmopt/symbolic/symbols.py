@@ -18,7 +18,7 @@ from svmopt.symbolic.naming import Names
 from svmopt.symbolic.selectors import Selector, defined, named_sets
 
 _UNNAMED = re.compile(r"(var|param)\d+")
-_DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
+DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
 SMALL_SIZE = 5  # up to which a number in a program may well equal a size by chance
 _DATA_LETTERS = ("cgh", "acgheft", "ABGHMPQR")  # by the number of axes
 _SET_LETTERS = "STRPJ"
@@ -29,8 +29,13 @@ def number(value: Any) -> Expr:
     """Return a float as the short fraction, or else the decimal, that it stands for."""
     if not np.isfinite(value):
         raise InputError(f"cannot dualize a program that holds the number {value}")
-    near = Fraction(float(value)).limit_denominator(_DENOMINATOR)
+    near = Fraction(float(value)).limit_denominator(DENOMINATOR)
     return sp.Rational(near if float(near) == value else Fraction(repr(float(value))))
+
+
+def is_named(leaf: Any) -> bool:
+    """Say whether a variable or a parameter has a name other than CVXPY's default."""
+    return not _UNNAMED.fullmatch(leaf.name())
 
 
 def stem_of(name: str) -> str:
@@ -62,7 +67,7 @@ class Symbols:
         self.numbers: set[Expr] = set()  # that were typed into the program
         self.unnamed: list[Expr] = []  # data whose letter is chosen here
         leaves = [*program.variables(), *program.parameters()]
-        named = [leaf for leaf in leaves if not _UNNAMED.fullmatch(leaf.name())]
+        named = list(filter(is_named, leaves))
         given = [leaf.name() for leaf in named if isinstance(leaf, cp.Parameter)]
         for name in (name for name in given if given.count(name) > 1):
             raise InputError(f"two parameters are named {name!r}; give each a name of its own")
@@ -114,6 +119,10 @@ class Symbols:
         """Name the variables that stand for a vector's entries after it."""
         stem = self._given.get(id(x)) or self._letter(_VARIABLE_LETTERS[1])
         self._given |= {id(s): self.names.take(f"{stem}_{k}") for k, s in enumerate(scalars)}
+
+    def name_vector(self, x: cp.Variable) -> None:
+        """Let a variable that the program did not have keep its name, if that is free."""
+        self._given |= {id(x): self.names.take(x.name())} if is_named(x) else {}
 
     def selection(self, indices: Any, count: int) -> Formula:
         """Return the matrix that picks these of `count` rows."""

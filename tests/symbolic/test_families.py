@@ -145,3 +145,34 @@ def test_products_that_double_in_each_round_are_refused():
         x = x + 0.1 * (A @ x) + B @ x
     with pytest.raises(InputError, match="give each intermediate result a variable"):
         dualize(cp.Problem(cp.Minimize(cp.sum_squares(x))))
+
+
+@pytest.mark.parametrize("name", [lambda i: f"xi_{i}", lambda i: None])
+def test_a_list_of_scalar_variables_is_a_vector(name):
+    w, b = cp.Variable(D), cp.Variable()
+    xi = [cp.Variable(name=name(i), nonneg=True) for i in range(N)]
+    margins = [y[i] * (X[i] @ w + b) >= 1 - xi[i] for i in range(N)]
+    dual = has_no_gap(cp.Problem(cp.Minimize(cp.sum_squares(w) + 3 * sum(xi)), margins))
+    assert "0 ≤ α ≤ 3" in str(dual)
+    assert ("ξ" in str(dual)) == bool(name(0))
+
+
+def priced(price):
+    def primal(X, y, C):
+        return soft_margin(X, y, price(C, len(y)), loop=True)
+
+    return primal
+
+
+@pytest.mark.parametrize(
+    "price", [lambda C, n: C / n, lambda C, n: 0.3 / n * C, lambda C, n: C * n / 7 / n**2]
+)
+def test_the_count_of_the_rows_is_a_symbol(price):
+    dual = dualize(Problem(X, y, C=5, model=Variant(priced(price))))
+    expected = optimum(priced(price)(X[:7], y[:7], 5))
+    assert optimum(dual.to_cvxpy(X=X[:7], y=y[:7])) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("price", [lambda C, n: C / N, lambda C, n: C / min(n, 20)])
+def test_a_number_that_just_equals_the_count_stays(price):
+    assert f"C/{N}" in str(dualize(Problem(X, y, model=Variant(priced(price)))))
