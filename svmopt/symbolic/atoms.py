@@ -146,6 +146,14 @@ ATOMS = {
         conjugates.matrix_frac,
         joint=True,
     ),
+    "vector_frac": Atom(
+        "{a0}ᵀ{a1}⁻¹{a0}",
+        r"{{{a0}}}^\top {{{a1}}}^{{-1}} {a0}",
+        _plain(cp.matrix_frac),
+        conjugates.matrix_frac,
+        joint=True,
+    ),
+    "outer": Atom("{a0}{a0}ᵀ", r"{a0} {{{a0}}}^\top", stating.outer_over_lin),
     "outer_over_lin": Atom(
         "{a0}{a0}ᵀ/{a1}", r"\frac{{{a0} {{{a0}}}^\top}}{{{1}}}", stating.outer_over_lin
     ),

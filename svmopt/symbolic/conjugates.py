@@ -22,7 +22,6 @@ from svmopt.symbolic.formulas import (
     call,
     inner,
     of,
-    ones,
     total,
     zeros,
 )
@@ -220,6 +219,6 @@ def matrix_frac(new: New, W: Formula, x: Formula, P: Formula) -> Conjugate:
         form = ("quad_form", u, P) if c else ("form_over_lin", u, P, W)
         return Conjugate([u], call(*form, shape=SCALAR) * (-1 / (4 * (c or sp.S.One))), [W])
     Z = new(P.shape, symmetric=new.is_symmetric(P))
-    outer = call("outer_over_lin", u, ones(SCALAR) if c else W, shape=P.shape)
+    outer = call("outer", u, shape=P.shape) if c else call("outer_over_lin", u, W, shape=P.shape)
     excess = (Z if new.is_symmetric(Z) else symmetric_part(Z)) - outer * (1 / (4 * (c or sp.S.One)))
     return Conjugate([u, -Z], nonnegative=[W], semidefinite=[excess])

@@ -96,6 +96,10 @@ class Derivation:
         """Say whether more than `nonnegative` and `zero` restricts a multiplier."""
         return multiplier in self.symmetric or any(g.has([multiplier]) for g in self.semidefinite)
 
+    def plain(self, formula: Formula) -> Formula:
+        """Return a formula without the transposes that symmetry makes needless."""
+        return without_transposes(formula, self.symmetric, self.multipliers)
+
     def solved(self, formula: Formula, symbol: Expr) -> Formula:
         """Return the symbol's value where the formula is 0, and note what that divides by."""
         self.divisors |= formula.terms[symbol,].free_symbols
@@ -106,14 +110,14 @@ class Derivation:
         self.change(lambda formula: formula.given(multiplier, value))
         self.eliminated[multiplier] = value
         if multiplier in self.symmetric:
-            self.zero[multiplier] = without_transposes(value - value.T, self.symmetric)
+            self.zero[multiplier] = self.plain(value - value.T)
         self.tidy()
 
     def change(self, rewrite: Callable[[Formula], Formula]) -> None:
         """Rewrite each formula of the dual."""
 
         def new(formula: Formula) -> Formula:
-            return without_transposes(rewrite(formula), self.symmetric)
+            return self.plain(rewrite(formula))
 
         self.semidefinite = list(map(new, self.semidefinite))
         self.objective, self.nonnegative = new(self.objective), list(map(new, self.nonnegative))
@@ -211,7 +215,7 @@ def derive(primal: Primal, names: Iterator[str]) -> Derivation:
         dual.steps.append(Linearisation(atom, weight, found, dual.multipliers[made:]))
     for x in primal.symmetric.intersection(slopes):
         slopes[x] = symmetric_part(slopes[x])
-    dual.stationarity = {x: without_transposes(g, dual.symmetric) for x, g in slopes.items()}
+    dual.stationarity = {x: dual.plain(g) for x, g in slopes.items()}
     dual.zero |= slopes
     dual.change(lambda formula: formula)
     dual.tidy()

@@ -33,7 +33,7 @@ from svmopt.symbolic.symmetry import is_symmetric_array, without_transposes
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _CONES = {"PSD": 1, "NSD": -1}
 _SYMMETRIC = ("symmetric", *_CONES)
-_ON_THE_CONE = ("log_det", "matrix_frac")  # their domain says that the last argument is ⪰ 0
+_ON_THE_CONE = ("log_det", "matrix_frac", "vector_frac")  # their last argument must be ⪰ 0
 _NORMS = {"norm1": 1, "norm_inf": sp.oo, "normNuc": -1, "sigma_max": -sp.oo}
 _AS_THEY_STAND = {kind: name for name, atom in ATOMS.items() for kind in atom.in_cvxpy}
 
@@ -262,7 +262,8 @@ class AtomReader(abc.ABC):
         return call("log_det", self(node.args[0]), shape=SCALAR)
 
     def _read_MatrixFrac(self, node: Any) -> Formula:
-        return call("matrix_frac", *map(self, node.args), shape=SCALAR)
+        x, P = map(self, node.args)
+        return call("vector_frac" if x.shape[1] == 1 else "matrix_frac", x, P, shape=SCALAR)
 
     def _read_huber(self, node: Any) -> Formula:
         return call("huber", self(node.args[0]), options=(self._scalar(node.M, node),))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from svmopt.base.arrays import dense
 from svmopt.base.errors import NotConvexError
@@ -16,6 +16,7 @@ from svmopt.gram import gram_of
 from svmopt.kernels import Precomputed
 
 _SINGULAR = 1e-12  # an eigenvalue below this share of the greatest is 0 to rounding
+_LOW_RANK = 0.5  # the share of its rows up to which a root is smaller than the matrix's triangle
 
 
 class Context(NamedTuple):
@@ -101,12 +102,25 @@ def quad_form(context: Context, x: Any, K: Any, W: Any = None) -> Any:
         root = sparse.diags_array(np.sqrt(M.diagonal()))
     elif defect := kernel_defect(gram_of(Precomputed(), M, rows), rows):
         raise NotConvexError(f"a quadratic's matrix is taken as a kernel's, but {sentence(defect)}")
+    elif (thin := _thin_root(M)) is not None:
+        root = thin
     elif W is None:
         return cp.quad_form(_flat(x), cp.psd_wrap((M + M.T) / 2))
     else:
         values, vectors = np.linalg.eigh(dense(M))
         root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     return cp.sum_squares(root @ x) if W is None else quad_over_lin(context, root @ x, W)
+
+
+def _thin_root(M: Any) -> Any:
+    """Return R with RᵀR = M, by Cholesky with pivots, if M is dense and of low rank.
+
+    Rounding leaves such an M indefinite in most directions, on which Clarabel can fail.
+    """
+    if sparse.issparse(M):
+        return None
+    factor, pivots, rank, _ = lapack.dpstrf((M + M.T) / 2)
+    return np.triu(factor[:rank])[:, np.argsort(pivots)] if rank <= _LOW_RANK * len(M) else None
 
 
 def inverse_form(_: Context, x: Any, H: Any) -> Any:
@@ -153,7 +167,7 @@ def log_det_perspective(context: Context, Z: Any, V: Any) -> Any:
     return -rel_entr(context, cp.sum(V) * np.ones(n), pivots)
 
 
-def outer_over_lin(context: Context, u: Any, W: Any) -> Any:
+def outer_over_lin(context: Context, u: Any, W: Any = 1) -> Any:
     """Return a matrix T ⪰ uuᵀ/W, by Schur's complement."""
     T = cp.Variable(context.shape, symmetric=True)
     context.constraints.append(cp.bmat([[T, u], [u.T, cp.sum(W) * np.eye(u.shape[1])]]) >> 0)

@@ -21,6 +21,13 @@ SQUARE = {
     "volume": lambda M, x: (cp.sum_squares(M + A), [cp.log_det(M) >= 1]),
     "fraction": lambda M, x: (3 * cp.matrix_frac(x - P, M) + cp.sum_squares(M - A) + cp.sum(x), []),
     "bounded fraction": lambda M, x: (cp.sum_squares(M - A), [cp.matrix_frac(B, M) <= 1]),
+    "metric": lambda M, x: (
+        cp.trace(M)
+        + cp.sum(
+            cp.pos(1 - cp.multiply(Y, cp.sum(cp.multiply((X[:, :3] - X[:, 3:]) @ M, X[:, :3]), 1)))
+        ),
+        [M >> 0],
+    ),
     "blocks": lambda M, x: (
         cp.norm(M, "fro") + x[0],
         [cp.bmat([[M, B], [B.T, x[0] * np.eye(2)]]) >> 0],

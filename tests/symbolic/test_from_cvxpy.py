@@ -244,3 +244,14 @@ def test_the_printed_conditions_are_whole_and_keep_their_signs():
 def test_the_dual_of_an_unbounded_program_is_infeasible(size):
     objective = 0.78 * cp.sum(cp.Variable(size)) + cp.square(cp.Variable()) / 2
     assert dualize(cp.Problem(cp.Minimize(objective))).to_cvxpy().solve() == -np.inf
+
+
+@pytest.mark.parametrize("seed", [8, 9, 10])
+def test_the_hard_margin_with_a_matrix_of_low_rank_solves(seed):
+    X = np.random.default_rng(seed).normal(size=(150, 4)) / 10
+    y, alpha, w = np.sign(X[:, 0]), cp.Variable(150), cp.Variable(4)
+    value = cp.sum(alpha) - cp.quad_form(alpha, cp.psd_wrap(X @ X.T * np.outer(y, y))) / 2
+    dual = dualize(cp.Problem(cp.Maximize(value), [alpha >= 0, y @ alpha == 0]))
+    margins = cp.multiply(y, X @ w + cp.Variable())
+    primal = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [margins >= 1])
+    assert optimum(dual.to_cvxpy()) == pytest.approx(optimum(primal), rel=1e-5)
