@@ -11,6 +11,7 @@ from svmopt.symbolic.engine import Derivation
 _SPELLED = {letter: name for name, letter in greek_unicode.items()} | {"λ": "lambda"}
 _KEPT = "alpha beta gamma delta eta theta kappa tau".split()  # noqa: SIM905
 _SLACKS = "mu nu lambda zeta".split()  # noqa: SIM905
+_MATRICES = ("Z", "Lambda", "Gamma", "Omega")  # for a symmetric multiplier
 
 
 class Names:
@@ -41,6 +42,8 @@ def multiplier_names(trial: Derivation, names: Names) -> list[str]:
     def rank(m: Expr) -> tuple[bool, bool]:
         return m.shape == (1, 1), not any(g.has([m]) for g in trial.nonnegative)
 
+    for m in (m for m in trial.multipliers if m in trial.symmetric and m.rows != 1):
+        chosen[m] = chosen.get(m) or names.take(*_MATRICES)
     for m in sorted(trial.remaining, key=rank):
         chosen[m] = chosen.get(m) or names.take(*_KEPT)
     hidden = {step.multipliers[0] for step in trial.steps if step.conjugate.linear}

@@ -11,10 +11,11 @@ from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.selectors import is_selector, set_of
-from svmopt.symbolic.subscripts import attached, is_placing
+from svmopt.symbolic.subscripts import attached, is_placing, spread
 
 _DIGITS = 6  # of a number that is no short fraction
 _PLAIN_NAME = re.compile(r"[A-Za-z]+\d*(_[A-Za-z0-9]+)?(\^\*)?")
+_BLOCK = re.compile(r"(\w+)\((\w+), (\w+)\)")  # of a Gram matrix, as K(X, U)
 _IN_LATEX = {letter: name for name, letter in greek_unicode.items()} | {"λ": "lambda"}
 _SUBSCRIPTS = {k: x for k, x in sub.items() if len(k) == 1} | {"j": "ⱼ", "−": "₋", ",": ","}
 _MATRIX_FUNCTIONS = ("exp", "log", "sign")  # which have another meaning for a square matrix
@@ -23,6 +24,7 @@ _OPEN = (
     "matrix_frac",
     "outer_over_lin",
     "power",
+    "quotient",
     "inner",
     "rel_entr",
     "quad_form",
@@ -56,19 +58,30 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         terms = sorted(map(text, expr.args), key=lambda term: term[0] in "-−")
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
-        return _product(*_flattened(expr), latex)
+        coefficient, matrices = _flattened(expr)
+        if terms := spread(matrices):
+            return text(sp.MatAdd(*(sp.MatMul(coefficient, *term) for term in terms)))
+        return _product(coefficient, matrices, latex)
     if isinstance(expr, sp.Transpose):
         return _base(expr.arg, latex) + (r"^\top" if latex else "ᵀ")
     if isinstance(expr, sp.MatPow):
         return _power(expr.base, expr.exp, latex)
     if isinstance(expr, sp.DiagMatrix):
-        return (r"\operatorname{diag}" if latex else "diag") + bracketed(text(expr.args[0]), latex)
+        return _diagonal(expr.args[0], latex)
     if isinstance(expr, sp.OneMatrix):
         one, across = (r"\mathbf{1}", r"\mathbf{1}^\top") if latex else ("𝟏", "𝟏ᵀ")
         return one * (expr.rows != 1) + across * (expr.cols != 1) or "1"
     if isinstance(expr, sp.Identity):
         return "1" if expr.rows == 1 else "I"
     return "0" if isinstance(expr, sp.ZeroMatrix) else _name(expr.name, latex)
+
+
+def _diagonal(v: Expr, latex: bool) -> str:
+    """Write diag(v), with y ∘ α for a v that is diag(y) α."""
+    if isinstance(v, sp.MatMul) and len(v.args) == 2 and isinstance(v.args[0], sp.DiagMatrix):
+        v = Call("multiply", v.shape, (), v.args[0].args[0], v.args[1])
+    name = r"\operatorname{diag}" if latex else "diag"
+    return name + bracketed(written(v, latex=latex, bare=True), latex)
 
 
 def bracketed(text: str, latex: bool) -> str:
@@ -126,7 +139,7 @@ def _base(part: Expr, latex: bool) -> str:
     text = written(part, latex=latex)
     closed = isinstance(part, Call) and part.name not in (*_OPEN, "norm")
     closed = closed and not (part.name == "multiply" and _plainer(part, latex))
-    plain = isinstance(part, sp.MatrixSymbol | sp.Symbol | sp.DiagMatrix) or closed
+    plain = isinstance(part, sp.MatrixSymbol | sp.Symbol | sp.DiagMatrix | sp.Identity) or closed
     plain = plain or (isinstance(part, sp.Integer | sp.OneMatrix) and text[0] not in "-−")
     return text if plain and (closed or "^" not in text) else bracketed(text, latex)
 
@@ -142,7 +155,7 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
         matrices = [Call("sum_squares", (1, 1), (), v)]
     elif len(matrices) == 2 and isinstance(matrices[0], sp.OneMatrix) and _is_abs(matrices[1]):
         matrices = [Call("norm", (1, 1), (1,), *matrices[1].operands)]
-    matrices = [x for x in attached(matrices) if x != sp.OneMatrix(1, 1)]
+    matrices = [x for x in attached(_shortened(matrices)) if x != sp.OneMatrix(1, 1)]
     if not matrices:
         return _scalar(coefficient, latex)
     alone = len(matrices) == 1 and coefficient == 1
@@ -152,6 +165,30 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
         for text in [written(part, latex=latex)]
     ]
     return scaled(coefficient, _joined(parts, latex), latex)
+
+
+def _shortened(matrices: list[Expr]) -> list[Expr]:
+    """Write 𝟏ᵀ(A ∘ Z)𝟏 as ⟨A, Z⟩, (I ∘ Z)𝟏 as diag(Z), and diag(𝟏 α) as α I; drop a spare I."""
+    for k, factor in enumerate(matrices):
+        before, after = matrices[:k], matrices[k + 1 :]
+        if isinstance(factor, sp.Identity) and any(x.shape != (1, 1) for x in before + after):
+            return _shortened(before + after)
+        if isinstance(factor, sp.DiagMatrix) and isinstance(v := factor.args[0], sp.MatMul):
+            if v.args[0] == sp.OneMatrix(factor.rows, 1) and len(v.args) == 2:
+                return [v.args[1], *_shortened([*before, sp.Identity(factor.rows), *after])]
+        is_product = (
+            isinstance(factor, Call) and factor.name == "multiply" and 1 not in factor.shape
+        )
+        if not is_product or after[:1] != [sp.OneMatrix(factor.cols, 1)]:
+            continue
+        if before[-1:] == [sp.OneMatrix(1, factor.rows)]:
+            return _shortened(
+                [*before[:-1], Call("inner", (1, 1), (), *factor.operands), *after[1:]]
+            )
+        if isinstance(factor.operands[0], sp.Identity):
+            entries = Call("diagonal", (factor.rows, 1), (), factor.operands[1])
+            return _shortened([*before, entries, *after[1:]])
+    return matrices
 
 
 def _is_abs(part: Expr) -> bool:
@@ -192,6 +229,15 @@ def _plainer(atom: Call, latex: bool) -> str | None:
     """Write a scalar's square as x², its product as xy, and Y ∘ (v𝟏ᵀ) as diag(v) Y."""
     if atom.name == "sum_squares" and atom.operands[0].shape == (1, 1):
         return _power(atom.operands[0], sp.S(2), latex)
+    if (
+        atom.name == "inner"
+        and isinstance(atom.operands[0], sp.Identity)
+        and atom.operands[0].rows != 1
+    ):
+        trace = r"\operatorname{tr}" if latex else "tr"
+        return trace + bracketed(written(atom.operands[1], latex=latex), latex)
+    if atom.name == "outer_over_lin" and of(atom.operands[1]).scalar == 1:
+        return _product(sp.S.One, [atom.operands[0], sp.Transpose(atom.operands[0])], latex)
     if atom.name in ("selected", "placed"):
         return _selection(atom, latex)
     if atom.name != "multiply":
@@ -200,7 +246,8 @@ def _plainer(atom: Call, latex: bool) -> str | None:
     if atom.shape == (1, 1):
         return _product(*_flattened(sp.MatMul(left, right)), latex)
     if isinstance(right, sp.MatMul) and right.args[-1] == sp.OneMatrix(1, atom.cols):
-        return _product(sp.S.One, [sp.DiagMatrix(sp.MatMul(*right.args[:-1])), left], latex)
+        scales = sp.DiagMatrix(sp.MatMul(*right.args[:-1]))
+        return _product(*_flattened(sp.MatMul(scales, left)), latex)
     return None
 
 
@@ -282,6 +329,8 @@ def _squared_column(row: Expr, *rest: Expr) -> Expr | None:
 def _name(name: str, latex: bool) -> str:
     """Spell a name such as alpha_i as αᵢ. Any other text stays text."""
     name = "".join(c if c.isprintable() else " " for c in name)
+    if block := _BLOCK.fullmatch(name):
+        return "{}({}, {})".format(*(_name(part, latex) for part in block.groups()))
     stem, mark, index = name.partition("_")
     if not latex:
         greek = "λ" if stem == "lambda" else greek_unicode.get(stem, stem)

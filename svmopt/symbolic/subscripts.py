@@ -11,6 +11,15 @@ def is_placing(factor: Expr) -> bool:
     return isinstance(factor, sp.Transpose) and is_selector(factor.arg)
 
 
+def spread(factors: list[Expr]) -> list[list[Expr]]:
+    """Return the terms of Xᵀ(Sᵀα + Tᵀβ), in each of which X can take its subscript; or none."""
+    *before, last = factors or [None]
+    if not before or not isinstance(last, sp.MatAdd) or any(x.has(sp.MatAdd) for x in before):
+        return []
+    starts = [x.as_coeff_matrices()[1][0] if isinstance(x, sp.MatMul) else x for x in last.args]
+    return [[*before, x] for x in last.args] if all(map(is_placing, starts)) else []
+
+
 def attached(factors: list[Expr]) -> list[Expr]:
     """Return the same product with no bare selector, by two functions that are only printed.
 

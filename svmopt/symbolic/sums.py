@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import sympy as sp
 
@@ -89,10 +89,56 @@ def product(*sums: Sum, over: Collection[Place] = (), coefficient: Expr = sp.S.O
     indices = [i for i in over if isinstance(i, Index)] + [i for x in terms for i in x.over]
     coefficient = sp.Mul(coefficient, *(x.coefficient for x in terms))
     term = _resolved(Term(coefficient, tuple(indices), tuple(f for x in terms for f in x.factors)))
+    for group in term.factors:
+        if _fixes_index(group, term.over):
+            others = tuple(f for f in term.factors if f is not group)
+            rest = (Term(term.coefficient, (), others),)
+            each = (product((x,), rest, over=term.over) for x in group.operands[0])
+            return _collected([x for total in each for x in total])
     match term:
         case Term(c, (), (Apply("group", (inside,)),)) if abs(c) == 1:
             return tuple(replace(x, coefficient=x.coefficient * c) for x in inside)
     return (term,)
+
+
+def _fixes_index(factor: Factor, over: tuple[Index, ...]) -> TypeGuard[Apply]:
+    """Say whether each term of a bracket leaves one value to one of the indices."""
+    return (isinstance(factor, Apply) and factor.name == "group") and any(
+        all(
+            any(isinstance(f, Same) and i in f.places for f in x.factors)
+            for x in factor.operands[0]
+        )
+        for i in over
+    )
+
+
+def _collected(terms: list[Term]) -> Sum:
+    """Write sums over the same ranges as one, if they have a factor in common."""
+    first = terms[0]
+    sizes = [[i.size for i in x.over] for x in terms]
+    if len(terms) == 1 or not first.over or any(each != sizes[0] for each in sizes):
+        return tuple(terms)
+    rests = [list(_renamed(x, first.over)) for x in terms]
+    common = []
+    for factor in first.factors:
+        if all(factor in rest for rest in rests):
+            common.append(factor)
+            for rest in rests:
+                rest.remove(factor)
+    if not common:
+        return tuple(terms)
+    c = first.coefficient
+    inside = (
+        piece
+        for x, rest in zip(terms, rests, strict=True)
+        for piece in product((Term(x.coefficient / c, (), tuple(rest)),))
+    )
+    return (Term(c, first.over, (*common, Apply("group", (tuple(inside),)))),)
+
+
+def _renamed(term: Term, indices: tuple[Index, ...]) -> tuple[Factor, ...]:
+    names = dict(zip(term.over, indices, strict=True))
+    return tuple(changed(term.factors, lambda x: names.get(x) if isinstance(x, Index) else None))
 
 
 def _resolved(term: Term) -> Term:
@@ -145,8 +191,8 @@ def as_vector(total: Sum, index: Place) -> Sum | None:
         match [f for f in term.factors if holds(f, index)]:
             case [Entry(sp.MatrixSymbol(), places)]:
                 return places.count(index) == 1 == sum(holds(x, index) for x in places)
-            case [Apply("group", (inside,))]:
-                return all(map(is_linear, inside))
+            case [Apply("group" | "over", (inside, *divisor))]:
+                return all(map(is_linear, inside)) and not holds(tuple(divisor), index)
         return False
 
     if not all(map(is_linear, total)):

@@ -24,7 +24,7 @@ from svmopt.symbolic.sums import (
     product,
 )
 
-_ENTRYWISE = {"pos", "abs", "maximum", "power", "huber", "exp", "log", "entr", "logistic", "sign"}
+_ENTRYWISE = "pos abs maximum power huber exp log entr logistic sign kl_div".split()  # noqa: SIM905
 
 
 def index_of(size: Expr) -> Index | None:
@@ -109,6 +109,12 @@ class Entries:
         match atom.name:
             case "multiply":
                 return product(at(0), at(1))
+            case "quotient":
+                return _applied("over", at(0), at(1))
+            case "diagonal":
+                return self(atom.operands[0], i or j, i or j)
+            case "relative_entropy":
+                return product(at(0), _applied("log", _applied("over", at(0), at(1))))
             case "perspective":
                 return product(at(1), _power(_applied("over", at(0), at(1)), *atom.options))
             case "exp_perspective":
@@ -117,6 +123,8 @@ class Entries:
 
     def _reduction(self, atom: Call, i: Place, j: Place) -> Sum | None:
         x, *others = atom.operands
+        if atom.rows not in (1, x.rows) or atom.cols not in (1, x.cols):
+            return None
         row = index_of(x.rows) if atom.rows == 1 else i
         column = index_of(x.cols) if atom.cols == 1 else j
         over = tuple(k for k in (row, column) if isinstance(k, Index) and k not in (i, j))

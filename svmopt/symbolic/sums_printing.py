@@ -20,10 +20,10 @@ from svmopt.symbolic.printing import (
     written,
 )
 from svmopt.symbolic.sums import WHOLE, Apply, Entry, Factor, Index, Picked, Place, Same, Sum, Term
+from svmopt.symbolic.sums_entries import Entries
 
 _LETTERS = "ijrsptlhmaeuv"  # Unicode has each of them as a subscript
 _ENCLOSED = ("group", "abs", "pos", "norm", "exp", "log", "sign")  # a power can follow these
-_OPEN_ENDED = ("max", "over")  # these would seem to take in the next factor
 
 
 @dataclass
@@ -51,7 +51,9 @@ class Notation:
     def vector(self, matrix: Expr, axis: int) -> Expr:
         """Return the name of a matrix's rows, or of its columns: x for X, if x is free."""
         small = matrix.name[0].lower() + matrix.name[1:]
-        name = matrix.name if small in self.taken else small
+        sides = {x for pair in self.kernels.values() for A in pair for x in A.free_symbols}
+        new_points = {x.name for x in sides if x.is_Matrix and x.cols == 1}  # x is like each xᵢ
+        name = matrix.name if small in {*self.taken} - new_points else small
         return self.vectors.setdefault((matrix, axis), sp.Symbol(name))
 
 
@@ -105,7 +107,7 @@ class Writer:
             (inside._rank(f), bracketed(text, self.latex) if is_open else text)
             for f in term.factors
             for text in [inside._factor(f)]
-            for is_open in [len(term.factors) > 1 and getattr(f, "name", "") in _OPEN_ENDED]
+            for is_open in [len(term.factors) > 1 and _is_open_ended(f)]
         )
         body = ""
         for (_, text), before in zip(pieces, [None, *pieces], strict=False):
@@ -152,23 +154,23 @@ class Writer:
 
     def _entry(self, entry: Entry) -> str:
         matrix, places = entry.matrix, entry.places
-        if matrix in self.notation.kernels and None not in places:
+        if matrix in self.notation.kernels:
             sides = zip(self.notation.kernels[matrix], places, strict=True)
-            rows = ", ".join(self._entry(Entry(A, (place, WHOLE))) for A, place in sides)
-            return f"{self._name(sp.Symbol(matrix.name[0].lower()))}({rows})"
+            points = ", ".join(self(Entries()(A, place, WHOLE)) for A, place in sides)
+            return f"{self._name(function_of(matrix))}({points})"
         marks = [self._place(x) for x in places if x is not None and x is not WHOLE]
         if WHOLE in places and marks:
             matrix = self.notation.vector(matrix, 1 - places.index(WHOLE))
         name = self._name(matrix)
-        if not isinstance(matrix, sp.MatrixSymbol | sp.Symbol) and (marks or " " in name):
+        if not isinstance(matrix, sp.MatrixSymbol | sp.Symbol) and marks:
             name = bracketed(name, self.latex)
         return subscripted(name, _marks(marks, self.latex), self.latex) if marks else name
 
     def _base(self, total: Sum) -> str:
         """Return something that a superscript can follow."""
         match total:
-            case (Term(1, (), (Entry() as factor,)),) if "^" not in (text := self(total)):
-                return text
+            case (Term(1, (), (Entry(sp.MatrixSymbol()),)),) if "^" not in self(total):
+                return self(total)
             case (Term(1, (), (Apply() as factor,)),) if factor.name in _ENCLOSED:
                 return self(total)
             case (Term(sp.Symbol() | sp.Integer() as c, (), ()),) if not c.is_negative:
@@ -198,6 +200,18 @@ class Writer:
         if function.name == "norm":
             fields["norm"] = norm_mark(function.options[0], False, latex)
         return (atom.latex if latex else atom.text).format(*texts, **fields)
+
+
+def function_of(kernel: Expr) -> Expr:
+    """Return the name of the function whose values a Gram matrix holds: k for K(X, U)."""
+    return sp.Symbol(kernel.name.partition("(")[0].lower())
+
+
+def _is_open_ended(factor: Factor) -> bool:
+    """Say whether a factor would seem to take in the next one."""
+    if isinstance(factor, Entry):
+        return factor.places == (None, None) and not isinstance(factor.matrix, sp.MatrixSymbol)
+    return isinstance(factor, Apply) and factor.name in ("max", "over")
 
 
 def _marks(marks: list[str], latex: bool) -> str:

@@ -14,9 +14,9 @@ from svmopt.symbolic.layout import Line, Spelled, formulas_in
 from svmopt.symbolic.printing import written
 from svmopt.symbolic.sums import WHOLE, Entry, Index, Position, Sum, holds, lone, parts
 from svmopt.symbolic.sums_entries import Entries, index_of
-from svmopt.symbolic.sums_printing import Notation, Writer
+from svmopt.symbolic.sums_printing import Notation, Writer, function_of
 
-_ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0")
+_ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0", "f(x)")
 
 
 class Statement(NamedTuple):
@@ -48,7 +48,17 @@ def feature_sizes(dual: Derivation, matrices: Collection[Expr]) -> set[Expr]:
     unknowns = {*dual.multipliers, *dual.primal.variables}
     data = [x for x in matrices if x not in unknowns and not selectors.is_selector(x)]
     widths = {x.cols for x in data if 1 not in x.shape} - {x.rows for x in data if x.cols != 1}
-    return widths - {m.cols for m in dual.remaining if m.rows != 1}
+    weights = [x for x in dual.primal.variables if x.rows in widths and x.rows != x.cols]
+    return widths - {m.cols for m in [*dual.remaining, *weights] if m.rows != 1}
+
+
+def _row_count(dual: Derivation, matrices: Collection[Expr], features: set[Expr]) -> Expr:
+    """Return the size that gets the letters i and j: the multipliers', and of the data if it can."""
+    data = sorted(
+        (x for x in matrices if x.cols in features), key=lambda x: (x.name != "X", x.name)
+    )
+    sizes = [m.rows for m in dual.remaining if m.rows != 1 and m.rows not in features]
+    return next(iter([x.rows for x in data if x.rows in sizes] + sizes), None)
 
 
 def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:
@@ -59,9 +69,13 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
     picks = set(filter(selectors.is_selector, picks))
     kernels = dict(_kernels(titled))
     names = {x.name for each in formulas for x in each.atoms(sp.Symbol, sp.MatrixSymbol)}
-    rows = next((m.rows for m in dual.remaining if m.rows != 1), None)
+    features = feature_sizes(dual, matrices - kernels.keys()) - {
+        k for K in kernels for k in K.shape
+    }
+    rows = _row_count(dual, matrices - {*dual.multipliers}, features)
     notation = Notation(names, {*dual.multipliers}, kernels, _ranges(picks), rows)
-    entries, made = Entries(feature_sizes(dual, matrices - kernels.keys())), list[Statement]()
+    entries, made = Entries(features), list[Statement]()
+    blocks = set(kernels) - {*{function_of(K): K for K in reversed(kernels)}.values()}
 
     def rewritten(line: Line) -> Line:
         new: Line = []
@@ -74,7 +88,9 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
         return new
 
     sections = {
-        title: lines if title in ("sets", "unnamed data") else list(map(rewritten, lines))
+        title: [rewritten(x) for x in lines if not (x[0] == " where " and x[1] in blocks)]
+        if title not in ("sets", "unnamed data")
+        else lines
         for title, lines in titled.items()
     }
     legend = list(_legend(notation, made, from_zero=bool(picks)))
@@ -92,8 +108,8 @@ def _kernels(titled: Mapping[str, list[Line]]) -> Iterator[tuple[Expr, tuple[Exp
         match line:
             case [" where ", sp.MatrixSymbol() as K, "=", sp.MatMul() as gram]:
                 match list(of(gram).terms.items()):
-                    case [((sp.MatrixSymbol() as A, sp.Transpose(arg=sp.MatrixSymbol() as B)), 1)]:
-                        yield K, (A, B)
+                    case [((A, B), 1)]:
+                        yield K, (A, of(B).T.expr)
 
 
 def _ranges(picks: Collection[Expr]) -> dict[Expr, Expr]:
