@@ -1,12 +1,10 @@
 """Write docs/variants.md, which is generated from the variants."""
 
 import ast
-import re
 from pathlib import Path
 
 from variants._check import Result
 
-_DUAL = re.compile(r"^dual: .*?(?=\nKKT)", re.DOTALL | re.MULTILINE)
 _INTRODUCTION = """\
 # A catalogue of variants
 
@@ -36,7 +34,7 @@ The derivation is symbolic. The checks are made on the small seeded data of `_da
 
 X has n rows and d columns. The labels y are ±1, unless `TARGETS` makes them real numbers or the
 classes 0 to k − 1, which Y holds as one-hot rows. With a kernel, U shares the feature space of X,
-and Z has its own. 𝟏 is a column of ones, and ∘ multiplies entry by entry."""
+and Z has its own. Each dual is what `text("sums", steps=False)` prints."""
 
 
 def page(results: dict[str, Result]) -> str:
@@ -48,7 +46,7 @@ def page(results: dict[str, Result]) -> str:
         title, _, authors = str(ast.get_docstring(module)).rstrip(".").partition(", after ")
         imports = [line for line in module.body if isinstance(line, ast.Import | ast.ImportFrom)]
         primal = "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
-        (dual,) = _DUAL.findall(str(result.derivation))
+        dual = result.derivation.text("sums", steps=False)
         blocks += [
             f"## {title}",
             *[f"After {authors}."] * bool(authors),

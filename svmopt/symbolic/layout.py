@@ -1,5 +1,7 @@
 """Lay titled lines out, as text or as LaTeX."""
 
+import itertools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,6 +12,8 @@ from svmopt.symbolic.printing import written
 
 _TITLE_WIDTH = 25
 _LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
+_BREAKS = re.compile(r"(?<=\S) (?=[-+])|(?<=,) (?=\\sum|\\left)|(?<=\)) (?=\\left\()")
+_STRETCHED = re.compile(r"\\(left|right)(?![a-z])")
 _SIGNS = {
     "≥": r"\ge",
     "≤": r"\le",
@@ -82,13 +86,30 @@ def _terms(part: Expr | Spelled | str) -> list[tuple[str, str]]:
     return list(zip(map(_text, terms), codes, strict=True))
 
 
+def _pieces(code: str, length: int) -> list[tuple[str, int]]:
+    """Cut a term that is wider than a row inside its brackets. Give each piece with its length."""
+    cuts = [
+        found.start()
+        for found in _BREAKS.finditer(code)
+        if code.count("{", 0, found.start()) == code.count("}", 0, found.start())
+    ]
+    if length <= _LATEX_WIDTH or not cuts:
+        return [(code, length)]
+    pieces = [code[i:j] for i, j in itertools.pairwise([0, *cuts, len(code)])]
+    return [  # \left and \right must be in one row
+        (_STRETCHED.sub(lambda x: r"\big" + x[1][0], piece), length * len(piece) // len(code))
+        for piece in pieces
+    ]
+
+
 def _broken(line: Line) -> list[str]:
     rows, width = [""], 0
     for at, part in enumerate(line):
         is_relation = part in ("≥", "=")
-        for k, (text, code) in enumerate(_terms(part)):
-            ahead = sum(len(_text(x)) for x in line[at:]) if is_relation else len(text)
+        pieces = [piece for text, code in _terms(part) for piece in _pieces(code, len(text))]
+        for k, (code, length) in enumerate(pieces):
+            ahead = sum(len(_text(x)) for x in line[at:]) if is_relation else length
             if width + ahead > _LATEX_WIDTH and (k or (is_relation and width > _LATEX_WIDTH / 3)):
                 rows, width = [*rows, r"\quad {}"], 0
-            rows[-1], width = f"{rows[-1]} {code}", width + len(text) + 2
+            rows[-1], width = f"{rows[-1]} {code}", width + length + 2
     return [row.strip() for row in rows]

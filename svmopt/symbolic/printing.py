@@ -59,8 +59,8 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         return " + ".join(terms).replace("+ -", "- ").replace("+ −", "− ")
     if isinstance(expr, sp.MatMul):
         coefficient, matrices = _flattened(expr)
-        if terms := spread(matrices):
-            return text(sp.MatAdd(*(sp.MatMul(coefficient, *term) for term in terms)))
+        if products := spread(matrices):
+            return text(sp.MatAdd(*(sp.MatMul(coefficient, *term) for term in products)))
         return _product(coefficient, matrices, latex)
     if isinstance(expr, sp.Transpose):
         return _base(expr.arg, latex) + (r"^\top" if latex else "ᵀ")
@@ -173,9 +173,9 @@ def _shortened(matrices: list[Expr]) -> list[Expr]:
         before, after = matrices[:k], matrices[k + 1 :]
         if isinstance(factor, sp.Identity) and any(x.shape != (1, 1) for x in before + after):
             return _shortened(before + after)
-        if isinstance(factor, sp.DiagMatrix) and isinstance(v := factor.args[0], sp.MatMul):
-            if v.args[0] == sp.OneMatrix(factor.rows, 1) and len(v.args) == 2:
-                return [v.args[1], *_shortened([*before, sp.Identity(factor.rows), *after])]
+        match factor:
+            case sp.DiagMatrix(args=(sp.MatMul(args=(sp.OneMatrix(cols=1), scalar)),)):
+                return [scalar, *_shortened([*before, sp.Identity(factor.rows), *after])]
         is_product = (
             isinstance(factor, Call) and factor.name == "multiply" and 1 not in factor.shape
         )

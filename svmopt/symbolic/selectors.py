@@ -29,8 +29,8 @@ def is_selector(factor: Expr) -> bool:
 
 
 def is_set(factor: Expr) -> bool:
-    """Say whether a selector is known to take no row twice, as its rows meet a condition."""
-    return isinstance(factor, Selector) and any(x in (*_RELATIONS,) for x in definition_of(factor))
+    """Say whether a selector is known to take no row twice, in which case it "holds" them."""
+    return isinstance(factor, Selector) and str(definition_of(factor)[1]).startswith(" holds ")
 
 
 def set_of(factor: Expr) -> Expr:
@@ -52,7 +52,8 @@ def defined(indices: Any, count: int, arrays: Mapping[str, Any]) -> list[Expr | 
             return words
     shown = ", ".join(map(str, indices[:_MOST_LISTED]))
     more = f", ... ({len(indices)} in all)" * (len(indices) > _MOST_LISTED)
-    return [f" lists the indices {shown}{more}"]
+    verb = "holds" if (np.diff(indices) > 0).all() else "lists"
+    return [f" {verb} the indices {shown}{more}"]
 
 
 def named_sets(count: int, arrays: Mapping[str, Any]) -> Iterator[tuple[list[Expr | str], Any]]:

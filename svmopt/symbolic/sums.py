@@ -96,7 +96,9 @@ def product(*sums: Sum, over: Collection[Place] = (), coefficient: Expr = sp.S.O
             each = (product((x,), rest, over=term.over) for x in group.operands[0])
             return _collected([x for total in each for x in total])
     match term:
-        case Term(c, (), (Apply("group", (inside,)),)) if abs(c) == 1:
+        case Term(c, (), (Apply("group", (inside,)),)) if abs(c) == 1 or all(
+            x.over for x in inside
+        ):
             return tuple(replace(x, coefficient=x.coefficient * c) for x in inside)
     return (term,)
 

@@ -119,7 +119,7 @@ class Writer:
     def _touch(self, left: str, right: str) -> bool:
         """Say whether two factors need no space between them, as in αᵢyᵢ."""
         is_short = not re.search(r"[ _(]", left + right) and not re.match("[A-Za-z]{2}", right)
-        return not self.latex and is_short and not left[-1].isascii() and left[-1] in "ᵢⱼᵣₛₚₜₗₕₘ"
+        return not self.latex and is_short and left[-1] in subscript(_LETTERS)
 
     def _rank(self, factor: Factor) -> int:
         """Order a product: conditions, multipliers, labels, brackets, functions, then matrices."""

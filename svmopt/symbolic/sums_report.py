@@ -53,11 +53,12 @@ def feature_sizes(dual: Derivation, matrices: Collection[Expr]) -> set[Expr]:
 
 
 def _row_count(dual: Derivation, matrices: Collection[Expr], features: set[Expr]) -> Expr:
-    """Return the size that gets the letters i and j: the multipliers', and of the data if it can."""
+    """Return the size that gets the letters i and j: a multiplier's, and if it can be, X's."""
     data = sorted(
         (x for x in matrices if x.cols in features), key=lambda x: (x.name != "X", x.name)
     )
-    sizes = [m.rows for m in dual.remaining if m.rows != 1 and m.rows not in features]
+    multipliers = sorted(dual.remaining, key=lambda m: (not dual.objective.has([m]), m.cols != 1))
+    sizes = [m.rows for m in multipliers if m.rows != 1 and m.rows not in features]
     return next(iter([x.rows for x in data if x.rows in sizes] + sizes), None)
 
 
@@ -73,7 +74,8 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
         k for K in kernels for k in K.shape
     }
     rows = _row_count(dual, matrices - {*dual.multipliers}, features)
-    notation = Notation(names, {*dual.multipliers}, kernels, _ranges(picks), rows)
+    ranges = _ranges(picks, matrices - {*dual.multipliers, *dual.primal.variables})
+    notation = Notation(names, {*dual.multipliers}, kernels, ranges, rows)
     entries, made = Entries(features), list[Statement]()
     blocks = set(kernels) - {*{function_of(K): K for K in reversed(kernels)}.values()}
 
@@ -112,10 +114,12 @@ def _kernels(titled: Mapping[str, list[Line]]) -> Iterator[tuple[Expr, tuple[Exp
                         yield K, (A, of(B).T.expr)
 
 
-def _ranges(picks: Collection[Expr]) -> dict[Expr, Expr]:
-    """Return, by size, each set that has no repeats and is the one selection of its size."""
-    sizes = [S.rows for S in picks]
-    return {S.rows: S for S in picks if selectors.is_set(S) and sizes.count(S.rows) == 1}
+def _ranges(picks: Collection[Expr], data: Collection[Expr]) -> dict[Expr, Expr]:
+    """Return, by size, the one set of that size, unless something else numbers those places."""
+    sets = list(filter(selectors.is_set, picks))
+    numbered = {S.cols for S in picks} | {k for x in data if x not in picks for k in x.shape}
+    sizes = [S.rows for S in sets]
+    return {S.rows: S for S in sets if sizes.count(S.rows) == 1 and S.rows not in numbered}
 
 
 def _spelled(found: Statement, notation: Notation, is_definition: bool) -> Line:

@@ -1,9 +1,14 @@
 """Formulas are written as a mathematician would."""
 
+import re
+
+import cvxpy as cp
 import pytest
 import sympy as sp
 
+from svmopt.symbolic import dualize
 from svmopt.symbolic.printing import written
+from svmopt.symbolic.selectors import Selector
 
 n, d = sp.symbols("n d", integer=True, positive=True)
 X, w, v = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("w", d, 1), sp.MatrixSymbol("v", d, 1)
@@ -22,3 +27,49 @@ X, w, v = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("w", d, 1), sp.MatrixSymbo
 )
 def test_just_a_compound_column_times_itself_is_written_as_a_squared_norm(left, right, text):
     assert written(sp.MatMul(sp.Transpose(left), right)) == text
+
+
+@pytest.mark.parametrize(
+    ("entrywise", "text"),
+    [
+        (lambda W, A: cp.inv_pos(W), "W^(∘−1)"),
+        (lambda W, A: cp.square(W), "W^(∘2)"),
+        (lambda W, A: -cp.sqrt(W), "W^(∘1/2)"),
+        (lambda W, A: cp.abs(W / A), "A^(∘−1)"),
+        (lambda W, A: cp.exp(W), "exp∘(W)"),
+    ],
+)
+def test_a_function_of_a_square_matrix_is_marked_as_entrywise(entrywise, text):
+    W, A = cp.Variable((3, 3), name="W"), cp.Parameter((3, 3), name="A", pos=True)
+    dual = dualize(cp.Problem(cp.Minimize(cp.max(entrywise(W, A))), [cp.sum(W) == 1]))
+    assert text in dual.text()
+    assert not re.search("[WA][⁻²]|√W", dual.text())
+    assert not re.search(r"[WA]\^\{[-2]|sqrt\{W", dual.latex())
+
+
+@pytest.mark.parametrize("style", ["matrix", "sums"])
+def test_a_trace_has_no_double_superscript(style):
+    W, A = cp.Variable((4, 3), name="W"), cp.Parameter((4, 3), name="A")
+    dual = dualize(cp.Problem(cp.Minimize(cp.sum_squares(W)), [cp.trace(W.T @ A) >= 1]))
+    assert not re.search(r"\^\\top\s*\^", dual.latex(style))
+
+
+m = sp.Symbol("m", integer=True, positive=True)
+S, T = (Selector(name, m, n, [" lists some rows"]) for name in "ST")
+y, alpha = sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("alpha", m, 1)
+Y, St, Tt = sp.DiagMatrix(y), sp.Transpose(S), sp.Transpose(T)
+
+
+@pytest.mark.parametrize(
+    ("factors", "text"),
+    [
+        ((S, X, w), "X_S w"),
+        ((S, Y, X, w), "diag(y_S) X_S w"),
+        ((X.T, Y, St, alpha), "X_Sᵀ diag(y_S) α"),
+        ((X.T, sp.MatAdd(sp.MatMul(St, alpha), sp.MatMul(-1, Tt, alpha))), "X_Sᵀα − X_Tᵀα"),
+        ((sp.OneMatrix(1, n), St, alpha), "𝟏ᵀα"),
+        ((St, alpha), "α_{↑S}"),
+    ],
+)
+def test_a_selector_is_a_subscript(factors, text):
+    assert written(sp.MatMul(*factors)) == text

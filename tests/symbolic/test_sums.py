@@ -38,6 +38,7 @@ FUNCTIONS = {
     "entr": special.entr,
     "logistic": lambda x: np.logaddexp(0, x),
     "sign": np.sign,
+    "kl_div": special.kl_div,
 }
 # The table states these with further variables, which have no value until a program is solved.
 CLOSED_FORMS = {
@@ -177,13 +178,19 @@ def ranking():
     return _least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - gaps)))
 
 
+def masked():
+    X, y, C, w, b = _data()
+    margins = cp.multiply(y, X @ w + b)[np.arange(N) % 3 != 2]
+    return _least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins)))
+
+
 def first_rows():
     X, y, C, w, b = _data()
     margins = cp.multiply(y, X @ w + b)[:5]
     return _least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins)))
 
 
-@pytest.mark.parametrize("dual", [soft_margin, classes, isotonic, ranking, first_rows])
+@pytest.mark.parametrize("dual", [soft_margin, classes, isotonic, ranking, masked, first_rows])
 def test_the_sums_of_an_svm_have_the_values_of_its_matrices(dual):
     assert _compare(dual()) == 1
 
@@ -202,6 +209,8 @@ def test_the_sums_of_a_random_program_have_the_values_of_its_matrices(seed):
         (soft_margin, "0 ≤ αᵢ ≤ C  for all i"),
         (soft_margin, "w = Σᵢ αᵢyᵢxᵢ"),
         (classes, "Σᵣ αᵢᵣ = C  for all i"),
+        (ranking, "w = Σᵢ αᵢ (x_{S(i)} − x_{T(i)})"),
+        (masked, "w = Σ_{i∈S} αᵢyᵢxᵢ"),
         (isotonic, "μᵣ₋₁"),
     ],
 )
