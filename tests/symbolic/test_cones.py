@@ -87,7 +87,7 @@ def test_the_sparse_inverse_covariance_has_its_published_dual():
     K, M = cp.Parameter((3, 3), "S", PSD=True), cp.Variable((3, 3), "M", PSD=True)
     objective = cp.trace(K @ M) - cp.log_det(M) + cp.sum(cp.abs(M))
     assert stated(dualize(cp.Problem(cp.Minimize(objective)))) == (
-        "log det(S + α) + n; −1 ≤ α ≤ 1; S + α ⪰ 0"
+        "log det(S + Λ) + n; −1 ≤ Λ ≤ 1; S + Λ ⪰ 0"
     )
 
 
