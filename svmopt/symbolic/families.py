@@ -25,26 +25,32 @@ class Family(NamedTuple):
 def gathered(program: cp.Problem) -> tuple[cp.Problem, list[Family]]:
     """Return the same program with each family as one constraint or term, and the families."""
     gatherer = _Gatherer()
-    new = rewritten(program, gatherer.term)
-    new = cp.Problem(new.objective, gatherer.constraints(new.constraints))
-    return (new, gatherer.families) if gatherer.families and new.is_dcp() else (program, [])
+    objective, *constraints = _rewritten_parts(program, gatherer.term)
+    constraints = gatherer.constraints(constraints)
+    if gatherer.families and (new := cp.Problem(objective, constraints)).is_dcp():
+        return new, gatherer.families
+    return program, []
 
 
 def rewritten(program: cp.Problem, change: Callable[[Any], Any]) -> cp.Problem:
     """Return the program with `change` applied to each node, after its arguments."""
+    objective, *constraints = _rewritten_parts(program, change)
+    return cp.Problem(objective, constraints)
+
+
+def _rewritten_parts(program: cp.Problem, change: Callable[[Any], Any]) -> list[Any]:
     known: dict[int, Any] = {}
 
     def new(node: Any) -> Any:
         if id(node) not in known:
-            known[id(node)] = change(with_args(node, [new(arg) for arg in node.args]))
+            known[id(node)] = change(_with_args(node, [new(arg) for arg in node.args]))
         return known[id(node)]
 
     parts = [program.objective, *program.constraints]
-    objective, *constraints = (with_args(x, [new(arg) for arg in x.args]) for x in parts)
-    return cp.Problem(objective, constraints)
+    return [_with_args(x, [new(arg) for arg in x.args]) for x in parts]
 
 
-def with_args(node: Any, args: list[Any]) -> Any:
+def _with_args(node: Any, args: list[Any]) -> Any:
     """Return an expression, an objective or a constraint with other arguments."""
     if all(new is old for new, old in zip(args, node.args, strict=True)):
         return node
@@ -70,9 +76,9 @@ def _outline(node: Any) -> Any:
     """Return all about a node but its indices and, for a constant, its value."""
     if isinstance(node, cp.Constraint):
         return type(node), node.label and stem_of(node.label), getattr(node, "axis", None)
-    if isinstance(node, cp.Constant) or kind_of(node) in INDEXING:
+    if node.size and (isinstance(node, cp.Constant) or kind_of(node) in INDEXING):
         return type(node), node.shape
-    if not node.args:
+    if not node.args or not node.size:
         return id(node)
     return type(node), node.shape, *map(_option, node.get_data() or [])
 
@@ -90,7 +96,21 @@ def _indices(node: Any) -> Any:
 def _numbers(node: Any) -> Any:
     if isinstance(node, cp.Constraint):
         return node.label
-    return (node.value.min(), node.value.max()) if isinstance(node, cp.Constant) else None
+    is_numbers = isinstance(node, cp.Constant) and node.size
+    return (node.value.min(), node.value.max()) if is_numbers else None
+
+
+def _added(stack: Any) -> Any:
+    """Return the sum of a stack's entries or rows; as a product, if they are weighted."""
+    count = stack.shape[0]
+    if kind_of(stack) == "broadcast_to" and stack.args[0].ndim < stack.ndim:
+        return count * stack.args[0]  # the same term each time
+    for weights, rows in (stack.args, stack.args[::-1]) if kind_of(stack) == "multiply" else ():
+        if stack.ndim == 1:
+            return weights @ rows
+        if kind_of(weights) == "broadcast_to" and weights.args[0].shape == (count, 1):
+            return shaped(weights.args[0], (count,)) @ rows
+    return cp.sum(stack, axis=0)
 
 
 def grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> list[list[Any]]:
@@ -162,7 +182,7 @@ class _Gatherer:
         return whole
 
     def _sum(self, terms: list[Any]) -> Any:
-        return shaped(cp.sum(self._stacked(terms), axis=0), terms[0].shape)
+        return shaped(_added(self._stacked(terms)), terms[0].shape)
 
     def _constraint(self, members: list[Any]) -> Any:
         first, kind = members[0], kind_of(members[0])

@@ -10,10 +10,11 @@ import sympy as sp
 from cvxpy.atoms.affine.promote import Promote
 
 from svmopt.base.errors import InputError
+from svmopt.programs.expressions import short
 from svmopt.programs.refusals import refuse_nonconvex
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Constraint, Primal
-from svmopt.symbolic.entries import apart, joined
+from svmopt.symbolic.entries import arranged
 from svmopt.symbolic.formulas import (
     Formula,
     call,
@@ -35,8 +36,8 @@ _MOST_FACTORS = 300  # of a product of sums: a page of them, and each round of n
 def read(program: cp.Problem, symbols: Symbols) -> Primal:
     """Return the program in symbols, or refuse it with the name of what is in the way."""
     refuse_nonconvex(program)
-    program, families = joined(program, symbols)
-    program, reader = apart(program, symbols), _Reader(symbols)
+    program, families = arranged(program, symbols)
+    reader = _Reader(symbols)
     sign = 1 if isinstance(program.objective, cp.Minimize) else -1
     objective = reader(program.objective.expr) * sign
     constraints = [reader.constraint(c, program) for c in program.constraints]
@@ -73,6 +74,10 @@ class _Reader(AtomReader):
                 raise InputError(
                     f"the program has more than {_MOST_NODES:,} terms; state it with whole vectors "
                     "and matrices, not row by row"
+                )
+            if not node.size:
+                raise InputError(
+                    f"cannot dualize {short(node)}, which has no entries; leave it out"
                 )
             kind, shape = type(node).__name__.removesuffix("Approx"), self.symbols.shape(node.shape)
             if not (method := self._method(kind)):

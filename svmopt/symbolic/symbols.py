@@ -12,6 +12,7 @@ import sympy as sp
 from scipy import sparse
 
 from svmopt.base.errors import InputError
+from svmopt.programs.expressions import nodes, roots
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.formulas import SCALAR, Formula, Shape, of, ones
 from svmopt.symbolic.naming import Names
@@ -20,6 +21,7 @@ from svmopt.symbolic.selectors import Selector, defined, named_sets
 _UNNAMED = re.compile(r"(var|param)\d+")
 DENOMINATOR = 1024  # up to which a float is taken for the fraction that rounds to it
 SMALL_SIZE = 5  # up to which a number in a program may well equal a size by chance
+_MOST_USES = 1000  # of the average node; CVXPY visits each use, in seconds for a million
 _DATA_LETTERS = ("cgh", "acgheft", "ABGHMPQR")  # by the number of axes
 _SET_LETTERS = "STRPJ"
 _VARIABLE_LETTERS = ("btrs", "xzvws", "WVZU")
@@ -59,6 +61,7 @@ class Symbols:
             raise InputError('sizes must name whole numbers above 1, such as {"n": 23, "d": 4}')
         if len(set(counts)) < len(counts):
             raise InputError("the sizes must differ, as a shape alone tells them apart")
+        _refuse_nesting(program)
         self.names, self._leaves = Names(), dict[int, Formula]()
         self.variables: dict[Expr, cp.Variable] = {}
         self.data: dict[Expr, Any] = {}  # each symbol's Parameter, or its array
@@ -176,6 +179,18 @@ class Symbols:
                     if len(rows) == value.shape[0] > SMALL_SIZE and _equal(known[rows], value):
                         return self.selection(rows, known.shape[0]) @ self.array(known)
         return None
+
+
+def _refuse_nesting(program: cp.Problem) -> None:
+    """Refuse a program whose terms are reused so often that listing its leaves would not end."""
+    written_out: dict[int, int] = {}
+    for node in nodes(roots(program)):
+        written_out[id(node)] = 1 + sum(written_out[id(arg)] for arg in node.args)
+    if (count := max(written_out.values())) > _MOST_USES * len(written_out):
+        raise InputError(
+            f"written out, the program has {count:,} terms; give each intermediate result a "
+            "variable, and an equation that defines it"
+        )
 
 
 def _floats(array: Any) -> Any:

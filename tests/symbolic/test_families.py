@@ -139,9 +139,11 @@ def test_a_scalar_may_be_given_an_axis():
     has_no_gap(cp.Problem(cp.Minimize(cp.sum_squares(w)), [cp.sum(w)[None] >= 1]))
 
 
-def test_products_that_double_in_each_round_are_refused():
+@pytest.mark.filterwarnings("ignore:Objective contains too many")
+@pytest.mark.parametrize("rounds", [6, 10])
+def test_products_that_double_in_each_round_are_refused(rounds):
     A, B, x = cp.Parameter((3, 3)), cp.Parameter((3, 3)), cp.Variable(3)
-    for _ in range(6):
+    for _ in range(rounds):
         x = x + 0.1 * (A @ x) + B @ x
     with pytest.raises(InputError, match="give each intermediate result a variable"):
         dualize(cp.Problem(cp.Minimize(cp.sum_squares(x))))
@@ -176,3 +178,27 @@ def test_the_count_of_the_rows_is_a_symbol(price):
 @pytest.mark.parametrize("price", [lambda C, n: C / N, lambda C, n: C / min(n, 20)])
 def test_a_number_that_just_equals_the_count_stays(price):
     assert f"C/{N}" in str(dualize(Problem(X, y, model=Variant(priced(price)))))
+
+
+def test_a_product_that_is_written_as_a_sum_is_a_product():
+    w, v, A = cp.Variable(D, name="w"), cp.Variable(N, name="v"), cp.Parameter((N, D), name="A")
+
+    def text(margins, combination):
+        objective = cp.sum_squares(w) + cp.sum_squares(combination) + cp.sum(v)
+        return str(dualize(cp.Problem(cp.Minimize(objective), margins)))
+
+    margins = [sum(A[i, j] * w[j] for j in range(D)) >= 1 for i in range(N)]
+    assert text(margins, sum(v[i] * A[i] for i in range(N))) == text([A @ w >= 1], v @ A)
+
+
+def test_a_mask_that_picks_nothing_is_refused():
+    v = cp.Variable(N)
+    with pytest.raises(InputError, match="no entries"):
+        dualize(cp.Problem(cp.Minimize(cp.sum_squares(v) + cp.sum(v[y > 1]))))
+
+
+def test_three_entries_that_are_typed_out_stay_scalars():
+    x = cp.Variable(4, name="x")
+    constraints = [x[0] + x[1] + x[2] == 3, x[0] >= 0, x[1] >= 0, x[2] >= 0, x[3] >= 1]
+    dual = has_no_gap(cp.Problem(cp.Minimize(x[0] + 2 * x[1] + x[2] ** 2 + x[3]), constraints))
+    assert "x₀ + x₁ + x₂ = 3" in str(dual)
