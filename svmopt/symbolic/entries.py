@@ -38,7 +38,7 @@ def _joined(program: cp.Problem, symbols: Symbols) -> tuple[cp.Problem, list[Fam
             len(parents.get(id(x), [])),
         )
 
-    vectors, entries = [], {}
+    vectors, entries = [], dict[int, Any]()
     for own in grouped(sorted(scalars, key=lambda x: x.id), role):
         if len(own) > SMALL_SIZE and (signs := _signs(own[0])) is not None:
             vectors.append(cp.Variable(len(own), role(own[0])[0], **signs))

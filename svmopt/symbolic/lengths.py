@@ -14,7 +14,7 @@ from svmopt.programs.expressions import nodes, roots
 from svmopt.symbolic.families import gathered, rewritten
 from svmopt.symbolic.symbols import DENOMINATOR
 
-_POWERS = (1, -1, 2, -2)  # of n that a number may be a multiple of
+_POWERS: tuple[int, ...] = (1, -1, 2, -2)  # of n that a number may be a multiple of
 _DIGITS = 13  # that a few roundings leave as they were
 
 
