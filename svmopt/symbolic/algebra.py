@@ -7,7 +7,7 @@ cancel.
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -69,8 +69,22 @@ def add(summands: Iterable[Terms]) -> Terms:
     for terms in summands:
         for word, coefficient in terms.items():
             sum_ = total.get(word, 0) + coefficient
-            total[word] = sp.cancel(sum_) if sum_.has(sp.Add) else sum_
+            total[word] = _factored(sum_) if sum_.has(sp.Add) else sum_
     return {word: coefficient for word, coefficient in total.items() if coefficient != 0}
+
+
+@lru_cache(4096)
+def _factored(coefficient: Expr) -> Expr:
+    """Return one spelling for equal coefficients: in factors, with 1 − θ but n − 1."""
+    factors = []
+    for factor in sp.Mul.make_args(sp.factor(sp.cancel(coefficient))):
+        base, power = factor.as_base_exp()
+        constant, rest = base.as_coeff_Add()
+        if base.is_Add and power.is_Integer and constant < 0 and not rest.is_integer:
+            factors += [sp.S.NegativeOne**power, (-base) ** power]
+        else:
+            factors.append(factor)
+    return sp.Mul(*factors)
 
 
 def multiply(*factors: Terms) -> Terms:

@@ -58,13 +58,24 @@ def maximum(new: New, W: Formula, *args: Formula) -> Conjugate:
     first, last = args[0], args[-1]
     word = next((word for word in first.terms if word in last.terms), None)
     ratio = sp.S.Zero if word is None or len(args) > 2 else last.terms[word] / first.terms[word]
-    if ratio.is_number and ratio < 1 and ratio and (last - first * ratio).scalar is not None:
-        u = new()
-        share = (u - W * ratio) * (1 / (1 - ratio))
-        return Conjugate([share, W - share], nonnegative=[u - W * ratio, W - u])
+    if word is not None and ratio and (last - first * ratio).scalar is not None:
+        a, b = _slopes(first.terms[word], last.terms[word])
+        if (a - b).is_positive or (b == 1 and (b - a).is_positive):
+            u, (low, high) = new(), (b, a) if (a - b).is_positive else (a, b)
+            share = (u - W * b) * (1 / (a - b))
+            return Conjugate([share, W - share], nonnegative=[u - W * low, W * high - u])
     shares = [new() for _ in args[1:]]
     shares.append(W - sum(shares[1:], shares[0]))
     return Conjugate(shares, nonnegative=shares)
+
+
+def _slopes(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """Return two slopes in units of z: those of the first, unless that divides by a symbol."""
+    if a.is_number or (b / a).is_number:
+        return sp.S.One, b / a
+    if b.is_number:
+        return a / b, sp.S.One
+    return (a, b) if (a - b).is_positive else (-a, -b)
 
 
 def pos(new: New, W: Formula, x: Formula) -> Conjugate:

@@ -205,7 +205,7 @@ def _published(
         objective=expr(dual.objective * dual.primal.sign),
         nonnegative=tuple(map(expr, signs_first)),
         zero=tuple(map(expr, balances)),
-        _sections=partial(report.sections, dual, L, kernels, unnamed),
+        _sections=partial(report.sections, dual, L, kernels, unnamed, with_decision=True),
         _program=program,
         semidefinite=tuple(map(expr, dual.semidefinite)),
     )

@@ -9,6 +9,7 @@ import sympy as sp
 
 from svmopt.symbolic import algebra
 from svmopt.symbolic.algebra import Call, Expr, Terms, Word
+from svmopt.symbolic.selectors import Selector
 
 Shape: TypeAlias = tuple[Expr, Expr]
 SCALAR: Shape = (sp.S.One, sp.S.One)
@@ -92,7 +93,7 @@ class Formula:
             if isinstance(factor, Call) and factor.name in ("maximum", "multiply"):
                 return all(x.is_nonnegative(known) for x in arguments(factor))
             named = isinstance(factor, Call) and factor.name in _NONNEGATIVE
-            return named or isinstance(factor, sp.OneMatrix) or factor in known
+            return named or isinstance(factor, sp.OneMatrix | Selector) or factor in known
 
         return all(c.is_nonnegative and all(map(holds, word)) for word, c in self.terms.items())
 
@@ -213,6 +214,20 @@ def entrywise(constant: Formula, other: Formula) -> Formula:
     return product
 
 
+def quotient(formula: Formula, divisor: Formula) -> Formula:
+    """Divide by a 1 × 1 formula."""
+    if divisor.scalar:
+        return formula * (1 / divisor.scalar)
+    (j, above), (k, below) = split(formula), split(divisor)
+    return call("quotient", above, below) * (j / k)
+
+
+def split(formula: Formula) -> tuple[Expr, Formula]:
+    """Return a factor that the terms have in common, and what it multiplies."""
+    common = _common(list(formula.terms.values()))
+    return common, formula * (1 / common)
+
+
 def inner(u: Formula, x: Formula, *, whole: bool = False) -> Formula:
     """Return ⟨u, x⟩, multiplied out for vectors unless it is to stay `whole`."""
     if not u or not x:
@@ -232,15 +247,30 @@ def _common(coefficients: list[Expr]) -> Expr:
     return sign * (sizes.pop() if len(sizes) == 1 else sp.S.One)
 
 
+def _brackets(coefficient: Expr) -> list[Expr]:
+    """Return a product's factors that hold a sum, which are worth writing just once."""
+    return [x for x in coefficient.args if x.has(sp.Add)] if coefficient.is_Mul else []
+
+
 def _grouped(terms: Terms, shape: Shape) -> Expr:
     by_start: dict[Word, Terms] = {}
     for word, c in terms.items():
-        shared = len(word) > 1 and word[0].cols != 1
-        by_start.setdefault(word[:1] if shared else (None, *word), {})[word] = c
+        is_total = c.is_Add and bool(word) and isinstance(word[0], sp.OneMatrix)
+        if len(word) > 1 and word[0].cols != 1 and not is_total:
+            start = word[:1]
+        else:
+            start = (None, *(_brackets(c) or word))
+        by_start.setdefault(start, {})[word] = c
     summands = []
     for (first, *_), own in by_start.items():
         if len(own) == 1:
             summands.append(algebra.expression(own, shape))
+            continue
+        if first is None:
+            common = min(own.values(), key=sp.count_ops)
+            summands.append(
+                sp.MatMul(common, algebra.expression(algebra.scale(1 / common, own), shape))
+            )
             continue
         common = _common(list(own.values()))
         rest = _grouped({word[1:]: c / common for word, c in own.items()}, (first.cols, shape[1]))

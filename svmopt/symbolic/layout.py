@@ -11,6 +11,7 @@ from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.printing import written
 
 _TITLE_WIDTH = 25
+_PAGE_ROWS = 24  # more may not fit a page, so that the dual starts an environment of its own
 _LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
 _BREAKS = re.compile(r"(?<=\S) (?=[-+])|(?<=,) (?=\\sum|\\left)|(?<=\)) (?=\\left\()")
 _STRETCHED = re.compile(r"\\(left|right)(?![a-z])")
@@ -67,6 +68,9 @@ def as_latex(titled: dict[str, list[Line]]) -> str:
         for k, row in enumerate(row for line in lines for row in _broken(line)):
             blocks[short != title].append(rf"&\text{{{short.strip() * (k == 0)}}} && {row}")
     blocks = blocks if len(blocks[1]) > 1 else blocks[:1]
+    starts = [k for k, row in enumerate(blocks[0]) if row.startswith(r"&\text{dual: ")]
+    if len(blocks[0]) > _PAGE_ROWS and any(starts):
+        blocks[:1] = blocks[0][: starts[0]], blocks[0][starts[0] :]
     return "\n".join(
         "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}" for rows in blocks
     )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
+from svmopt.symbolic.kernel_form import KernelForm, kernel_form
 from svmopt.symbolic.layout import Line, formulas_in
 from svmopt.symbolic.printing import written
 from svmopt.symbolic.selectors import Selector, definition_of
-from svmopt.symbolic.simplifying import kernel_form
 from svmopt.symbolic.sums_report import in_sums
 
 _PLACED: Line = ["↑", " puts entries at these indices, among zeros"]
@@ -44,9 +44,11 @@ def sections(
     unnamed: Sequence[Expr],
     style: str = "matrix",
     with_steps: bool = True,
+    *,
+    with_decision: bool = False,  # a dual that an older release stored is printed without f(x)
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
-    titled = _every_step(dual, L, kernels, unnamed)
+    titled = _every_step(dual, L, kernel_form(dual, kernels, with_decision=with_decision), unnamed)
     titled = titled if with_steps else _result(titled, dual)
     before_kkt = {title: lines for title, lines in titled.items() if not title.startswith("KKT")}
     titled = before_kkt | {"sets": _sets(titled)} | titled
@@ -73,7 +75,7 @@ def _result(titled: dict[str, list[Line]], dual: Derivation) -> dict[str, list[L
 
 
 def _every_step(
-    dual: Derivation, L: Expr, kernels: list[str], unnamed: Sequence[Expr]
+    dual: Derivation, L: Expr, form: KernelForm | None, unnamed: Sequence[Expr]
 ) -> dict[str, list[Line]]:
     primal, unknowns = dual.primal, dual.multipliers
     pairs = list(zip(unknowns, primal.constraints, strict=False))
@@ -81,9 +83,6 @@ def _every_step(
     slopes = [[g.expr, "=", "0"] for g in shown_stationarity(dual).values() if g]
     verb, sign = ("maximise", 1) if primal.sign > 0 else ("minimise", -1)
     limits = _limits(dual.nonnegative, list(dual.zero.values()), unknowns)
-    (objective, *others), grams = kernel_form(dual, kernels)
-    split = len(dual.nonnegative)
-    in_kernels = [x for x in _limits(others[:split], others[split:], unknowns) if x not in limits]
     signed = [(m, c) for m, c in pairs if not (c.is_equality or c.is_semidefinite)]
     cones = [(of(m), c.g) for m, c in pairs if c.is_semidefinite]
     inequalities = [c.g for _, c in signed]
@@ -106,9 +105,7 @@ def _every_step(
         "which gives": _values(dual, steps),
         f"dual: {verb}": [[(dual.objective * sign).expr]],
         "subject to": limits + _cones(dual.semidefinite),
-        "in kernel form": [[(objective * sign).expr]] * bool(grams)
-        + in_kernels
-        + [[" where ", K, "=", gram.expr] for K, gram in grams.items()],
+        "in kernel form": _in_kernels(dual, form) if form else [],
         "KKT: primal feasibility": feasible,
         "KKT: dual feasibility": [[m, "≥", "0"] for m, _ in signed]
         + _cones(Z for Z, _ in cones)
@@ -120,6 +117,20 @@ def _every_step(
         + [_tight(step) for step in steps],
         "KKT: stationarity": slopes,
     }
+
+
+def _in_kernels(dual: Derivation, form: KernelForm) -> list[Line]:
+    """Return the kernel form: its objective, the constraints that change, w and f(x)."""
+    unknowns = dual.multipliers + form.coefficients
+    limits = _limits(dual.nonnegative, list(dual.zero.values()), unknowns)
+    changed = {x: value for x, value in form.expansions.items() if value != dual.solution.get(x)}
+    return [
+        [(form.objective * dual.primal.sign).expr],
+        *(line for line in _limits(form.nonnegative, form.zero, unknowns) if line not in limits),
+        *([x, "=", value.expr] for x, value in changed.items()),
+        *([["f(x)", "=", form.decision.expr]] if form.decision else []),
+        *([" where ", K, "=", (A @ B.T).expr] for K, (A, B) in form.grams.items()),
+    ]
 
 
 def _domain(step: Linearisation) -> list[Line]:

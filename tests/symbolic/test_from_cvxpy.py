@@ -30,7 +30,7 @@ PUBLISHED = {
     "huberised_hinge": f"𝟏ᵀα − {GRAM} − (1/(4C)) ‖α‖²; {BOX}",
     "logistic": f"−{GRAM} − Σ α log(α/C) − Σ (C 𝟏 − α) log((C 𝟏 − α)/C); {BOX}",
     "distance_weighted": f"2 𝟏ᵀ√α − ‖Xᵀ diag(y) α‖; {BOX}",
-    "robust": "𝟏ᵀα − ½‖Xᵀ diag(y) α − β‖²; 0 ≤ α ≤ C; ‖β‖ ≤ 0.2 𝟏ᵀα; yᵀα = 0",
+    "robust": "𝟏ᵀα − ½(‖Xᵀ diag(y) α‖ − 0.2 𝟏ᵀα)₊²; 0 ≤ α ≤ C; yᵀα = 0",
     "crammer_singer": "⟨α, 𝟏𝟏ᵀ − Y⟩ − ½‖Xᵀ(C Y − α)‖_F²; α ≥ 0; α 𝟏 = C",
     "weston_watkins": "⟨α, 𝟏𝟏ᵀ − Y⟩ − ½‖Xᵀ(diag(α 𝟏) Y − α)‖_F²; 0 ≤ α ≤ C",
     "privileged_information": f"𝟏ᵀα − {GRAM} − ½‖Zᵀ(α + μ − C 𝟏)‖²; α ≥ 0; μ ≥ 0; "
