@@ -132,7 +132,7 @@ ATOMS = {
         joint=True,
     ),
     "log_det": Atom(
-        "log det({all})", r"\log\det\left({all}\right)", _plain(cp.log_det), conjugates.log_det
+        "log det({all})", r"\log\det\left({all}\right)", stating.log_det, conjugates.log_det
     ),
     "log_det_perspective": Atom(
         "{a1} log det({a0}/{a1})",

@@ -137,7 +137,7 @@ class AtomReader(abc.ABC):
         domains = [arguments(atom)[-1] for _, atom in self.restricted if atom.name in _ON_THE_CONE]
         constraints = primal.constraints + [c for c in cones if c.g not in domains]
         symmetric = {x for x, leaf in variables.items() if _is_symmetric(leaf)}
-        if symmetric or any(c.is_semidefinite for c in constraints):
+        if symmetric or domains or any(c.is_semidefinite for c in constraints):
             symmetric |= {x for x, leaf in self.symbols.data.items() if _is_symmetric(leaf)}
         return primal._replace(
             objective=without_transposes(primal.objective, symmetric),

@@ -16,6 +16,7 @@ from svmopt.symbolic.formulas import (
     word_of,
     zeros,
 )
+from svmopt.symbolic.joint import use_second_arguments
 from svmopt.symbolic.selectors import is_selector, set_of
 
 
@@ -40,6 +41,7 @@ def use_stationarity(dual: Derivation) -> None:
         lone = len(holders) == 1 and holders[0] is not dual.objective
         if lone and not constraint.is_equality and holders[0].coefficient(m):
             dual.eliminate(m, dual.solved(holders[0], m))
+    use_second_arguments(dual)
 
 
 def _is_of(step: Linearisation, x: Expr, dual: Derivation) -> bool:

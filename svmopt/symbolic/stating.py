@@ -95,7 +95,7 @@ def rel_entr(context: Context, u: Any, W: Any) -> Any:
 
 
 def quad_form(context: Context, x: Any, K: Any, W: Any = None) -> Any:
-    """Return xᵀKx, or that over W, for a K that is tested and may be singular."""
+    """Return tr(xᵀKx), or that over W, for a K that is tested and may be singular."""
     M = K.value if sparse.issparse(K.value) else np.asarray(K.value)
     M, rows = sparse.csr_array(M) if sparse.issparse(M) else M, np.arange(M.shape[0])
     if _is_diagonal(M) and (M.diagonal() >= 0).all():
@@ -104,7 +104,7 @@ def quad_form(context: Context, x: Any, K: Any, W: Any = None) -> Any:
         raise NotConvexError(f"a quadratic's matrix is taken as a kernel's, but {sentence(defect)}")
     elif (thin := _thin_root(M)) is not None:
         root = thin
-    elif W is None:
+    elif W is None and x.shape[1] == 1:
         return cp.quad_form(_flat(x), cp.psd_wrap((M + M.T) / 2))
     else:
         values, vectors = np.linalg.eigh(dense(M))
@@ -156,6 +156,11 @@ def exp_perspective(context: Context, u: Any, W: Any) -> Any:
     t = cp.Variable(context.shape)
     context.constraints.append(cp.ExpCone(_flat(u), _flat(W), _flat(t)))
     return t
+
+
+def log_det(_: Context, Z: Any) -> Any:
+    """Return log det of the symmetric part, without which CVXPY solves but gives no value."""
+    return cp.log_det((Z + Z.T) / 2)
 
 
 def log_det_perspective(context: Context, Z: Any, V: Any) -> Any:

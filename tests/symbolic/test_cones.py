@@ -43,6 +43,7 @@ JOINT = {
     "rel_entr": lambda x, z: 2 * cp.sum(cp.rel_entr(x + 3, z[0])),
     "rel_entr to data": lambda x, z: 2 * cp.sum(cp.rel_entr(x + 3, P)),
     "matrix_frac of data": lambda x, z: 2 * cp.matrix_frac(x - 3, cp.Constant(S)),
+    "matrix_frac of columns": lambda x, z: cp.matrix_frac(cp.vstack([x, z]).T - B, cp.Constant(S)),
 }
 
 
@@ -104,3 +105,24 @@ def test_the_matrix_machine_bounds_a_spectral_norm_for_any_rows():
     assert optimum(dual.to_cvxpy(X=X[:5], y=Y[:5])) == pytest.approx(fewer, rel=1e-6)
     with pytest.raises(InputError, match="reshape"):
         dual.to_cvxpy(X=X[:, :4])
+
+
+def test_multiple_kernels_on_the_simplex_give_the_greatest_of_their_forms():
+    U, V, y = (
+        cp.Parameter((8, 2), "U", X[:, :2]),
+        cp.Parameter((8, 4), "V", X[:, 2:]),
+        cp.Parameter(8, "y", Y),
+    )
+    u, v, d = cp.Variable(2, "u"), cp.Variable(4, "v"), cp.Variable(2, "d", nonneg=True)
+    penalty = (cp.quad_over_lin(u, d[0]) + cp.quad_over_lin(v, d[1])) / 2
+    loss = cp.sum(cp.pos(1 - cp.multiply(y, U @ u + V @ v)))
+    dual = assert_no_gap(cp.Problem(cp.Minimize(penalty + loss), [cp.sum(d) == 1]))
+    assert stated(dual) == "𝟏ᵀα − ½ max(‖Uᵀ diag(y) α‖², ‖Vᵀ diag(y) α‖²); 0 ≤ α ≤ 1"
+
+
+def test_the_multiplier_of_a_matrix_that_is_inverted_is_eliminated():
+    M = cp.Variable((3, 3), "M", PSD=True)
+    objective = cp.matrix_frac(cp.Parameter(3, "p", P), M) + cp.trace(M)
+    dual = assert_no_gap(cp.Problem(cp.Minimize(objective)))
+    assert stated(dual) == "pᵀα; I − (1/4) ααᵀ ⪰ 0"
+    assert optimum(dual.to_cvxpy()) == pytest.approx(2 * np.linalg.norm(P), rel=1e-6)
