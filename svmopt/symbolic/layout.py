@@ -13,7 +13,9 @@ from svmopt.symbolic.printing import written
 _TITLE_WIDTH = 25
 _PAGE_ROWS = 24  # more may not fit a page, so that the dual starts an environment of its own
 _LATEX_WIDTH = 50  # characters of text that fit beside a title on an article's page
-_BREAKS = re.compile(r"(?<=\S) (?=[-+])|(?<=,) (?=\\sum|\\left)|(?<=\)) (?=\\left\()")
+_BREAKS = re.compile(
+    r"(?<=\S) (?=[-+])|(?<=,) (?=\\sum|\\left)|(?<=\)) (?=\\left\()| (?=\\,|\\frac)"
+)
 _STRETCHED = re.compile(r"\\(left|right)(?![a-z])")
 _SIGNS = {
     "≥": r"\ge",

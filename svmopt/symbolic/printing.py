@@ -114,9 +114,14 @@ def raised(base: str, p: Expr, latex: bool) -> str:
     return base + {-2: "⁻²", -1: "⁻¹", 2: "²", 3: "³", 4: "⁴"}.get(p, f"^({p})")
 
 
+def is_subtracted(coefficient: Expr) -> bool:
+    """Say whether a coefficient is written with a minus sign before it, as 1 − θ is not."""
+    return all(term.could_extract_minus_sign() for term in sp.Add.make_args(coefficient))
+
+
 def scaled(coefficient: Expr, product: str, latex: bool) -> str:
     """Return a multiple of a product that is written already, and may be empty."""
-    negative = coefficient.could_extract_minus_sign()
+    negative = is_subtracted(coefficient)
     size = -coefficient if negative else coefficient
     text = _scalar(size, latex)
     if isinstance(size, sp.Add) or (product and not latex and "/" in text):
@@ -191,6 +196,13 @@ def _shortened(matrices: list[Expr]) -> list[Expr]:
     return matrices
 
 
+def _is_length(part: Expr) -> bool:
+    """Say whether something is a norm or a root, which needs no brackets in a quotient."""
+    if not isinstance(part, Call):
+        return False
+    return part.name == "norm" or (part.name, part.options) == ("power", (sp.S.Half,))
+
+
 def _is_abs(part: Expr) -> bool:
     return isinstance(part, Call) and part.name == "abs" and part.cols == 1 != part.rows
 
@@ -210,6 +222,8 @@ def _call(atom: Call, latex: bool) -> str:
     if atom.name in ("norm", "sum_squares", "quad_over_lin"):
         whole = 1 not in x.shape and atom.shape == (1, 1)
         fields["norm"] = norm_mark((*atom.options, 2)[0], whole, latex)
+    elif atom.name == "quotient":
+        fields |= {f"a{k}": texts[k] for k, part in enumerate(operands) if _is_length(part)}
     elif atom.name == "power":
         fields["power"] = _power(x, atom.options[0], latex)
     elif atom.name == "inner" and x.cols != 1:
@@ -238,7 +252,7 @@ def _plainer(atom: Call, latex: bool) -> str | None:
         return trace + bracketed(written(atom.operands[1], latex=latex), latex)
     if atom.name == "outer_over_lin" and of(atom.operands[1]).scalar == 1:
         return _product(sp.S.One, [atom.operands[0], sp.Transpose(atom.operands[0])], latex)
-    if atom.name in ("selected", "placed"):
+    if atom.name in ("selected", "columns", "placed"):
         return _selection(atom, latex)
     if atom.name != "multiply":
         return _entry_by_entry(atom, latex) if atom.rows == atom.cols != 1 else None
@@ -252,7 +266,7 @@ def _plainer(atom: Call, latex: bool) -> str | None:
 
 
 def _selection(atom: Call, latex: bool) -> str:
-    """Write S X as X_S and Sᵀα as α_↑S. Slices are as in Python."""
+    """Write S X as X_S, X Sᵀ as X_·,S and Sᵀα as α_↑S. Slices are as in Python."""
     M, S = atom.operands
     if isinstance(chosen := set_of(S), sp.Tuple):
         start, stop, step = (_scalar(p, latex).replace(" ", " " * latex) for p in chosen)
@@ -263,6 +277,8 @@ def _selection(atom: Call, latex: bool) -> str:
         M = sp.OneMatrix(1, 1)
     if atom.name == "placed":
         mark = (r"\uparrow " if latex else "↑") + mark
+    elif atom.name == "columns":
+        mark = (r"\cdot," if latex else "·,") + mark
     name = written(M, latex=latex)
     if not isinstance(M, sp.MatrixSymbol | sp.OneMatrix | sp.Identity):
         name = bracketed(name, latex)

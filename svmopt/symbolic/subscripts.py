@@ -21,9 +21,9 @@ def spread(factors: list[Expr]) -> list[list[Expr]]:
 
 
 def attached(factors: list[Expr]) -> list[Expr]:
-    """Return the same product with no bare selector, by two functions that are only printed.
+    """Return the same product with no bare selector, by functions that are only printed.
 
-    Of M and S, "selected" is S M and "placed" is SᵀM.
+    Of M and S, "selected" is S M, "columns" is M Sᵀ, and "placed" is SᵀM.
     """
     for k in reversed(range(len(factors) - 1)):
         S, M = factors[k : k + 2]
@@ -52,6 +52,8 @@ def _selected(S: Expr, M: Expr) -> list[Expr]:
     if isinstance(M, sp.DiagMatrix) and M.args[0].cols == 1:
         (entries,) = _selected(S, M.args[0])
         return [entries if S.rows == 1 else sp.DiagMatrix(entries), S]
+    if isinstance(M, sp.Transpose):
+        return [sp.Transpose(Call("columns", (M.cols, S.rows), (), M.arg, S))]
     return [Call("selected", (S.rows, M.cols), (), M, S)]
 
 

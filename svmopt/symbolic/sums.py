@@ -193,8 +193,8 @@ def as_vector(total: Sum, index: Place) -> Sum | None:
         match [f for f in term.factors if holds(f, index)]:
             case [Entry(sp.MatrixSymbol(), places)]:
                 return places.count(index) == 1 == sum(holds(x, index) for x in places)
-            case [Apply("group" | "over", (inside, *divisor))]:
-                return all(map(is_linear, inside)) and not holds(tuple(divisor), index)
+            case [Apply("group", (inside,))]:
+                return all(map(is_linear, inside))
         return False
 
     if not all(map(is_linear, total)):

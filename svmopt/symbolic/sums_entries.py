@@ -18,6 +18,7 @@ from svmopt.symbolic.sums import (
     Sum,
     Term,
     as_vector,
+    changed,
     fixed,
     holds,
     lone,
@@ -46,8 +47,11 @@ class Entries:
 
     features: Collection[Expr] = ()
 
-    def __call__(self, expr: Expr, i: Place = None, j: Place = None) -> Sum:
+    def entry(self, expr: Expr, i: Place, j: Place) -> Sum:
         """Return the entry in row i and column j. A scalar, a row or a column is repeated."""
+        return tuple(changed(self._entry(expr, i, j), _with_positions))
+
+    def _entry(self, expr: Expr, i: Place = None, j: Place = None) -> Sum:
         if not expr.is_Matrix:
             return (Term(expr),) if expr != 0 else ()
         i, j = None if expr.rows == 1 else i, None if expr.cols == 1 else j
@@ -55,13 +59,15 @@ class Entries:
             return lone(Same((Picked(expr, i), j)))
         match expr:
             case sp.MatAdd():
-                return tuple(term for x in expr.args for term in self(x, i, j))
+                return tuple(term for x in expr.args for term in self._entry(x, i, j))
             case sp.MatMul():
                 return self._chain(expr.args, i, j)
             case sp.Transpose():
-                return self(expr.arg, j, i)
+                return self._entry(expr.arg, j, i)
             case sp.DiagMatrix():
-                return product(self(sp.Identity(expr.rows), i, j), self(expr.args[0], i, i))
+                return product(
+                    self._entry(sp.Identity(expr.rows), i, j), self._entry(expr.args[0], i, i)
+                )
             case sp.Identity() if expr.rows != 1:
                 return lone(Same((i, j)))
             case sp.Identity() | sp.OneMatrix():
@@ -81,12 +87,12 @@ class Entries:
         matrices = [x for x in args if x.is_Matrix]
         links = [index_of(x.cols) for x in matrices[:-1]]
         places = [i, *links, j]
-        factors = [self(x, *places[k : k + 2]) for k, x in enumerate(matrices)]
+        factors = [self._entry(x, *places[k : k + 2]) for k, x in enumerate(matrices)]
         scalar = sp.Mul(*(x for x in args if not x.is_Matrix))
         return self._tidy(product(*factors, over=links, coefficient=scalar))
 
     def _tidy(self, total: Sum) -> Sum:
-        return tuple(self._with_dots(_with_positions(term)) for term in total)
+        return tuple(map(self._with_dots, total))
 
     def _with_dots(self, term: Term) -> Term:
         """Write a sum over the features of two vectors as their inner product."""
@@ -102,17 +108,19 @@ class Entries:
         """Return a function's entry, or None if it has no index form."""
 
         def at(k: int) -> Sum:
-            return self(atom.operands[k], i, j)
+            return self._entry(atom.operands[k], i, j)
 
         if atom.name in _ENTRYWISE:
             return _applied(atom.name, *map(at, range(len(atom.operands))), options=atom.options)
         match atom.name:
             case "multiply":
                 return product(at(0), at(1))
+            case "quotient" if atom.shape != (1, 1):
+                return product(_applied("over", (Term(),), at(1)), at(0))
             case "quotient":
                 return _applied("over", at(0), at(1))
             case "diagonal":
-                return self(atom.operands[0], i or j, i or j)
+                return self._entry(atom.operands[0], i or j, i or j)
             case "relative_entropy":
                 return product(at(0), _applied("log", _applied("over", at(0), at(1))))
             case "perspective":
@@ -130,7 +138,7 @@ class Entries:
         over = tuple(k for k in (row, column) if isinstance(k, Index) and k not in (i, j))
 
         def at(operand: Expr) -> Sum:
-            return self(operand, row, column)
+            return self._entry(operand, row, column)
 
         match atom.name:
             case "inner":
@@ -138,13 +146,13 @@ class Entries:
             case "sum_squares":
                 return self._squares(at(x), over)
             case "quad_over_lin" if atom.shape == others[0].shape == (1, 1):
-                return _applied("over", self._squares(at(x), over), self(others[0]))
+                return _applied("over", self._squares(at(x), over), self._entry(others[0]))
             case "quad_form" | "definite_form":
-                form = self(sp.MatMul(sp.Transpose(x), others[0], x), column, column)
+                form = self._entry(sp.MatMul(sp.Transpose(x), others[0], x), column, column)
                 return product(form, over=[column])
             case "form_over_lin":
                 form = Call("quad_form", atom.shape, (), x, others[0])
-                return _applied("over", self(form), self(others[1]))
+                return _applied("over", self._entry(form), self._entry(others[1]))
             case "rel_entr" if atom.shape == (1, 1):
                 logarithm = _applied("log", _applied("over", at(x), at(others[0])))
                 return product(at(x), logarithm, over=over)
@@ -179,18 +187,21 @@ def _largest(entry: Sum, over: tuple[Index, ...]) -> Sum:
     return lone(Apply("max", (entry,), over=over)) if over else entry
 
 
-def _with_positions(term: Term) -> Term:
+def _with_positions(term: object) -> Term | None:
     """Write Σᵣ [r + 1 = j] μᵣ as μⱼ₋₁, where a slice takes each row at most once."""
+    if not isinstance(term, Term):
+        return None
     for same in (f for f in term.factors if isinstance(f, Same)):
         for picked, row in (same.places, same.places[::-1]):
             if not isinstance(picked, Picked) or (index := picked.place) not in term.over:
                 continue
             vanishes = any(isinstance(f, Entry) and index in f.places for f in term.factors)
-            if vanishes and _is_run(picked.selector) and not holds(row, index):
+            if vanishes and is_run(picked.selector) and not holds(row, index):
                 return _with_positions(fixed(term, same, index, Position(picked.selector, row)))
-    return term
+    return Term(term.coefficient, term.over, changed(term.factors, _with_positions))
 
 
-def _is_run(selector: Expr) -> bool:
+def is_run(selector: Expr) -> bool:
+    """Say whether a selector takes consecutive rows."""
     chosen = selectors.set_of(selector)
     return isinstance(chosen, sp.Tuple) and chosen[2] == 1

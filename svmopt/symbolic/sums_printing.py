@@ -12,6 +12,7 @@ from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.printing import (
     bracketed,
+    is_subtracted,
     norm_mark,
     raised,
     scaled,
@@ -19,7 +20,20 @@ from svmopt.symbolic.printing import (
     subscripted,
     written,
 )
-from svmopt.symbolic.sums import WHOLE, Apply, Entry, Factor, Index, Picked, Place, Same, Sum, Term
+from svmopt.symbolic.sums import (
+    WHOLE,
+    Apply,
+    Entry,
+    Factor,
+    Index,
+    Picked,
+    Place,
+    Same,
+    Sum,
+    Term,
+    holds,
+    parts,
+)
 from svmopt.symbolic.sums_entries import Entries
 
 _LETTERS = "ijrsptlhmaeuv"  # Unicode has each of them as a subscript
@@ -64,6 +78,7 @@ class Writer:
     notation: Notation
     latex: bool
     scope: Mapping[Index, str] = field(default_factory=dict)
+    sorts_points: bool = False  # so that k(a, b) and k(b, a) are seen to be alike
 
     def within(self, indices: Collection[Index]) -> "Writer":
         """Return a writer that has letters for further indices."""
@@ -73,9 +88,14 @@ class Writer:
         return replace(self, scope=scope)
 
     def terms(self, total: Sum) -> list[str]:
-        """Return each term with its sign, those that are added first."""
-        ordered = sorted(total, key=lambda term: term.coefficient.could_extract_minus_sign())
-        texts = [self._term(term) for term in ordered] or ["0"]
+        """Return each term with its sign, after adding up those that are alike."""
+        alike: dict[str, Term] = {}
+        for term in total:
+            key = replace(self, sorts_points=True)._product(term)
+            first = alike.get(key, replace(term, coefficient=sp.S.Zero))
+            alike[key] = replace(first, coefficient=first.coefficient + term.coefficient)
+        ordered = sorted((x for x in alike.values() if x.coefficient != 0), key=_term_order)
+        texts = [scaled(x.coefficient, self._product(x), self.latex) for x in ordered] or ["0"]
         return texts[:1] + [f"{x[0]} {x[1:]}" if x[0] in "-−" else f"+ {x}" for x in texts[1:]]
 
     def __call__(self, total: Sum) -> str:
@@ -101,20 +121,29 @@ class Writer:
             return f"{code}_{{{','.join(ranges)}}}"
         return text + _marks(ranges, latex=False)
 
-    def _term(self, term: Term) -> str:
+    def _product(self, term: Term) -> str:
+        """Return a term but for its coefficient, with constant factors before the sum's sign."""
         inside = self.within(term.over)
-        pieces = sorted(
-            (inside._rank(f), bracketed(text, self.latex) if is_open else text)
-            for f in term.factors
-            for text in [inside._factor(f)]
-            for is_open in [len(term.factors) > 1 and _is_open_ended(f)]
-        )
-        body = ""
-        for (_, text), before in zip(pieces, [None, *pieces], strict=False):
-            body += text if before is None or self._touch(before[1], text) else f" {text}"
-        if term.over:
-            body = inside._operator("Σ", r"\sum", term.over) + " " + body
-        return scaled(term.coefficient, body, self.latex)
+        summed = [f for f in term.factors if any(holds(f, i) for i in term.over)]
+        before = self._joined([f for f in term.factors if f not in summed], alone=not summed)
+        if not summed:
+            return before
+        total = inside._operator("Σ", r"\sum", term.over) + " " + inside._joined(summed, alone=True)
+        return before + (r" \, " if self.latex else " ") * bool(before) + total
+
+    def _joined(self, factors: list[Factor], *, alone: bool) -> str:
+        body = last = ""
+        for factor in sorted(factors, key=self._order):
+            text = self._factor(factor)
+            if (len(factors) > 1 or not alone) and _is_open_ended(factor, self.latex):
+                text = bracketed(text, self.latex)
+            body, last = body + (" " if last and not self._touch(last, text) else "") + text, text
+        return body
+
+    def _order(self, factor: Factor) -> tuple[int, str, list[int]]:
+        indices = [x for x in parts(factor) if isinstance(x, Index) and x in self.scope]
+        name = str(factor.matrix) if isinstance(factor, Entry) else ""
+        return self._rank(factor), name, [_LETTERS.index(self.scope[i][0]) for i in indices]
 
     def _touch(self, left: str, right: str) -> bool:
         """Say whether two factors need no space between them, as in αᵢyᵢ."""
@@ -129,7 +158,9 @@ class Writer:
             return {"group": 3, "dot": 6}.get(factor.name, 4)
         if factor.matrix in self.notation.unknowns and WHOLE not in factor.places:
             return 1
-        return 6 if WHOLE in factor.places else 2 if None in factor.places else 5
+        if WHOLE in factor.places or factor.matrix in self.notation.kernels:
+            return 6
+        return 2 if None in factor.places else 5
 
     def _factor(self, factor: Factor) -> str:
         if isinstance(factor, Same):
@@ -156,8 +187,9 @@ class Writer:
         matrix, places = entry.matrix, entry.places
         if matrix in self.notation.kernels:
             sides = zip(self.notation.kernels[matrix], places, strict=True)
-            points = ", ".join(self(Entries()(A, place, WHOLE)) for A, place in sides)
-            return f"{self._name(function_of(matrix))}({points})"
+            points = [self(Entries().entry(A, place, WHOLE)) for A, place in sides]
+            inside = ", ".join(sorted(points) if self.sorts_points else points)
+            return f"{self._name(function_of(matrix))}({inside})"
         marks = [self._place(x) for x in places if x is not None and x is not WHOLE]
         if WHOLE in places and marks:
             matrix = self.notation.vector(matrix, 1 - places.index(WHOLE))
@@ -191,7 +223,9 @@ class Writer:
             case "over" if latex:
                 return rf"\frac{{{self(first)}}}{{{self(others[0])}}}"
             case "over":
-                return f"{self._base(first)}/{self._base(others[0])}"
+                return "/".join(
+                    self(x) if _is_root(x) else self._base(x) for x in function.operands
+                )
             case "max":
                 inside = self.within(function.over)
                 return inside._operator("max", r"\max", function.over) + " " + inside._base(first)
@@ -207,11 +241,26 @@ def function_of(kernel: Expr) -> Expr:
     return sp.Symbol(kernel.name.partition("(")[0].lower())
 
 
-def _is_open_ended(factor: Factor) -> bool:
+def _term_order(term: Term) -> tuple[bool, bool]:
+    """Put added terms first, and of those the single sums."""
+    subtracted = is_subtracted(term.coefficient)
+    return subtracted, not subtracted and len(term.over) > 1
+
+
+def _is_open_ended(factor: Factor, latex: bool) -> bool:
     """Say whether a factor would seem to take in the next one."""
     if isinstance(factor, Entry):
         return factor.places == (None, None) and not isinstance(factor.matrix, sp.MatrixSymbol)
-    return isinstance(factor, Apply) and factor.name in ("max", "over")
+    return isinstance(factor, Apply) and (
+        factor.name == "max" or (factor.name == "over" and not latex)
+    )
+
+
+def _is_root(total: Sum) -> bool:
+    match total:
+        case (Term(1, (), (Apply("power", _, (sp.S.Half,)),)),):
+            return True
+    return False
 
 
 def _marks(marks: list[str], latex: bool) -> str:

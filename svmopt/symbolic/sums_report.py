@@ -11,9 +11,9 @@ from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
-from svmopt.symbolic.printing import written
+from svmopt.symbolic.printing import subscript, written
 from svmopt.symbolic.sums import WHOLE, Entry, Index, Position, Sum, holds, lone, parts
-from svmopt.symbolic.sums_entries import Entries, index_of
+from svmopt.symbolic.sums_entries import Entries, index_of, is_run
 from svmopt.symbolic.sums_printing import Notation, Writer, function_of
 
 _ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0", "f(x)")
@@ -33,7 +33,7 @@ def statement(run: Line, entries: Entries) -> Statement | None:
     if len(shapes) > 1 or any(isinstance(x, str) and x not in _ENTRYWISE_SIGNS for x in run):
         return None
     places = [index_of(size) for size in next(iter(shapes), (1, 1))]
-    sides = [x if isinstance(x, str) else entries(sp.S(x), *places) for x in run]
+    sides = [x if isinstance(x, str) else entries.entry(sp.S(x), *places) for x in run]
     free = [index for index in places if index and holds(tuple(sides), index)]
     for index in free if "=" in run else ():
         vectors = [x if isinstance(x, str) else entries.vector(x, index) for x in sides]
@@ -95,7 +95,7 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
         else lines
         for title, lines in titled.items()
     }
-    legend = list(_legend(notation, made, from_zero=bool(picks)))
+    legend = list(_legend(notation, made, picks))
     before_kkt = {title: x for title, x in sections.items() if not title.startswith("KKT")}
     return before_kkt | {"indices": legend} | sections
 
@@ -130,18 +130,25 @@ def _spelled(found: Statement, notation: Notation, is_definition: bool) -> Line:
     ]
     if not found.free or is_definition:
         return line
+    if line[0] == "f(x)":  # one for each class
+        letters = "".join(text.scope.values())
+        line[0] = Spelled(((f"f{subscript(letters)}(x)", f"f_{{{letters}}}(x)"),))
     ranges = ", ".join(text.ranges(found.free)), ", ".join(code.ranges(found.free))
     return [*line, Spelled(((" for all " + ranges[0], r"\quad\text{for all } " + ranges[1]),))]
 
 
-def _legend(notation: Notation, made: list[Statement], *, from_zero: bool) -> Iterator[Line]:
+def _legend(notation: Notation, made: list[Statement], picks: Collection[Expr]) -> Iterator[Line]:
     """Yield the range of each letter, and the meaning of each vector such as xᵢ."""
     used = list(parts(tuple(side for found in made for side in found.sides)))
     sizes = {x.size for x in used if isinstance(x, Index)}
-    for size, letters in notation.letters.items():
+    first = 0 if picks else 1  # a selection's indices are Python's
+    runs = {S.rows: S.options[1] - S.options[0] for S in sorted(picks, key=str) if is_run(S)}
+    for size, letters in sorted(notation.letters.items(), key=lambda item: item[1]):
         if size in sizes and size not in notation.sets:
-            start = f"{', '.join(letters)} = {int(not from_zero)}, "
-            last = [written(size - int(from_zero), latex=latex) for latex in (False, True)]
+            start = f"{', '.join(letters)} = {first}, "
+            last = [
+                written(runs.get(size, size) - 1 + first, latex=latex) for latex in (False, True)
+            ]
             yield [Spelled(((f"{start}…, {last[0]}", rf"{start}\dots, {last[1]}"),))]
     for matrix, axis in list(notation.vectors):
         index = Index(matrix.shape[axis])

@@ -68,6 +68,7 @@ Y, St, Tt = sp.DiagMatrix(y), sp.Transpose(S), sp.Transpose(T)
         ((X.T, Y, St, alpha), "X_Sᵀ diag(y_S) α"),
         ((X.T, sp.MatAdd(sp.MatMul(St, alpha), sp.MatMul(-1, Tt, alpha))), "X_Sᵀα − X_Tᵀα"),
         ((sp.OneMatrix(1, n), St, alpha), "𝟏ᵀα"),
+        ((sp.MatrixSymbol("A", d, n), St, alpha), "A_{·,S} α"),
         ((St, alpha), "α_{↑S}"),
     ],
 )

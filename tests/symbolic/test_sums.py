@@ -138,7 +138,7 @@ def _compare(dual):
         if not finite[-1]:
             continue
         i, j = map(Index, formula.shape)
-        total = entries(formula, i, j)
+        total = entries.entry(formula, i, j)
         rows = [(total, [i, j]), (entries.vector(total, j), [i])]
         for form, free in filter(lambda pair: pair[0], rows if formula.cols != 1 else rows[:1]):
             found = [loops(form, at) for at in loops.points(free, {})]
@@ -184,13 +184,22 @@ def masked():
     return _least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins)))
 
 
+def two_sets():
+    X, _, C, w, b = _data()
+    f, is_first = X @ w + b, np.arange(N) % 4 == 1
+    losses = cp.sum(cp.pos(1 - f[is_first])) + cp.sum(cp.pos(1 + f[~is_first]))
+    return _least(cp.sum_squares(w) / 2 + C * losses)
+
+
 def first_rows():
     X, y, C, w, b = _data()
     margins = cp.multiply(y, X @ w + b)[:5]
     return _least(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins)))
 
 
-@pytest.mark.parametrize("dual", [soft_margin, classes, isotonic, ranking, masked, first_rows])
+@pytest.mark.parametrize(
+    "dual", [soft_margin, classes, isotonic, ranking, masked, two_sets, first_rows]
+)
 def test_the_sums_of_an_svm_have_the_values_of_its_matrices(dual):
     assert _compare(dual()) == 1
 
@@ -211,6 +220,8 @@ def test_the_sums_of_a_random_program_have_the_values_of_its_matrices(seed):
         (classes, "Σᵣ αᵢᵣ = C  for all i"),
         (ranking, "w = Σᵢ αᵢ (x_{S(i)} − x_{T(i)})"),
         (masked, "w = Σ_{i∈S} αᵢyᵢxᵢ"),
+        (soft_margin, "f(x) = Σᵢ αᵢyᵢ k(x, xᵢ) + b"),
+        (two_sets, "+ Σ_{i∈S,r∈T} αᵢβᵣ k(xᵢ, xᵣ)"),
         (isotonic, "μᵣ₋₁"),
     ],
 )
