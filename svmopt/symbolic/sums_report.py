@@ -147,7 +147,7 @@ def _legend(notation: Notation, made: list[Statement], picks: Collection[Expr]) 
         if size in sizes and size not in notation.sets:
             start = f"{', '.join(letters)} = {first}, "
             last = [
-                written(runs.get(size, size) - 1 + first, latex=latex) for latex in (False, True)
+                written(sp.S(runs.get(size, size)) - 1 + first, latex=latex) for latex in (False, True)
             ]
             yield [Spelled(((f"{start}…, {last[0]}", rf"{start}\dots, {last[1]}"),))]
     for matrix, axis in list(notation.vectors):
