@@ -56,7 +56,8 @@ class Conjugate(NamedTuple):
 def maximum(new: New, W: Formula, *args: Formula) -> Conjugate:
     """Share W among the arguments. Two that are multiples of one z get a multiplier of z."""
     first, last = args[0], args[-1]
-    word = next((word for word in first.terms if word in last.terms), None)
+    shared = (word for word in first.terms if word in last.terms)
+    word = next((w for w in shared if new.varies(Formula({w: sp.S.One}, first.shape))), None)
     ratio = sp.S.Zero if word is None or len(args) > 2 else last.terms[word] / first.terms[word]
     if word is not None and ratio and (last - first * ratio).scalar is not None:
         a, b = _slopes(first.terms[word], last.terms[word])
@@ -70,10 +71,10 @@ def maximum(new: New, W: Formula, *args: Formula) -> Conjugate:
 
 
 def _slopes(a: Expr, b: Expr) -> tuple[Expr, Expr]:
-    """Return two slopes in units of z: those of the first, unless that divides by a symbol."""
-    if a.is_number or (b / a).is_number:
+    """Return two slopes in units of z, which is an argument if it has the slope ±1."""
+    if abs(a) == 1:
         return sp.S.One, b / a
-    if b.is_number:
+    if abs(b) == 1:
         return a / b, sp.S.One
     return (a, b) if (a - b).is_positive else (-a, -b)
 

@@ -160,6 +160,10 @@ def arguments(factor: Call) -> list[Formula]:
 def call(name: str, *inside: Formula, options: Any = (), shape: Shape | None = None) -> Formula:
     """Apply a function of the table. Without a `shape`, it acts on each entry."""
     shape, outside = shape or inside[0].shape, sp.S.One
+    if name == "inner" and not all(inside):
+        return zeros(shape)
+    if name == "sum_squares" and inside[0].shape == SCALAR and inside[0].scalar is not None:
+        return ones(SCALAR) * inside[0].scalar ** 2
     if name in _EVEN:
         coefficients = list(inside[0].terms.values())
         if not coefficients:

@@ -32,6 +32,7 @@ from svmopt.symbolic.scores import score_terms
 from svmopt.symbolic.selectors import is_selector
 
 _COEFFICIENTS = ("gamma", "delta", "eta", "kappa")
+_POINTS = ("t", "p")
 
 
 class KernelForm(NamedTuple):
@@ -227,13 +228,17 @@ def _in_space(
     return None if _symbols(_formulas(form)) & set(map(_symbol, points)) else (form, space)
 
 
+def _names_in(dual: Derivation, formulas: Sequence[Formula] = ()) -> Names:
+    stated = [dual.primal.objective, *(c.g for c in dual.primal.constraints), *formulas]
+    symbols = {x for each in stated for x in each.expr.atoms(sp.Symbol, sp.MatrixSymbol)}
+    return Names(x.name for x in [*symbols, *dual.multipliers])
+
+
 def _expansions(
     free: list[Expr], points: list[Expr], formulas: list[Formula], dual: Derivation
 ) -> dict[Expr, Formula]:
     """Return each multiplier in the space as a sum of the points, with new coefficients."""
-    taken = {*_symbols([*formulas, dual.primal.objective]), *dual.multipliers}
-    scalars = {x for each in formulas for x in each.expr.free_symbols}
-    names = Names(x.name for x in [*taken, *scalars, *dual.primal.variables])
+    names = _names_in(dual, formulas)
     expansions = {}
     for M in free:
         m, value = _symbol(M), zeros(_symbol(M).shape)
@@ -252,11 +257,11 @@ def _decision(
     space_of = {F: space for space in spaces for F in space.bases}
     firsts = {F: space.bases[0] for F, space in space_of.items()}
     weights, offset = score_terms(dual.primal, firsts, list(expansions))
-    terms: list[Formula] = []
+    terms, names = list[Formula](), _names_in(dual)
     for F, w in weights:
         for x, value in expansions.items():
             w = w.given(x, value) if w.factor is not None and _symbol(w.factor) == x else w
-        point = "x" if not terms else _symbol(F).name.lower()
+        point = names.take(_symbol(F).name.lower() if terms else "x", *_POINTS)
         if not space_of[F].holds(w):
             return None
         terms.append(space_of[F].product(sp.MatrixSymbol(point, F.rows, 1), w))

@@ -123,12 +123,14 @@ def _in_kernels(dual: Derivation, form: KernelForm) -> list[Line]:
     """Return the kernel form: its objective, the constraints that change, w and f(x)."""
     unknowns = dual.multipliers + form.coefficients
     limits = _limits(dual.nonnegative, list(dual.zero.values()), unknowns)
-    changed = {x: value for x, value in form.expansions.items() if value != dual.solution.get(x)}
+    new = (A.T.expr.name for A, _ in form.grams.values() if A.shape[0] == 1)
+    points = ", ".join(dict.fromkeys(new))
+    changed = {x: value for x, value in form.expansions.items() if value.has(form.coefficients)}
     return [
         [(form.objective * dual.primal.sign).expr],
         *(line for line in _limits(form.nonnegative, form.zero, unknowns) if line not in limits),
         *([x, "=", value.expr] for x, value in changed.items()),
-        *([["f(x)", "=", form.decision.expr]] if form.decision else []),
+        *([[f"f({points})", "=", form.decision.expr]] if form.decision else []),
         *([" where ", K, "=", (A @ B.T).expr] for K, (A, B) in form.grams.items()),
     ]
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from svmopt.symbolic.algebra import Call, Expr, flip
+from svmopt.symbolic.algebra import Call, Expr, Word, flip
 from svmopt.symbolic.engine import Primal
-from svmopt.symbolic.formulas import Formula, arguments, of, ones, word_of, zeros
+from svmopt.symbolic.formulas import SCALAR, Formula, arguments, of, ones, word_of, zeros
+from svmopt.symbolic.selectors import is_selector
 
 # The multiple of each (basis, variable) in a score. An intercept has no basis.
 Score = dict[tuple[Expr | None, Expr], Expr]
@@ -29,10 +30,15 @@ def score_terms(
                 for key, c in score.items()
                 if all(other.get(key) == c for other in scores) or str(key[1]) in ("b", "b.T")
             }
+            if any(
+                x.name == "b" and x.shape == SCALAR and (None, x) not in kept
+                for x in primal.variables
+            ):
+                break  # rather no score than one without its intercept
             pairs = [(F, of(v) * c) for (F, v), c in kept.items() if F is not None]
             offsets = (of(v) * c for (F, v), c in kept.items() if F is None)
             return pairs, sum(offsets, zeros((sp.S.One, pairs[0][1].shape[1])))
-    return [], zeros((sp.S.One, sp.S.One))
+    return [], zeros(SCALAR)
 
 
 def _scores(primal: Primal, bases: Mapping[Expr, Expr], w: Expr) -> Iterator[Score]:
@@ -47,11 +53,19 @@ def _scores(primal: Primal, bases: Mapping[Expr, Expr], w: Expr) -> Iterator[Sco
             if (F := flip(word[-2:-1])[0]) not in bases:
                 continue
             front = word_of(word[:-2], formula.shape[0])
-            sides = {G: of(G).T for G in bases if G.cols == F.cols} | {None: ones((F.cols, 1))}
+            sides = [(G, front @ of(G).T) for G in bases if G.cols == F.cols]
+            sides += [(None, column) for column in _columns(word[:-2], F.cols)]
             score: Score = {(bases[F], word[-1]): sp.S.One}
-            for G, side in sides.items():
+            for G, side in sides:
                 for v in (v for v in unknowns if v.shape == (side.shape[1], formula.shape[1])):
-                    for other, k in (front @ side @ of(v)).terms.items():
+                    for other, k in (side @ of(v)).terms.items():
                         if v != word[-1] and other in formula.terms:
                             score[bases.get(G), v] = sp.cancel(formula.terms[other] / (c * k))
             yield score
+
+
+def _columns(front: Word, n: Expr) -> Iterator[Formula]:
+    """Yield the spellings of a word times 𝟏, where a selection of ones is ones again."""
+    yield word_of(front, n) @ ones((n, 1))
+    if front and is_selector(front[-1]):
+        yield from _columns(front[:-1], front[-1].rows)
