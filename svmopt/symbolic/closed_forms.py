@@ -20,17 +20,25 @@ from svmopt.symbolic.formulas import (
     word_of,
     zeros,
 )
+from svmopt.symbolic.symmetry import is_symmetric
 
 
 def maximise_out(dual: Derivation, m: Expr) -> bool:
     """Eliminate a multiplier by the first rule that fits, and say whether one did."""
-    return any(rule(dual, m) for rule in (_fix, _lower, _raise, _threshold, _average, _balance))
+    rules = () if dual.is_in_cone(m) else (_lower, _raise, _threshold, _average, _balance)
+    return any(rule(dual, m) for rule in (_fix, *rules))
 
 
 def _fix(dual: Derivation, m: Expr) -> bool:
-    """Give a multiplier the constant that an equation sets it to, unless it is the last."""
+    """Give a multiplier the value that an equation sets it to, unless it is the last.
+
+    The value is constant; or for an array, it may hold scalar multipliers, as γI does.
+    """
+    unknown = [other for other in dual.multipliers if m.shape == SCALAR or other.shape != SCALAR]
     for h in dual.zero.values() if len(dual.remaining) > 1 else ():
-        if h.coefficient(m) and not h.solved_for(m).has(dual.multipliers):
+        if not h.coefficient(m) or (value := h.solved_for(m)).has(unknown):
+            continue
+        if m not in dual.symmetric or is_symmetric(value, dual.symmetric):
             dual.eliminate(m, dual.solved(h, m))
             return True
     return False

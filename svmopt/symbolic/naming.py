@@ -48,5 +48,5 @@ def multiplier_names(trial: Derivation, names: Names) -> list[str]:
         chosen[m] = chosen.get(m) or names.take(*_KEPT)
     hidden = {step.multipliers[0] for step in trial.steps if step.conjugate.linear}
     for m in sorted(trial.multipliers, key=hidden.__contains__):
-        chosen[m] = chosen.get(m) or names.take(*(_SLACKS if m in chosen else "uvzqrs"))
+        chosen[m] = chosen.get(m) or names.take(*(_SLACKS if m in chosen else "uvqrs"))
     return [str(chosen[m]) for m in trial.multipliers]

@@ -149,7 +149,7 @@ def _assumption(step: Linearisation) -> Line:
     if step.atom.name in signs:
         return [step.atom.operands[1], signs[step.atom.name], "0"]
     c = step.weight.scalar if step.conjugate.linear else None
-    return [c, "≻", "0"] if c is not None and not c.is_positive else []
+    return [c, ">", "0"] if c is not None and not c.is_positive else []
 
 
 def _sides(step: Linearisation, relation: str) -> Line:

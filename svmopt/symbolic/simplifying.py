@@ -94,7 +94,7 @@ def use_optimality(dual: Derivation) -> None:
     use_centres(dual)
     dual.nonnegative = [row for g in dual.nonnegative for row in _entries(g)]
     dual.tidy()
-    while any(maximise_out(dual, m) for m in dual.remaining if not dual.is_in_cone(m)):
+    while any(maximise_out(dual, m) for m in dual.remaining):
         pass
     dual.objective = dual.objective.rebuilt(square_of_norms)
     use_directions(dual)

@@ -16,7 +16,7 @@ from svmopt.symbolic.sums import WHOLE, Entry, Index, Position, Sum, holds, lone
 from svmopt.symbolic.sums_entries import Entries, index_of, is_run
 from svmopt.symbolic.sums_printing import Notation, Writer, function_of
 
-_ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0", "f(x)")
+_ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0")
 
 
 class Statement(NamedTuple):
@@ -30,7 +30,8 @@ def statement(run: Line, entries: Entries) -> Statement | None:
     """Return formulas and signs with indices, unless they speak of matrices as wholes."""
     formulas = [sp.S(x) for x in run if not isinstance(x, str)]
     shapes = {x.shape for x in formulas if x.is_Matrix} - {(1, 1)}
-    if len(shapes) > 1 or any(isinstance(x, str) and x not in _ENTRYWISE_SIGNS for x in run):
+    signs = (x for x in run if isinstance(x, str) and not x.startswith("f("))
+    if len(shapes) > 1 or any(x not in _ENTRYWISE_SIGNS for x in signs):
         return None
     places = [index_of(size) for size in next(iter(shapes), (1, 1))]
     sides = [x if isinstance(x, str) else entries.entry(sp.S(x), *places) for x in run]
