@@ -1,23 +1,27 @@
 """Write expressions as a mathematician would, in text or in LaTeX."""
 
 import functools
-import re
 from typing import Any
 
 import sympy as sp
-from sympy.printing.pretty.pretty_symbology import greek_unicode, sub
 
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.selectors import is_selector, set_of
+from svmopt.symbolic.spelling import (
+    bracketed,
+    joined,
+    name_text,
+    norm_mark,
+    raised,
+    scalar_text,
+    scaled,
+    subscript,
+    subscripted,
+)
 from svmopt.symbolic.subscripts import attached, is_placing, spread
 
-_DIGITS = 6  # of a number that is no short fraction
-_PLAIN_NAME = re.compile(r"[A-Za-z]+\d*(_[A-Za-z0-9]+)?(\^\*)?")
-_BLOCK = re.compile(r"(\w+)\((\w+), (\w+)\)")  # of a Gram matrix, as K(X, U)
-_IN_LATEX = {letter: name for name, letter in greek_unicode.items()} | {"λ": "lambda"}
-_SUBSCRIPTS = {k: x for k, x in sub.items() if len(k) == 1} | {"j": "ⱼ", "−": "₋", ",": ","}
 _MATRIX_FUNCTIONS = ("exp", "log", "sign")  # which have another meaning for a square matrix
 _OPEN = (
     "relative_entropy",
@@ -45,7 +49,7 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         return written(part, latex=latex)
 
     if not getattr(expr, "is_Matrix", False):
-        return _scalar(sp.sympify(expr, strict=True), latex)
+        return scalar_text(sp.sympify(expr, strict=True), latex)
     if is_selector(expr) or is_placing(expr):
         return _product(sp.S.One, [expr], latex)
     if isinstance(expr, Call):
@@ -73,7 +77,7 @@ def written(expr: Expr, *, latex: bool = False, bare: bool = False) -> str:
         return one * (expr.rows != 1) + across * (expr.cols != 1) or "1"
     if isinstance(expr, sp.Identity):
         return "1" if expr.rows == 1 else "I"
-    return "0" if isinstance(expr, sp.ZeroMatrix) else _name(expr.name, latex)
+    return "0" if isinstance(expr, sp.ZeroMatrix) else name_text(expr.name, latex)
 
 
 def _diagonal(v: Expr, latex: bool) -> str:
@@ -82,61 +86,6 @@ def _diagonal(v: Expr, latex: bool) -> str:
         v = Call("multiply", v.shape, (), v.args[0].args[0], v.args[1])
     name = r"\operatorname{diag}" if latex else "diag"
     return name + bracketed(written(v, latex=latex, bare=True), latex)
-
-
-def bracketed(text: str, latex: bool) -> str:
-    """Return something in round brackets."""
-    return rf"\left({text}\right)" if latex else f"({text})"
-
-
-def subscript(mark: str) -> str:
-    """Return text that is lowered if Unicode can, and else follows an underscore."""
-    if all(c in _SUBSCRIPTS for c in mark):
-        return "".join(_SUBSCRIPTS[c] for c in mark)
-    return f"_{mark}" if mark.isalnum() else f"_{{{mark}}}"
-
-
-def subscripted(name: str, mark: str, latex: bool) -> str:
-    """Return a name with a subscript, which in text is lowered already."""
-    if latex:
-        has_own = re.search("[_^]", name) and not name.endswith(r"\right)")
-        return (f"{{{name}}}" if has_own else name) + f"_{{{mark}}}"
-    has_own = "_" in name or name[-1] in _SUBSCRIPTS.values()
-    return (f"({name})" if has_own and not name.startswith("(") else name) + mark
-
-
-def raised(base: str, p: Expr, latex: bool) -> str:
-    """Return a power of something that is written already, and needs no brackets."""
-    if latex:
-        return f"{base}^{{{p}}}"
-    if p == sp.S.Half:
-        return "√" + base
-    return base + {-2: "⁻²", -1: "⁻¹", 2: "²", 3: "³", 4: "⁴"}.get(p, f"^({p})")
-
-
-def is_subtracted(coefficient: Expr) -> bool:
-    """Say whether a coefficient is written with a minus sign before it, as 1 − θ is not."""
-    return all(term.could_extract_minus_sign() for term in sp.Add.make_args(coefficient))
-
-
-def scaled(coefficient: Expr, product: str, latex: bool) -> str:
-    """Return a multiple of a product that is written already, and may be empty."""
-    negative = is_subtracted(coefficient)
-    size = -coefficient if negative else coefficient
-    text = _scalar(size, latex)
-    if isinstance(size, sp.Add) or (product and not latex and "/" in text):
-        text = bracketed(text, latex)
-    elif latex and text[-1].isdigit() and product.startswith(r"\mathbf"):
-        text += r" \cdot"
-    factors = [text] * (size != 1 or not product) + [product] * bool(product)
-    return ("-" if latex else "−") * negative + _joined(factors, latex)
-
-
-def _joined(factors: list[str], latex: bool) -> str:
-    product = " ".join(factors)
-    if latex:
-        return product
-    return re.sub(r"(?<=[ᵀ½]) (?![a-z]{3}|[Σ+−∘])|(?<=𝟏) (?=𝟏ᵀ)", "", product)
 
 
 def _base(part: Expr, latex: bool) -> str:
@@ -162,14 +111,14 @@ def _product(coefficient: Expr, matrices: list[Expr], latex: bool) -> str:
         matrices = [Call("norm", (1, 1), (1,), *matrices[1].operands)]
     matrices = [x for x in attached(_shortened(matrices)) if x != sp.OneMatrix(1, 1)]
     if not matrices:
-        return _scalar(coefficient, latex)
+        return scalar_text(coefficient, latex)
     alone = len(matrices) == 1 and coefficient == 1
     parts = [
         bracketed(text, latex) if isinstance(part, sp.MatAdd) and not alone else text
         for part in matrices
         for text in [written(part, latex=latex)]
     ]
-    return scaled(coefficient, _joined(parts, latex), latex)
+    return scaled(coefficient, joined(parts, latex), latex)
 
 
 def _shortened(matrices: list[Expr]) -> list[Expr]:
@@ -214,7 +163,7 @@ def _call(atom: Call, latex: bool) -> str:
     operands[:1] = atom.operands[:1]  # a norm of 𝟏 is not that of 1
     texts = [written(x, latex=latex) for x in operands]
     fields |= {f"a{k}": _base(x, latex) for k, x in enumerate(operands)}
-    fields |= {"all": ", ".join(texts), "p": ", ".join(_scalar(p, latex) for p in atom.options)}
+    fields |= {"all": ", ".join(texts), "p": ", ".join(scalar_text(p, latex) for p in atom.options)}
     x, *others = atom.operands or [None]
     if x is not None and atom.shape not in [x.shape, (1, 1)]:  # for each row i, or each column j
         marks = (r"_{i \cdot}", r"_{\cdot j}") if latex else ("ᵢ.", ".ⱼ")
@@ -268,21 +217,27 @@ def _plainer(atom: Call, latex: bool) -> str | None:
 def _selection(atom: Call, latex: bool) -> str:
     """Write S X as X_S, X Sᵀ as X_·,S and Sᵀα as α_↑S. Slices are as in Python."""
     M, S = atom.operands
-    if isinstance(chosen := set_of(S), sp.Tuple):
-        start, stop, step = (_scalar(p, latex).replace(" ", " " * latex) for p in chosen)
-        mark = f"{start}:{'' if chosen[1] == -1 else stop}" + f":{step}" * (step != "1")
-    else:
-        mark = _scalar(chosen, latex).replace(" ", " " * latex)
+    mark = _set(S, latex)
     if atom.name == "placed" and sp.Identity(1) == M:
         M = sp.OneMatrix(1, 1)
     if atom.name == "placed":
         mark = (r"\uparrow " if latex else "↑") + mark
+    elif atom.name == "columns" and isinstance(M, Call) and M.name == "selected":
+        M, mark = M.operands[0], f"{_set(M.operands[1], latex)},{mark}"
     elif atom.name == "columns":
         mark = (r"\cdot," if latex else "·,") + mark
     name = written(M, latex=latex)
     if not isinstance(M, sp.MatrixSymbol | sp.OneMatrix | sp.Identity):
         name = bracketed(name, latex)
     return subscripted(name, mark if latex else subscript(mark), latex)
+
+
+def _set(selector: Expr, latex: bool) -> str:
+    chosen = set_of(selector)
+    if not isinstance(chosen, sp.Tuple):
+        return scalar_text(chosen, latex).replace(" ", " " * latex)
+    start, stop, step = (scalar_text(p, latex).replace(" ", " " * latex) for p in chosen)
+    return f"{start}:{'' if chosen[1] == -1 else stop}" + f":{step}" * (step != "1")
 
 
 def _entry_by_entry(atom: Call, latex: bool) -> str | None:
@@ -308,15 +263,6 @@ def _entry_by_entry(atom: Call, latex: bool) -> str | None:
     return bracketed(W + times + function("exp", u + over + W), latex)
 
 
-def norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
-    """Return a norm's subscript. Of a matrix, p-norms are of its entries."""
-    marks = {2: "F" * of_matrix, -1: "*", -sp.oo: "op", sp.oo: "max" if of_matrix else "∞"}
-    mark = marks.get(p, str(p) + ",1" * (of_matrix and p == 1))
-    if latex:
-        return mark and r"_{\mathrm{" + mark.replace("∞", r"\infty") + "}}"
-    return {"": "", "1": "₁", "∞": "∞", "*": "*"}.get(mark, f"_{mark}")
-
-
 def _flattened(product: Expr) -> tuple[Expr, list[Expr]]:
     """Return a product's scalar and its matrices, without nesting or factors of 1."""
     coefficient = sp.S.One
@@ -340,44 +286,3 @@ def _squared_column(row: Expr, *rest: Expr) -> Expr | None:
         return rest[0] if isinstance(rest[0], sp.MatAdd) and of(row) == of(rest[0]).T else None
     of_product = isinstance(row, sp.Transpose) and isinstance(row.arg, sp.MatMul)
     return row.arg if of_product and _flattened(row.arg) == (1, list(rest)) else None
-
-
-def _name(name: str, latex: bool) -> str:
-    """Spell a name such as alpha_i as αᵢ. Any other text stays text."""
-    name = "".join(c if c.isprintable() else " " for c in name)
-    if block := _BLOCK.fullmatch(name):
-        return "{}({}, {})".format(*(_name(part, latex) for part in block.groups()))
-    stem, mark, index = name.partition("_")
-    if not latex:
-        greek = "λ" if stem == "lambda" else greek_unicode.get(stem, stem)
-        return greek + (sub.get(index) or mark + index)
-    name = _IN_LATEX.get(stem, stem) + mark + index
-    code = sp.latex(sp.Symbol(name))
-    if _PLAIN_NAME.fullmatch(name) and re.match(r"\\[A-Za-z]+($|[_^])|.($|[_^])", code):
-        return code
-    safe = (c if c.isascii() and (c.isalnum() or c in " .,") else _escaped(c) for c in name)
-    return r"\text{" + "".join(safe) + "}"
-
-
-def _escaped(character: str) -> str:
-    if character in "_&%$#{}":
-        return "\\" + character
-    return character if character in "-+=()[]:;'/*" else f"[U+{ord(character):04X}]"
-
-
-def _scalar(expr: Expr, latex: bool) -> str:
-    """Write a coefficient, with a number as a decimal unless it is a short fraction."""
-    long = [
-        x for x in expr.atoms(sp.Rational) if x.q > 4 and (x.q > 1024 or 10**_DIGITS % x.q == 0)
-    ]
-    expr = expr.xreplace({x: sp.Float(x, _DIGITS) for x in long if x.q not in (8, 16)})
-    names = {symbol: _name(symbol.name, latex) for symbol in expr.free_symbols}
-    if latex:
-        return str(sp.latex(expr, symbol_names=names)).replace(r"\frac", r"\tfrac")
-    if expr == sp.S.Half:
-        return "½"
-    renamed = expr.xreplace({x: sp.Symbol(name, **x.assumptions0) for x, name in names.items()})
-    text = re.sub(r"\*\*2(?![\d.])", "²", sp.sstr(renamed, full_prec=False))
-    for code, sign in [("**", "^"), ("*", "·"), ("-", "−"), ("sqrt", "√"), ("Max", "max")]:
-        text = text.replace(code, sign)
-    return re.sub(r"(?<=\d)·(?=[^\W\d])", "", text)

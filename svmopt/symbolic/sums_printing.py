@@ -10,7 +10,8 @@ import sympy as sp
 from svmopt.symbolic import selectors
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
-from svmopt.symbolic.printing import (
+from svmopt.symbolic.printing import written
+from svmopt.symbolic.spelling import (
     bracketed,
     is_subtracted,
     norm_mark,
@@ -18,7 +19,6 @@ from svmopt.symbolic.printing import (
     scaled,
     subscript,
     subscripted,
-    written,
 )
 from svmopt.symbolic.sums import (
     WHOLE,

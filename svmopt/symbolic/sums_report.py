@@ -11,7 +11,10 @@ from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
-from svmopt.symbolic.printing import subscript, written
+from svmopt.symbolic.printing import written
+from svmopt.symbolic.spelling import (
+    subscript,
+)
 from svmopt.symbolic.sums import WHOLE, Entry, Index, Position, Sum, holds, lone, parts
 from svmopt.symbolic.sums_entries import Entries, index_of, is_run
 from svmopt.symbolic.sums_printing import Notation, Writer, function_of
@@ -148,7 +151,8 @@ def _legend(notation: Notation, made: list[Statement], picks: Collection[Expr]) 
         if size in sizes and size not in notation.sets:
             start = f"{', '.join(letters)} = {first}, "
             last = [
-                written(sp.S(runs.get(size, size)) - 1 + first, latex=latex) for latex in (False, True)
+                written(sp.S(runs.get(size, size)) - 1 + first, latex=latex)
+                for latex in (False, True)
             ]
             yield [Spelled(((f"{start}…, {last[0]}", rf"{start}\dots, {last[1]}"),))]
     for matrix, axis in list(notation.vectors):

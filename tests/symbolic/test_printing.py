@@ -69,6 +69,7 @@ Y, St, Tt = sp.DiagMatrix(y), sp.Transpose(S), sp.Transpose(T)
         ((X.T, sp.MatAdd(sp.MatMul(St, alpha), sp.MatMul(-1, Tt, alpha))), "X_Sᵀα − X_Tᵀα"),
         ((sp.OneMatrix(1, n), St, alpha), "𝟏ᵀα"),
         ((sp.MatrixSymbol("A", d, n), St, alpha), "A_{·,S} α"),
+        ((S, sp.MatrixSymbol("K", n, n), Tt, alpha), "K_{S,T} α"),
         ((St, alpha), "α_{↑S}"),
     ],
 )
