@@ -116,6 +116,7 @@ def _broken(line: Line) -> list[str]:
         for k, (code, length) in enumerate(pieces):
             ahead = sum(len(_text(x)) for x in line[at:]) if is_relation else length
             if width + ahead > _LATEX_WIDTH and (k or (is_relation and width > _LATEX_WIDTH / 3)):
-                rows, width = [*rows, r"\quad {}"], 0
+                is_factor = k and code.strip()[0] not in "+-" and not rows[-1].endswith(",")
+                rows, width = [*rows, r"\quad {}" + r" \times" * bool(is_factor)], 0
             rows[-1], width = f"{rows[-1]} {code}", width + length + 2
     return [row.strip() for row in rows]

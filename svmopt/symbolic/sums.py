@@ -191,7 +191,7 @@ def as_vector(total: Sum, index: Place) -> Sum | None:
 
     def is_linear(term: Term) -> bool:
         match [f for f in term.factors if holds(f, index)]:
-            case [Entry(sp.MatrixSymbol(), places)]:
+            case [Entry(sp.MatrixSymbol() as M, places)] if M.rows != M.cols:  # else row or column?
                 return places.count(index) == 1 == sum(holds(x, index) for x in places)
             case [Apply("group", (inside,))]:
                 return all(map(is_linear, inside))

@@ -75,3 +75,12 @@ Y, St, Tt = sp.DiagMatrix(y), sp.Transpose(S), sp.Transpose(T)
 )
 def test_a_selector_is_a_subscript(factors, text):
     assert written(sp.MatMul(*factors)) == text
+
+
+def test_a_long_term_is_broken_with_no_stretched_bracket_left_open():
+    w, A = cp.Variable(3, name="w"), cp.Parameter((7, 3), name="X")
+    gaps = (A @ w)[[0, 0, 1, 5, 2]] - (A @ w)[[3, 4, 4, 6, 1]]
+    dual = dualize(cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - gaps)))))
+    rows = dual.latex("sums").splitlines()
+    assert any(row.count(r"\bigl") > row.count(r"\bigr") for row in rows)
+    assert all(row.count(r"\left") == row.count(r"\right") for row in rows)
