@@ -64,7 +64,7 @@ def eliminated(conic: Conic, scored: Mask) -> Eliminated:
     )
     _merge_copies(dual, squares > 0)
     keep = ~_idle_bounds(dual, squares > 0)
-    _substitute(dual, sparse.eye_array(len(keep), format="csr")[:, keep], 0.0 * keep, keep)
+    _substitute(dual, sparse.eye_array(len(keep), format="csr")[:, keep], np.zeros(len(keep)), keep)
     rng = np.random.default_rng(0)
     for _ in range(_MOST_ROUNDS):
         counts = np.bincount(dual.A.indices, minlength=len(dual.c))

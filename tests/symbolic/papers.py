@@ -147,7 +147,11 @@ def metric_learning():
 
 
 def kernel_learning():
-    (X, y), M, t = given("X y"), cp.Variable((D, D), name="M", symmetric=True), cp.Variable(name="t")
+    (X, y), M, t = (
+        given("X y"),
+        cp.Variable((D, D), name="M", symmetric=True),
+        cp.Variable(name="t"),
+    )
     distances = cp.sum(cp.multiply(X @ M, X), axis=1)
     return least(cp.trace(M) + hinge(y, distances - t), M >> 0)
 
