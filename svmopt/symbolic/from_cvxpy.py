@@ -17,6 +17,7 @@ from svmopt.symbolic.engine import Constraint, Primal
 from svmopt.symbolic.entries import arranged
 from svmopt.symbolic.formulas import (
     Formula,
+    broadcast,
     call,
     diagonal,
     entrywise,
@@ -147,9 +148,13 @@ class _Reader(AtomReader):
         )
 
     def _read_diag_vec(self, node: Any) -> Formula:
-        if node.k or not node.is_constant():
-            raise refusal(node, " of a variable; use multiply")
-        return diagonal(self(node.args[0]))
+        if node.k:
+            raise refusal(node, " off the main diagonal")
+        x = self(node.args[0])
+        if node.is_constant():
+            return diagonal(x)
+        n = x.shape[0]
+        return entrywise(of(sp.Identity(n)), broadcast(x, (n, n)))
 
     def _read_Trace(self, node: Any) -> Formula:
         M = self(node.args[0])

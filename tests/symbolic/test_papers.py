@@ -1,5 +1,7 @@
 """Duals of published variants read as their papers print them, and have the primal's optimum."""
 
+import cvxpy as cp
+import numpy as np
 import pytest
 
 from svmopt.symbolic import dualize
@@ -46,3 +48,10 @@ def test_a_program_written_row_by_row_has_the_text_of_its_vector_form():
         dualize(f(), sizes=papers.SIZES) for f in (papers.row_by_row, papers.vector_form)
     )
     assert rows.text() == vectors.text()
+
+
+def test_a_diagonal_of_variables_gives_the_relaxation_of_a_cut():
+    x, A = cp.Variable(3, name="x"), np.array([[2.0, 1, -1], [1, 3, 0.5], [-1, 0.5, 4]])
+    program = cp.Problem(cp.Maximize(cp.sum(x)), [A - cp.diag(x) >> 0])
+    by_the_dual = dualize(program).to_cvxpy().solve("CLARABEL")
+    assert by_the_dual == pytest.approx(program.solve("CLARABEL"), rel=1e-6)
