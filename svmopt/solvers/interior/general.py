@@ -46,10 +46,8 @@ def _interior_start(dual: General, Psi: Rows, run: Run) -> Iterate | None:
     ends = np.array([dual.least, dual.most])
     which, owner = np.nonzero(np.isfinite(ends) & ~is_fixed)
     side, bound = 1.0 - 2 * which, ends[which, owner]
-    unit = lower_median(abs(signed.targets[signed.targets != 0])) or 1.0
-    widths = (signed.upper - signed.lower)[~is_fixed]
-    typical = lower_median(dual.gram.diagonal[dual.gram.diagonal > 0]) or 1.0
-    reach = lower_median(widths[np.isfinite(widths) & (widths > 0)]) or unit / typical
+    unit, widths = dual.unit, (signed.upper - signed.lower)[~is_fixed]
+    reach = lower_median(widths[np.isfinite(widths) & (widths > 0)]) or unit / dual.curvature
     beta = np.zeros(m)
     beta[owner] = bound + side * np.minimum(ends[1] - ends[0], reach)[owner] / 2
     s, pull = side * (beta[owner] - bound), (signed.targets - Psi @ (beta @ Psi))[owner]

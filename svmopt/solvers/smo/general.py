@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmopt.base.arrays import PAIRWISE, Mask, Rows, Vector, lower_median, ratio, squared_norms
+from svmopt.base.arrays import EPSILON, Mask, Rows, Vector, lower_median, ratio, squared_norms
 from svmopt.gram.mixed import MixedGram
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.polish import polish
@@ -29,7 +29,7 @@ _STIFFER, _STIFFEST = 10.0, 1e8  # factors of ρ: at a time, and in all
 _SOLVED, _SLOW = 0.1, 0.25  # ρ rises if the rest of the gap is this small, and theirs falls less
 _INSIDE = 0.3  # of the gap that is allowed: what aiming inside the constraints may cost
 _PATIENCE = 12  # stages without progress that make a stall
-_RUNAWAY = 1e3  # times the targets: rounding this large in the scores means that β has run off
+_RUNAWAY = 50  # times the targets: rounding this large in the scores means that β has run off
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,16 @@ class General:
     least: Vector  # the bounds before the groups' sums tightened them
     most: Vector
     constant: float  # of the objective
+
+    @property
+    def unit(self) -> float:
+        """A typical target."""
+        return lower_median(abs(self.signed.targets[self.signed.targets != 0])) or 1.0
+
+    @property
+    def curvature(self) -> float:
+        """A typical Kᵢᵢ."""
+        return lower_median(self.gram.diagonal[self.gram.diagonal > 0]) or 1.0
 
 
 class Iterate(NamedTuple):
@@ -104,10 +114,9 @@ class GeneralSMO:
         self._warm, self._aim = start is not None, np.zeros(dual.gram.n)
         self._rising, self._falling = _unbounded(dual)
         self._rising[-1] = self._falling[-1] = False
-        typical = lower_median(dual.gram.diagonal[dual.gram.diagonal > 0]) or 1.0
-        self._rho = _STIFFNESS * typical * np.diff(dual.E.indptr) / squared_norms(dual.E)
+        self._rho = _STIFFNESS * dual.curvature * np.diff(dual.E.indptr) / squared_norms(dual.E)
         self._stiffened, self._wanted = 1.0, 1.0
-        self._unit = lower_median(abs(dual.signed.targets[dual.signed.targets != 0])) or 1.0
+        self._unit = dual.unit
         if start is None:
             self._restart(np.zeros(dual.gram.n), np.zeros(len(dual.e)))
         else:
@@ -166,7 +175,7 @@ class GeneralSMO:
             run.record(found.dual + found.gap, found.dual)
             gap = max(ratio(found.gap, scale), found.violation / self._unit)
             self._wanted = AIM * run.tol / max(gap, run.tol)
-            if self._has_run_away():
+            if not self._rounding <= _RUNAWAY * self._unit:
                 break
             if gap <= run.tol:
                 if found.violation and not self._met(found, scale):
@@ -184,9 +193,11 @@ class GeneralSMO:
             last = size
         yield self.iterate()
 
-    def _has_run_away(self) -> bool:
-        size = np.sum(abs(self.state.beta) * self.state.lengths) * self.state.lengths.max()
-        return not PAIRWISE * size <= _RUNAWAY * self._unit
+    @property
+    def _rounding(self) -> float:
+        """About how far rounding moves a score."""
+        state = self.state
+        return EPSILON * float(np.sum(abs(state.beta) * state.lengths) * state.lengths.max())
 
     def _update_prices(self, prices: Vector, *, stiffen: bool) -> None:
         if stiffen and self._stiffened < _STIFFEST:
@@ -202,8 +213,8 @@ class GeneralSMO:
         state, hard = self.state, self._rising | self._falling
         hard[-1] = True
         polish(state, self.run, state.free[hard[state.free]])
-        size = np.sum(abs(state.beta) * state.lengths) * state.lengths.max() + self._unit
-        if self._aim.any() or self._measured(self.iterate()).violation <= PAIRWISE * size / 20:
+        rounding = self._rounding + EPSILON * self._unit
+        if self._aim.any() or self._measured(self.iterate()).violation <= rounding:
             return True
         inside = min(ratio(_INSIDE * self.run.tol * scale, found.weight), self.run.tol * self._unit)
         self._aim = inside * (1.0 * self._rising - self._falling)

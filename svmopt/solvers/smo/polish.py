@@ -70,8 +70,8 @@ def polish(state: State, run: Run, free: Index | None = None, fall: float = EPSI
     if not len(free) or direct == conjugate == math.inf:
         return
     group = np.unique(state.signed.group[free], return_inverse=True)[1]
-    worst = state.worst_violations()
-    state.sharpen(free, 0 if direct <= conjugate else max(fall, DEEPEST) * worst[free].max())
+    goal = 0 if direct <= conjugate else max(fall, DEEPEST) * state.worst_violations()[free].max()
+    state.sharpen(free, goal)
     accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
     if groups:  # a constant in a group changes just the rounding
@@ -82,10 +82,8 @@ def polish(state: State, run: Run, free: Index | None = None, fall: float = EPSI
     else:
         step = conjugate_step(state, run, free, gradient, fall)
     if step.any() and np.isfinite(step).all():
-        at_bound, inside = (
-            [step == lower - beta, step == upper - beta],
-            (beta + step).clip(lower, upper),
-        )
+        at_bound = [step == lower - beta, step == upper - beta]
+        inside = (beta + step).clip(lower, upper)
         state.beta[free] = np.select(at_bound, [lower, upper], inside)
         state.spread(free, step, np.sum(step * gradient), np.arange(len(state.beta)), accuracy)
 
