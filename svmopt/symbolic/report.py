@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+import sympy as sp
+
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
 from svmopt.symbolic.kernel_form import KernelForm, kernel_form
 from svmopt.symbolic.layout import Line, formulas_in
 from svmopt.symbolic.printing import written
-from svmopt.symbolic.selectors import Selector, definition_of
+from svmopt.symbolic.selectors import Selector, definition_of, set_of
 from svmopt.symbolic.sums_report import in_sums
 
 _PLACED: Line = ["↑", " puts entries at these indices, among zeros"]
@@ -61,7 +63,19 @@ def sections(
 
 def _sets(titled: dict[str, list[Line]]) -> list[Line]:
     named = {S for x in formulas_in(titled) for S in x.atoms(Selector)}
-    return [definition_of(S) for S in sorted(named, key=lambda S: S.name)]
+    used = {size for x in formulas_in(titled) for size in _in_coefficients(x)}
+    lines = []
+    for S in sorted(named, key=lambda S: S.name):
+        lines.append(definition_of(S))
+        if S.rows in used:  # as after a mean over the set
+            lines.append([S.rows, " is the size of ", set_of(S)])
+    return lines
+
+
+def _in_coefficients(formula: Expr) -> set[Expr]:
+    """Return the scalar symbols that multiply a formula's terms, or the whole of it."""
+    scalars = [x for product in formula.atoms(sp.MatMul) for x in product.args] + [formula]
+    return {symbol for x in scalars if not x.is_Matrix for symbol in x.free_symbols}
 
 
 def _result(titled: dict[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:

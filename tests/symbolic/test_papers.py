@@ -55,3 +55,13 @@ def test_a_diagonal_of_variables_gives_the_relaxation_of_a_cut():
     program = cp.Problem(cp.Maximize(cp.sum(x)), [A - cp.diag(x) >> 0])
     by_the_dual = dualize(program).to_cvxpy().solve("CLARABEL")
     assert by_the_dual == pytest.approx(program.solve("CLARABEL"), rel=1e-6)
+
+
+@pytest.mark.parametrize("style", ["matrix", "sums"])
+def test_the_size_of_a_set_is_defined_where_a_mean_brings_it_in(style):
+    (X, C), (w, b) = papers.given("X C"), papers.plane()
+    loss = cp.pos(1 + X[[0, 2, 3, 5, 8, 9, 11, 12]] @ w + b)
+    programs = (papers.least(cp.sum_squares(w) + b**2 + C * f(loss)) for f in (cp.mean, cp.sum))
+    mean, total = (dualize(each, sizes=papers.SIZES).text(style=style) for each in programs)
+    assert "m is the size of S" in mean
+    assert "size" not in total
