@@ -185,7 +185,7 @@ def eigenfactor(X, matrix):
     distinct, places = np.unique(X, axis=0, return_inverse=True)
     values, vectors = np.linalg.eigh(matrix(distinct))
     kept = values > 1e-15 * values[-1]
-    return (vectors[:, kept] * np.sqrt(values[kept]))[places]
+    return (vectors[:, kept] * np.sqrt(values[kept]))[places.ravel()]  # NumPy 2.0.0 adds an axis
 
 
 def kernel_on(rng, X, *, may_be_precomputed):
