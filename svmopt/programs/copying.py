@@ -48,13 +48,10 @@ class Copy:
         return _constraint(constraint, [self(arg) for arg in constraint.args])
 
 
-def rebuilt(
-    program: cp.Problem, replaced: Callable[[Any, list[Any]], Any], *, every: bool = True
-) -> cp.Problem:
+def rebuilt(program: cp.Problem, replaced: Callable[[Any, list[Any]], Any]) -> cp.Problem:
     """Return the program with ``replaced(node, new_args)`` for each node, unless that is None.
 
-    It shares the other variables with the program. Without `every`, a constraint that has become
-    constant is left out.
+    It shares the other variables with the program.
     """
     new: dict[int, Any] = {}
     for node in nodes(roots(program)):
@@ -63,11 +60,10 @@ def rebuilt(
         if copy is None:
             copy = node if all(map(operator.is_, args, node.args)) else node.copy(args)
         new[id(node)] = copy
-    constraints = []
-    for old in program.constraints:
-        args = [new[id(arg)] for arg in old.args]
-        if every or not all(arg.is_constant() for arg in args):
-            constraints.append(_constraint(old, args).set_label(old.label))
+    constraints = [
+        _constraint(old, [new[id(arg)] for arg in old.args]).set_label(old.label)
+        for old in program.constraints
+    ]
     return cp.Problem(type(program.objective)(new[id(program.objective.expr)]), constraints)
 
 

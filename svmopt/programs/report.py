@@ -25,7 +25,7 @@ from svmopt.programs.verdict import Verdict
 
 _NAMED = 3  # entries in a sentence
 _MINOR = 1e-3  # of the worst entry: a smaller one is not worth naming
-_NEAR_ZERO = 1e-5  # what solvers leave of an optimum of 0, in ordinary units
+NEAR_ZERO = 1e-5  # what solvers leave of an optimum of 0, in ordinary units
 _TRUST = "CVXPY's reduction is trusted"
 _AS_GIVEN = "each bound's point is feasible for the data as given, to a relative 2⁻⁹⁰"
 _WITHIN_ROUNDING = (
@@ -137,7 +137,7 @@ class Report:
     def _is_at_zero(self) -> bool:
         """Say whether the gap fails, with f and both bounds near 0."""
         values = np.array([self.verdict.lower, self.verdict.upper, self.answer.f])
-        near = abs(values + self.reduction.constant).max() <= _NEAR_ZERO
+        near = abs(values + self.reduction.constant).max() <= NEAR_ZERO
         return bool(near and self._may_be_zero() and not self.verdict.gap <= self.tol)
 
     def _may_be_zero(self) -> bool:

@@ -19,7 +19,7 @@ from svmopt.programs.conic import Conic, row_of_each
 from svmopt.programs.geometry import Product
 from svmopt.programs.layout import Reduction
 
-_LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
+LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
 _LEAST_ENTRY = 1e-4  # of its variable's largest: the size of an entry that matters nowhere
 _LEAST_CONSTANT = 1e-3  # of its row's terms, or solvers could not meet x ≥ 1e-8 where x is near 1
 
@@ -110,7 +110,7 @@ class Judge:
         """Return |f|, or the size of its terms if a constant, which excuses nothing, adds more."""
         f, constant = self.answer.f, self.reduction.constant
         varying = max(abs(f), abs(x @ (self.data.P @ x)) / 2 + abs(self.data.c) @ abs(x))
-        size = min(abs(f + constant), max(varying, _LEAST_SCALE * abs(constant)))
+        size = min(abs(f + constant), max(varying, LEAST_SCALE * abs(constant)))
         return size + self.atol / self.tol
 
     def _mispricing(self, primal: Checked, dual: Checked) -> float:

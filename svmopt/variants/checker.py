@@ -24,15 +24,15 @@ from svmopt.programs.expressions import variables_of
 from svmopt.programs.extended import extended
 from svmopt.programs.judge import certify_program
 from svmopt.programs.repair import dual_equations, repairs
+from svmopt.programs.report import NEAR_ZERO
+from svmopt.programs.verdict import LEAST_SCALE
 from svmopt.variants.evaluation import Evaluation, evaluate
 from svmopt.variants.quadratic import KernelQP, Penalty
 from svmopt.variants.solution import Witness
 from svmopt.variants.spaces import Vectors
 from svmopt.variants.tracing import times
 
-_LEAST_SCALE = 1e-5  # of the objective's constant, whose rounding would otherwise fail the answer
 _TIGHT = 0.03  # of tol: the most that a bound may lose to save a product with the kernel
-_NEAR_ZERO = 1e-5  # what solvers leave of an optimum of 0, in ordinary units
 _IF_ZERO = "if the optimum is 0, as the bounds allow, pass atol="
 GRADE = "for data within rounding, trusting CVXPY's reduction"
 ASSUMPTION = (
@@ -57,7 +57,7 @@ class Lower(NamedTuple):
 def scale_of(qp: KernelQP, f: float) -> float:
     """Return what a gap is relative to: |f|, less any constant, which excuses nothing."""
     constant = qp.reduction.constant
-    return min(abs(f), max(abs(f - constant), _LEAST_SCALE * abs(constant)))
+    return min(abs(f), max(abs(f - constant), LEAST_SCALE * abs(constant)))
 
 
 def lower_bound(qp: KernelQP, witness: Witness, known: dict[int, Vectors], tol: float) -> Lower:
@@ -251,7 +251,7 @@ def _gap_failure(
         opening += f": {part} is not optimal, and a feasible point is better by {f - upper:.3g}"
     elif f + rounding < lower - allowed:
         opening += f": the objective is better than any feasible point's, by {lower - f:.3g}"
-    elif -_NEAR_ZERO <= lower <= 0 <= upper <= _NEAR_ZERO:
+    elif -NEAR_ZERO <= lower <= 0 <= upper <= NEAR_ZERO:
         return {Failure("zero"): f"{opening}; {_IF_ZERO}"}
     elif not upper - lower + 2 * rounding <= allowed / 2:
         hint = f"; {_IF_ZERO}" * bool(-math.inf < lower <= 0 <= upper < math.inf)

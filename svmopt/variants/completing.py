@@ -24,7 +24,7 @@ def best_values(
         return cp.Constant(point[id(node)]) if id(node) in point else None
 
     # The other constraints are for the checker, which lets an answer miss them by its tolerance.
-    restated = rebuilt(program, given, every=False)
+    restated = rebuilt(program, given)
     constraints = [each for each in restated.constraints if each.variables()]
     reduction = by_cvxpy(cp.Problem(restated.objective, constraints))
     found = solved(reduction.conic, ACCURACY)

@@ -115,7 +115,8 @@ class Fast:
             run.route.append("SMO")
             first = smo()
             yield from first.iterates(_PATIENCE, _CHECKS)
-            if (Psi := explicit_features(dual)) is None:
+            Psi = explicit_features(dual) if Psi is None else Psi
+            if Psi is None:
                 yield from first.iterates(CRAWL, _CHECKS)
                 return
         run.route += ["interior point", "SMO"]
