@@ -21,7 +21,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
-from bench.problems import generated_sparse, libsvm
+from bench.problems import generated, generated_sparse, libsvm
 from bench.running import Settings, isolated, peak_megabytes, row, table
 from svmopt.base.errors import NotConvergedWarning
 
@@ -64,6 +64,25 @@ def _texts(count: int, _: Settings) -> Any:
     return X, y
 
 
+def _some(data: Callable[[Settings], Any], rows: int, settings: Settings) -> Any:
+    X, y = data(settings)
+    chosen = np.random.default_rng(0).permutation(len(y))[:rows]
+    return X[chosen], y[chosen]
+
+
+def _public(name: str, features: int, settings: Settings) -> Any:
+    """Return a file of the LIBSVM collection, or else generated rows as wide; standardised."""
+    if not settings.data:
+        return generated(1000, features, features // 2)
+    X, y = libsvm(settings.data / name)
+    return scale(X.toarray()), y
+
+
+def _made(name: str, rows: int, _: Settings, **options: Any) -> Any:
+    X, y = getattr(datasets, f"make_{name}")(rows, random_state=0, **options)
+    return scale(X), scale(y) if y.dtype == float else y
+
+
 def _fit(model: Any, X: Any, y: Any) -> Callable[[], Any]:
     return partial(model.fit, X, y)
 
@@ -86,9 +105,11 @@ class Work(NamedTuple):
     job: Callable[[Any, Any, Any], Callable[[], Any]] = _fit
 
 
-_IRIS, _CANCER, _DIGITS, _DIABETES = (
-    partial(_bundled, name) for name in ("iris", "breast_cancer", "digits", "diabetes")
+_IRIS, _WINE, _CANCER, _DIGITS, _DIABETES = (
+    partial(_bundled, name) for name in ("iris", "wine", "breast_cancer", "digits", "diabetes")
 )
+_HEART, _GUIDE = partial(_public, "heart_scale", 13), partial(_public, "svmguide1", 4)
+_PHISHING = partial(_public, "phishing", 68)
 EVERYDAY = [
     Work("iris", "SVC", {}, _IRIS),
     Work("breast cancer", "SVC", {}, _CANCER),
@@ -110,6 +131,35 @@ FURTHER = [
     Work("digits", "SVC", {"kernel": "poly"}, _DIGITS),
     Work("500 texts", "SVC", {}, partial(_texts, 500)),
 ]
+SMALL = [
+    Work("wine", "SVC", {}, _WINE),
+    Work("300 rows of two moons", "SVC", {}, partial(_made, "moons", 300, noise=0.3)),
+    Work("500 rows of digits", "SVC", {}, partial(_some, _DIGITS, 500)),
+    Work("1,000 rows of svmguide1", "SVC", {}, partial(_some, _GUIDE, 1000)),
+    Work("heart_scale", "NuSVC", {}, _HEART),
+    Work("700 rows of phishing", "NuSVC", {}, partial(_some, _PHISHING, 700)),
+    Work("200 rows of Friedman 1", "SVR", {}, partial(_made, "friedman1", 200, noise=1)),
+    Work(
+        "800 rows of a plane", "SVR", {}, partial(_made, "regression", 800, n_features=20, noise=20)
+    ),
+    Work("100 rows of Friedman 2", "NuSVR", {}, partial(_made, "friedman2", 100, noise=50)),
+    Work("600 rows of Friedman 1", "NuSVR", {}, partial(_made, "friedman1", 600, noise=1)),
+    Work("250 rows of two moons", "OneClassSVM", {}, partial(_made, "moons", 250, noise=0.1)),
+    Work("900 rows of svmguide1", "OneClassSVM", {}, partial(_some, _GUIDE, 900)),
+    Work("heart_scale", "LinearSVC", {}, _HEART),
+    Work("600 rows of digits", "LinearSVC", {}, partial(_some, _DIGITS, 600)),
+    Work("400 rows of Friedman 1", "LinearSVR", {}, partial(_made, "friedman1", 400, noise=1)),
+    Work(
+        "a grid search on 400 rows of phishing", "SVC", {}, partial(_some, _PHISHING, 400), _search
+    ),
+]
+TINY = [Work("iris", "LinearSVC", {}, _IRIS), Work("wine", "LinearSVC", {}, _WINE)]
+_TABLES = {
+    "Everyday work": EVERYDAY,
+    "Other models and inputs": FURTHER,
+    "Every estimator on 100 to 1,000 rows": SMALL,
+    "Tiny linear fits": TINY,
+}
 
 
 def _best(job: Callable[[], Any], repeats: int) -> float:
@@ -151,7 +201,7 @@ def _races(settings: Settings, title: str, works: list[Work]) -> bool:
 
 def everyday(settings: Settings) -> None:
     """Print the best time of each library, taken in turn in one warm process."""
-    for title, works in [("Everyday work", EVERYDAY), ("Other models and inputs", FURTHER)]:
+    for title, works in _TABLES.items():
         if not isolated(_races, settings, title, works):
             row("the rest", *[None] * 4)
 
