@@ -103,6 +103,8 @@ def as_rows(X: Any) -> Rows:
 
 def castable(name: str, values: Any) -> Any:
     """Return values that a cast to float64 neither misreads nor changes in place."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     if sparse.issparse(values):
         return _summed(values) if values.ndim == 2 else values
     _refuse_missing_dates(name, values)

@@ -102,8 +102,8 @@ def row_weights(sample_weight: Any, n: int) -> Vector:
 
 def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[Any], Index, Vector]:
     """Return the classes, each row's class or −1 if it is absent, and each class's weight."""
-    if y.dtype.kind not in "biu" or np.ptp(y.astype(float)) > len(y) / 2 - 1:
-        check_classification_targets(y)  # a few whole numbers are classes, and this is slow
+    if not _few_whole_numbers(y):
+        check_classification_targets(y)  # this is slow
     present, codes = weights > 0, np.full(len(y), -1)
     classes, codes[present] = np.unique(y[present], return_inverse=True)
     if len(classes) < 2:
@@ -120,6 +120,17 @@ def class_labels(y: Any, weights: Vector, class_weight: Any) -> tuple[NDArray[An
     if not (np.isfinite(factors) & (factors > 0)).all():
         raise InputError("each class_weight must be positive; to leave a class out, drop its rows")
     return classes, codes, factors
+
+
+def _few_whole_numbers(y: Any) -> bool:
+    """Say whether scikit-learn would take y for classes, and without a warning."""
+    if y.dtype.kind not in "biuf":
+        return False
+    labels, most = y.astype(float), len(y) / 2 - 1
+    low, high = labels.min(), labels.max()
+    return bool(
+        -len(y) <= low <= len(y) and high <= low + most and (labels.round() == labels).all()
+    )
 
 
 @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -124,7 +125,9 @@ def _at_tol(solution: Solution, aimed: Certificate | None, tol: float) -> Certif
 
 def each(fit: Callable[[T], R], tasks: Sequence[T], n_jobs: int | None) -> list[R]:
     """Fit several problems, in `n_jobs` processes."""
-    return Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1)(delayed(fit)(task) for task in tasks)
+    if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:  # joblib takes as long as a small fit
+        return [fit(task) for task in tasks]
+    return Parallel(n_jobs=n_jobs)(delayed(fit)(task) for task in tasks)
 
 
 def certificates_of(fits: Sequence[Fit], names: Iterable[str] = ("the fit",)) -> list[Certificate]:

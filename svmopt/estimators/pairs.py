@@ -24,7 +24,7 @@ from svmopt.standard.form import Form
 from svmopt.standard.reference import Reference
 from svmopt.standard.stack import on_two_classes
 
-_SMALL = 1000  # rows of a pair, up to which its whole matrix is cheap
+_SMALL = 1280  # rows of a pair, up to which its whole matrix is cheap
 _ROUNDED = 30  # times the gap aimed at: about half way to tol, in digits
 _ENTRIES = 2**16  # rows in a stack, so that the checker's arrays stay in the cache
 _PADDED, _ALIKE = 1.5, 150  # a class is padded until its rows, plus the second, grow by the first

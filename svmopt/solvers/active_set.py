@@ -52,7 +52,11 @@ def small_factor(K: Matrix, free: Index, group: Index, n: int, R: Matrix) -> Non
     for i in range(n):
         for j in range(i, n):
             R[i, j] = K[free[i], free[j]] + rho * (group[i] == group[j])
-        for k in range(i):
+        for k in range(0, i - 3, 4):  # four lines at a time, as storing is the slow part
+            a, b, c, d = R[k, i], R[k + 1, i], R[k + 2, i], R[k + 3, i]
+            for j in range(np.uint64(i), np.uint64(n)):
+                R[i, j] -= (a * R[k, j] + b * R[k + 1, j]) + (c * R[k + 2, j] + d * R[k + 3, j])
+        for k in range(i - i % 4, i):
             _subtract(R[i], R[k, i], R[k], i, n)
         R[i, i] = np.sqrt(max(R[i, i], 0.0) + _SMALL_RIDGE * rho)
         for j in range(i + 1, n):

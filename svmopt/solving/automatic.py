@@ -24,6 +24,7 @@ from svmopt.solvers.primal.newton import is_smooth, newton
 from svmopt.solvers.run import MAX_INTERIOR_FEATURES, Answer, Run, Start, better, checked, estimate
 from svmopt.solvers.smo.decomposition import WHOLE
 from svmopt.solvers.smo.driver import CRAWL, smo
+from svmopt.solvers.smo.stack import solve_whole
 from svmopt.solving.limits import MAX_CVXPY_ENTRIES, cvxpy_entries
 from svmopt.standard.form import Form, Point
 from svmopt.standard.penalties import L1
@@ -34,6 +35,7 @@ _FEW = 200  # sparse rows, up to which their matrix costs less than the epochs o
 _MOST_HANDED_OVER = 100_000  # rows; SMO's share of the work grows faster than they do
 _NEAR, _ROUNDS = 0.02, 3  # a gap from which SMO is quick, and the rounds allowed to reach it
 _ON_EDGE = 1e-6  # a KKT residual at which a point with no upper bound is still a good start
+_FEW_STAGES = 100  # a lower limit asks to stop part way, which one compiled call cannot do
 _LEAST_STAGES = 2  # within which an easy problem ends
 
 
@@ -64,9 +66,13 @@ class Job:
     @cached_property
     def at_zero(self) -> Point | None:
         """W = 0 with its best b, if that has no loss. No relative gap would close on it."""
-        form, zeros = self.form, np.zeros_like(self.form.u)
+        form = self.form
         if form.p.max() < 0 or form.delta.any():
             return None
+        y, breakpoints = form.y[form.present], -(form.y * form.p)[form.present]
+        if breakpoints[y > 0].max(initial=-np.inf) > breakpoints[y < 0].min(initial=np.inf):
+            return None  # every b leaves some row short of its margin
+        zeros = np.zeros_like(form.u)
         point, found = estimate(form, zeros, form.weights(zeros), zeros, self.run)
         return None if found.primal else point
 
@@ -134,6 +140,14 @@ _ON_DASK = Condition("X on Dask", lambda job: not job.form.gram.in_memory)
 _SPARSE = Condition("sparse X", lambda job: job.form.gram.in_memory and job.linear.is_sparse)
 _SMOOTH = Condition("a smooth loss, as the squared hinge", lambda job: is_smooth(job.form))
 _COLD = Condition("no `start=`", lambda job: job.start is None)
+_UNHURRIED = Condition(
+    f"no `max_iter` under {_FEW_STAGES}", lambda job: job.run.most_steps >= _FEW_STAGES
+)
+_VALID = Condition("a kernel that is known to be valid", lambda job: job.form.gram.valid)
+_HINGES = Condition(
+    "hinges and an intercept", lambda job: not job.form.curved and len(job.form.delta)
+)
+_FEW_ROWS = Condition(f"up to {WHOLE:,} rows", lambda job: job.form.gram.n <= WHOLE)
 _MANY_ROWS = Condition(f"over {WHOLE:,} rows", lambda job: job.form.gram.n > WHOLE)
 _SOME_ROWS = Condition(f"{_FEW + 1} to {WHOLE:,} rows", lambda job: _FEW < job.linear.n <= WHOLE)
 _MIDDLING = Condition(
@@ -166,8 +180,8 @@ _CHEAP_INTERIOR = Condition(
     lambda job: features.interior_price(job.linear.n, job.linear.d) <= CRAWL,
 )
 _UNTRIED: Condition = Condition(
-    "no row above has run, but for Newton's method",
-    lambda job: all(row is _NEWTON for row in job.taken),
+    "neither coordinate ascent nor the interior point has run",
+    lambda job: all(row in (_NEWTON, _WHOLE_SMO) for row in job.taken),
 )
 _AFTER_SMO = Condition(
     "the previous row has run",
@@ -223,7 +237,7 @@ def _interior(job: Job) -> Answer:
 
 def _smo(job: Job) -> Answer:
     """Go on from the best answer, if there is one that is worth it."""
-    if all(row is _NEWTON for row in job.taken):
+    if _UNTRIED.holds(job):
         return smo(job.form, job.run, job.start)
     form, answer = job.form, job.answer
     near = (
@@ -271,6 +285,12 @@ _NEWTON: Row = Row(
     lambda job: newton(job.form, job.run, job.start),
     _UNSETTLED,
 )
+_WHOLE_SMO: Row = Row(
+    "SMO, on the whole matrix",
+    (_FEW_ROWS, _VALID, _SOFT, _HINGES, _COLD, _UNHURRIED, _UNTRIED),
+    lambda job: solve_whole(job.form, job.run),
+    _UNCERTIFIED,
+)
 _BRIEF_SMO: Row = Row("SMO, briefly", (_LINEAR, _UNTRIED, _CHEAP_INTERIOR), _brief_smo, _IMPROVABLE)
 _IMPATIENT_SMO: Row = Row(
     "SMO, until it crawls",
@@ -311,6 +331,7 @@ SOLVERS = (
         _IMPROVABLE,
     ),
     Row("interior point", (_LINEAR, _MANY_ROWS, _TALL, _NOT_NEAR), _interior, _IMPROVABLE),
+    _WHOLE_SMO,
     _BRIEF_SMO,
     Row("interior point", (_AFTER_SMO,), _interior, _IMPROVABLE),
     _IMPATIENT_SMO,

@@ -60,17 +60,22 @@ def _least_root(
 
     The slope is linear between the breakpoints and the points where a multiplier reaches its bound.
     """
+    curved, hinged = r > 0, r == 0
+    lower, upper = np.where(y > 0, 0, -u), np.where(y > 0, u, 0)  # of yᵢαᵢ
+    knots, ridge, least, most = (x[curved] for x in (breakpoints, r, lower, upper))
+    kinks, before, after = (x[hinged] for x in (breakpoints, upper, lower))
 
-    def slope(b: float, side: int) -> float:
-        z = y * (breakpoints - b)
-        alpha = np.where((z == 0) & (r == 0) & (y != side), u, best_multipliers(z, u, r))
-        total = delta - np.sum(y * alpha)
-        return 0.0 if abs(total) <= EPSILON * math.sqrt(len(u)) * alpha.sum() else total
+    def slope(b: float, from_left: bool = False) -> float:
+        beta = np.minimum(np.maximum((knots - b) / ridge, least), most)
+        if len(kinks):
+            beta = np.append(beta, np.where(b <= kinks if from_left else b < kinks, before, after))
+        total = delta - beta.sum()
+        return 0.0 if abs(total) <= EPSILON * math.sqrt(len(u)) * abs(beta).sum() else total
 
-    bends = (r > 0) & np.isfinite(u)
-    points = np.sort(np.append(breakpoints, breakpoints[bends] - (y * r)[bends] * u[bends]))
-    k = bisect_left(range(len(points) - 1), True, key=lambda k: slope(points.item(k), 1) >= 0)
-    if k and (left := slope(points[k], -1)) > 0:
-        before = slope(points[k - 1], 1)
-        return (points[k - 1] * left - points[k] * before) / (left - before), False
-    return points[k], slope(points[k], 1) <= 0
+    bends = curved & np.isfinite(u)
+    points = np.unique(np.append(breakpoints, breakpoints[bends] - (y * r)[bends] * u[bends]))
+    k = bisect_left(range(len(points) - 1), True, key=lambda k: slope(points.item(k)) >= 0)
+    if k and (left := slope(points.item(k), True)) > 0:
+        last = slope(points.item(k - 1))
+        return (points[k - 1] * left - points[k] * last) / (left - last), False
+    return points[k], slope(points.item(k)) <= 0

@@ -35,9 +35,12 @@ def with_an_identifier():
     return Problem(np.c_[X, (10 ** np.random.default_rng(0).uniform(4, 9, len(X))).astype(int)], y)
 
 
+WHOLE = "SMO, on the whole matrix"
 ROUTES = [
-    (lambda: Problem(X, Y), ["SMO, briefly"]),
-    (lambda: Problem(X, Y, kernel=RBF(1)), ["SMO, until it crawls"]),
+    (lambda: Problem(X, Y), [WHOLE]),
+    (lambda: Problem(X, X[:, 0], kernel=RBF(1), model=NuRegression()), [WHOLE]),
+    (lambda: Problem(X, Y, model=Classification(intercept=False)), ["SMO, briefly"]),
+    (lambda: Problem(TALL[::5], LABELS[::5], kernel=RBF(1)), ["SMO, until it crawls"]),
     (lambda: Problem(X, Y, C=np.inf, kernel=RBF(1)), ["SMO"]),
     (lambda: Problem(X, Y, model=Classification("squared_hinge")), ["Newton"]),
     (lambda: Problem(X, Y, model=Classification(penalty="l1")), ["augmented Lagrangian"]),
@@ -50,10 +53,10 @@ ROUTES = [
         lambda: Problem(sparse.csr_array(TALL * [1, 1e4, 1e-2]), LABELS),
         ["coordinate ascent, roughly", "interior point"],
     ),
-    (with_an_identifier, ["SMO, briefly", "interior point"]),
+    (with_an_identifier, [WHOLE, "SMO, briefly", "interior point"]),
     (
         lambda: Problem(LINE * [1, 1], LINE[:, 0], C=100, kernel=RBF(0.25), model=NuRegression()),
-        ["SMO, until it crawls", "explicit features", "interior point"],
+        [WHOLE, "SMO, until it crawls", "explicit features", "interior point"],
     ),
 ]
 

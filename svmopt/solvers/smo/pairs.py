@@ -39,10 +39,11 @@ def _partner(
 ) -> int:
     """Return the j whose unclipped step with i gains most: slope²/curvature."""
     best, own, floor = _NONE, diagonal[i], EPSILON * abs(diagonal[i]) + _FLAT
-    for k in range(np.uint64(first), np.uint64(last)):
-        slope = gradient[i] - gradient[k] + down[k]
-        gain = slope * (abs(slope) / max(own + diagonal[k] - 2 * row[k], floor))
-        best = max(best, _key(gain, np.int64(k)))
+    for lap in range(first - first % len(row), last, len(row)):
+        for k in range(np.uint64(max(first, lap)), np.uint64(min(last, lap + len(row)))):
+            slope = gradient[i] - gradient[k] + down[k]
+            curvature = own + diagonal[k] - 2 * row[k - np.uint64(lap)]
+            best = max(best, _key(slope * (abs(slope) / max(curvature, floor)), np.int64(k)))
     return best & _INDEX
 
 
@@ -108,11 +109,14 @@ def grouped_steps(
     most_steps: int,
     work: Matrix,
 ) -> int:
-    """Do `pair_steps` where there is a group, with three lines of memory to work in."""
-    n = len(beta)
+    """Do `pair_steps` where there is a group, with three lines of memory to work in.
+
+    The multipliers may go through the rows of K in several laps, as a regression's do.
+    """
+    n = len(K)
     diagonal, up, down = work[0], work[1], work[2]  # 0 where a move is open, else −∞
-    for k in range(n):
-        diagonal[k] = K[k, k]
+    for k in range(len(beta)):
+        diagonal[k] = K[k % n, k % n]
         up[k] = 0 if beta[k] < upper[k] else -np.inf
         down[k] = 0 if beta[k] > lower[k] else -np.inf
     for steps in range(most_steps):
@@ -125,8 +129,10 @@ def grouped_steps(
                     i, group, worst = top, g, violation
         if i < 0:
             return steps
-        j = _partner(i, K[i], diagonal, gradient, down, edges[group], edges[group + 1])
-        curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], _FLAT)
+        row_i = K[i % n]
+        j = _partner(i, row_i, diagonal, gradient, down, edges[group], edges[group + 1])
+        row_j = K[j % n]
+        curvature = max(diagonal[i] + diagonal[j] - 2 * row_i[j % n], _FLAT)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         step = min((gradient[i] - gradient[j]) / curvature, room_i, room_j)
         beta[i] = upper[i] if step == room_i else min(beta[i] + step, upper[i])
@@ -134,6 +140,7 @@ def grouped_steps(
         for k in (i, j):  # type: ignore[assignment]
             up[k] = 0 if beta[k] < upper[k] else -np.inf
             down[k] = 0 if beta[k] > lower[k] else -np.inf
-        for k in range(n):
-            gradient[k] -= step * (K[i, k] - K[j, k])
+        for lap in range(0, len(beta), n):
+            for k in range(n):
+                gradient[np.uint64(lap + k)] -= step * (row_i[k] - row_j[k])
     return most_steps

@@ -11,14 +11,18 @@ from svmopt.solvers.active_set import (
     rebalance,
     small_factor,
 )
-from svmopt.solvers.run import Run
+from svmopt.solvers.run import Answer, Run, checked
+from svmopt.solvers.smo.on_form import first_rows
 from svmopt.solvers.smo.pairs import grouped_steps
+from svmopt.standard.form import Form
 from svmopt.standard.stack import Stack
 
 _COARSE, _FALL, _FINE = 1e-2, 1e-2, 1e-12  # the violation aimed at, from round to round
-_STEPS, _ROUNDS = 8, 16  # for each row in a round, and rounds; past them, a problem is left
-_MOST_STUCK = 2e6  # rounds times rows², past which a crawl is cheaper to solve alone
-_STEP_WORK = 30  # Cholesky's multiplications, for each row, that an SMO step so far may buy
+_STEPS = 20  # in a round, beside one for each row
+_ROUNDS = 100  # past them, a problem is left
+_MOST_STUCK = 1.6e7  # steps times rows, past which a crawl is cheaper for SMO's driver
+_MOST_FREE = 640  # multipliers in a Newton step; the driver has LAPACK for more
+_STEP_WORK = 10  # Cholesky's multiplications, for each multiplier, that an SMO step so far may buy
 
 
 def solve_stack(stack: Stack, run: Run) -> tuple[Matrix, Matrix, Index]:
@@ -31,12 +35,32 @@ def solve_stack(stack: Stack, run: Run) -> tuple[Matrix, Matrix, Index]:
 
     def task(part: slice) -> None:
         if not run.expired():
-            work = _memory(gram.n, len(edges) - 1)
-            _solve(gram.blocks(part), edges, *(x[part] for x in arrays), *work)
+            K = gram.blocks(part)
+            _solve(K, edges, *(x[part] for x in arrays), *_memory(K, beta, edges))
 
     gram.in_parts(task)
     ends = [stack.intercepts(goal - gradient, g) for g in range(len(stack.members))]
     return abs(beta), np.column_stack([(low + high) / 2 for low, high in ends]), rounds
+
+
+def solve_whole(form: Form, run: Run) -> Answer:
+    """Solve a form with hinges and an intercept as a stack of one, on its whole matrix."""
+    rows = form.rows[form.group[form.rows].argsort(kind="stable")]
+    order = np.add.outer(np.arange(0, len(form.y), form.gram.n), rows).ravel()  # group by group
+    first_group = np.count_nonzero(form.group[order] == form.group[order[0]])
+    edges = np.array([0, first_group, len(order)][: len(form.delta) + 1])
+    goal, start = -form.y * run.goal(form), form.y * first_rows(form)
+    gradient, beta, lower, upper = (x[order][None] for x in (goal, start, *form.signed_bounds()))
+    K, rounds = form.gram.block(rows, rows)[None], np.zeros(1, np.intp)
+    _solve(K, edges, gradient, beta, lower, upper, rounds, *_memory(K, beta, edges))
+
+    alpha, scores = np.zeros((2, len(goal)))
+    alpha[order], scores[order] = abs(beta[0]), goal[order] - gradient[0]
+    answer = checked(form, form.completed(alpha, form.weights(alpha), scores), run)
+    assert answer.certificate
+    primal, dual = answer.certificate.primal, answer.certificate.dual  # in the model's units
+    run.record((primal - form.constant) / form.unit, (dual - form.constant) / form.unit)
+    return answer
 
 
 def _first_rows(stack: Stack) -> Matrix:
@@ -50,10 +74,10 @@ def _first_rows(stack: Stack) -> Matrix:
     return alpha
 
 
-def _memory(n: int, groups: int) -> tuple[Index, Index, Matrix, Matrix, Vector]:
-    """Return room for the free rows, their groups, R, Z and d. SMO borrows three lines of R."""
-    free, group = np.empty((2, n), np.intp)
-    return free, group, np.empty((max(n, 3), n)), np.empty((groups + 1, n)), np.empty(n)
+def _memory(K: Matrix, beta: Matrix, edges: Index) -> tuple[Index, Matrix, Matrix, Matrix]:
+    """Return room for three lines of indices and three of numbers, and for R and Z."""
+    n, shape = min(K.shape[1], _MOST_FREE), (3, beta.shape[1])
+    return np.empty(shape, np.intp), np.empty(shape), np.empty((n, n)), np.empty((len(edges), n))
 
 
 @cached_njit(nogil=True, error_model="numpy", _nrt=False)
@@ -65,43 +89,56 @@ def _solve(
     lower: Matrix,
     upper: Matrix,
     rounds: Index,
-    free: Index,
-    group: Index,
+    indices: Index,
+    lines: Matrix,
     R: Matrix,
     Z: Matrix,
-    d: Vector,
 ) -> None:
-    n = K.shape[1]
+    """Solve each problem from its β, where `gradient` comes as that at β = 0.
+
+    The multipliers go through the rows of K in one lap or more.
+    """
+    n, size = K.shape[1], beta.shape[1]
+    free, rows, group, d, most = indices[0], indices[1], indices[2], lines[0], n + _STEPS
     for k in range(len(K)):
         g, b, low, high, target, budget = gradient[k], beta[k], lower[k], upper[k], _COARSE, 0
-        for i in range(n):
-            for j in range(n if b[i] else 0):
-                g[j] -= b[i] * K[k, i, j]
+        for i in range(size):
+            if b[i]:
+                _follow(g, b[i], K[k, i % n])
         for count in range(1, _ROUNDS + 1):
-            steps = grouped_steps(K[k], g, b, low, high, edges, target, _STEPS * n, R)
-            if steps < _STEPS * n and target == _FINE:
+            steps = grouped_steps(K[k], g, b, low, high, edges, target, most, lines)
+            if steps < most and target == _FINE:
                 rounds[k] = count
                 break
-            if steps == _STEPS * n and count * n * n > _MOST_STUCK:
+            if steps == most and count * most * n > _MOST_STUCK:
                 break
-            target = max(target * _FALL, _FINE) if steps < _STEPS * n else target
-            budget += _STEP_WORK * steps * n
+            target = max(target * _FALL, _FINE) if steps < most else target
+            budget += _STEP_WORK * steps * size
             while steps:  # factoring afresh is cheap at this size, and spares compiling `delete`
                 f = np.intp(0)  # Numba would compile a second time for a plain 0
-                for i in range(n):
-                    free[f], group[f] = i, i >= edges[1]
-                    f += low[i] < b[i] < high[i]
-                work = f * (f * f // 3 + 20 * f + n)
-                if f < 2 or work > budget:
+                for i in range(size):
+                    if low[i] < b[i] < high[i]:
+                        free[f], rows[f], group[f] = i, i % n, i >= edges[1]
+                        f += 1
+                work = f * (f * f // 3 + 20 * f + size)
+                if not 2 <= f <= len(R) or work > budget:
                     break
                 budget -= work
-                small_factor(K[k], free, group, f, R)
+                small_factor(K[k], rows, group, f, R)
                 _right_sides(g, free, group, f, Z)
                 forward_substitute(R, Z, f)
                 direction(R, Z, f, 0.0, d, np.intp(0))
                 rebalance(R, group, len(Z) - 1, f, d)
                 if not _step(K[k], g, b, low, high, free, f, d):
                     break
+
+
+@inner_njit(_nrt=False)
+def _follow(gradient: Vector, step: float, row: Vector) -> None:
+    """Update the gradient for a step of one multiplier, which has this row of K."""
+    for lap in range(0, len(gradient), len(row)):
+        for j in range(len(row)):
+            gradient[np.uint64(lap + j)] -= step * row[j]
 
 
 @inner_njit(_nrt=False)
@@ -136,6 +173,5 @@ def _step(
         i = free[k]
         new = bound if i == blocking else min(max(beta[i] + t * d[k], lower[i]), upper[i])
         step, beta[i] = new - beta[i], new
-        for j in range(len(beta)):
-            gradient[j] -= step * K[i, j]
+        _follow(gradient, step, K[i % len(K)])
     return blocking >= 0
