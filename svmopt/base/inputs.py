@@ -130,7 +130,7 @@ def _refuse_missing_dates(name: str, values: Any) -> None:
     """Name the first NaT, which a cast would turn into −2⁶³."""
     is_frame = isinstance(values, pd.DataFrame)
     types = values.dtypes if is_frame else [getattr(values, "dtype", None)]
-    if all(getattr(dtype, "kind", "O") in "biuf" for dtype in types):
+    if values is None or all(getattr(dtype, "kind", "O") in "biuf" for dtype in types):
         return
     try:
         cells = np.atleast_1d(np.asarray(values))

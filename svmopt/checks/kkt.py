@@ -10,8 +10,6 @@ For any piece of a loss, the two sums are Σ [h(z) − αz + ½rα²] with z = �
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from svmopt.base.arrays import Vector, ratio
 from svmopt.checks.duality import Bounds
 from svmopt.checks.evaluation import Evaluation
@@ -75,5 +73,5 @@ def by_row(form: Form, measured: list[Failure]) -> KKT:
 
 
 def _largest(values: Vector) -> tuple[int, ...]:
-    rows = np.flatnonzero(values > 0)
-    return tuple(rows[np.argsort(-values[rows], kind="stable")[:WORST]].tolist())
+    (rows,) = (values > 0).nonzero()
+    return tuple(rows[(-values[rows]).argsort(kind="stable")[:WORST]].tolist())

@@ -141,13 +141,17 @@ _SPARSE = Condition("sparse X", lambda job: job.form.gram.in_memory and job.line
 _SMOOTH = Condition("a smooth loss, as the squared hinge", lambda job: is_smooth(job.form))
 _COLD = Condition("no `start=`", lambda job: job.start is None)
 _UNHURRIED = Condition(
-    f"no `max_iter` under {_FEW_STAGES}", lambda job: job.run.most_steps >= _FEW_STAGES
+    f"time left, and no `max_iter` under {_FEW_STAGES}",
+    lambda job: job.run.most_steps >= _FEW_STAGES and not job.run.expired(),
 )
 _VALID = Condition("a kernel that is known to be valid", lambda job: job.form.gram.valid)
 _HINGES = Condition(
     "hinges and an intercept", lambda job: not job.form.curved and len(job.form.delta)
 )
-_FEW_ROWS = Condition(f"up to {WHOLE:,} rows", lambda job: job.form.gram.n <= WHOLE)
+_FEW_ROWS = Condition(
+    f"up to {WHOLE:,} rows and {2 * WHOLE:,} multipliers",
+    lambda job: job.form.gram.n <= WHOLE and len(job.form.y) <= 2 * WHOLE,
+)
 _MANY_ROWS = Condition(f"over {WHOLE:,} rows", lambda job: job.form.gram.n > WHOLE)
 _SOME_ROWS = Condition(f"{_FEW + 1} to {WHOLE:,} rows", lambda job: _FEW < job.linear.n <= WHOLE)
 _MIDDLING = Condition(

@@ -33,7 +33,7 @@ class Point(NamedTuple):
 
 def without_zeros(coef: Vector) -> tuple[Index, Vector]:
     """Return the rows whose coefficient is not 0, and those coefficients."""
-    rows = np.flatnonzero(coef)
+    (rows,) = coef.nonzero()
     return rows, coef[rows]
 
 
@@ -75,7 +75,7 @@ class Form:
     @cached_property
     def row(self) -> Index:
         """The row of the data that gives each φᵢ."""
-        return np.tile(np.arange(self.gram.n), len(self.y) // self.gram.n)
+        return np.arange(len(self.y)) % self.gram.n
 
     @cached_property
     def present(self) -> Mask:
@@ -161,7 +161,7 @@ class Form:
         if w is None or not self.gram.linear or not self.shiftable:
             return -self.origin
         centre = self.gram.linear.centre
-        return exact_sum(np.append((centre * w)[centre != 0], -self.origin))
+        return exact_sum((centre * w)[centre != 0], -self.origin)
 
     def centred(self, point: Point) -> Vector:
         """Return a point's intercepts for the centred rows and targets."""

@@ -28,7 +28,7 @@ class L2Penalty:
 
     def value(self, w: Vector) -> float:
         """Return R(w)."""
-        return float(np.sum(w * w / 2))
+        return float((w * w / 2).sum())
 
     def slope(self, w: Vector, side: Vector) -> Vector:
         """Return the gradient of R, which is the same from every side."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmopt.base.arrays import Index, Matrix, Vector, exact_sums
+from svmopt.base.lazy import cached_property
 from svmopt.gram.stacked import StackedGram
 from svmopt.standard.form import Form
 from svmopt.standard.intercept import hinge_intercepts
@@ -25,7 +26,7 @@ class Stack:
     delta: Matrix
     p_error: Vector | float = 0.0
 
-    @property
+    @cached_property
     def members(self) -> list[slice]:
         """The multipliers of each group."""
         ends = np.bincount(self.group).cumsum().tolist()

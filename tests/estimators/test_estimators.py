@@ -247,3 +247,10 @@ def test_a_fit_that_is_not_certified_warns(model, words):
 def test_bad_parameters_are_refused(model):
     with pytest.raises(InputError):
         model.fit(X, Y)
+
+
+@pytest.mark.parametrize("labels", [(0.0, 0.5), (1e300, 2e300)])
+def test_floats_that_scikit_learn_calls_continuous_are_no_classes(labels):
+    X = np.arange(20.0)[:, None]
+    with np.errstate(invalid="ignore"), pytest.raises(ValueError, match="continuous"):
+        SVC().fit(X, np.resize(labels, 20))

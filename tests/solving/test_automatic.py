@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
-from svmopt import RBF, Polynomial, Problem, Solution, certify, solve
-from svmopt.models import Classification, NuRegression, Regression
+from svmopt import RBF, Linear, Polynomial, Problem, Solution, certify, solve
+from svmopt.models import Classification, NuClassification, NuRegression, Regression, Sphere
 from svmopt.problem import standard_form
 from svmopt.solvers.run import Run
 from svmopt.solving.automatic import RETRIES, SOLVERS, in_markdown
@@ -94,3 +94,24 @@ def test_explicit_features_keep_a_row_that_was_taken_out_of_the_form():
     answer = METHODS["auto"].run(problem, form, run, None)
     assert "w on the monomials" in run.route
     assert answer.point.alpha[7] == 0
+
+
+@pytest.mark.parametrize("kernel", [Linear(), RBF(0.5)], ids=repr)
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (Classification(), Y),
+        (NuClassification(0.6), Y),
+        (Regression(0.2), X[:, 0] ** 2),
+        (NuRegression(0.3), X[:, 0] ** 2),
+        (Sphere(0.3), None),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_whole_matrix_alone_reaches_the_optimum_of_the_cvxpy_dual(model, y, kernel):
+    weights = np.arange(len(X)) % 3  # some rows are absent
+    problem = Problem(X, y, kernel=kernel, model=model, sample_weight=weights)
+    solution, optimum = solve(problem), solve(problem, "dual", tol=1e-7).objective
+    assert solution.route == (WHOLE,)
+    assert solution.objective == pytest.approx(optimum, rel=1e-6)
+    assert solution.history[-1][:2] == pytest.approx((optimum, optimum), rel=1e-6)

@@ -17,6 +17,7 @@ def hessian(gram: LinearGram, curvature: Vector) -> Matrix:
     for part in (rows[k : k + size] for k in range(0, len(rows), size)):
         phi, c = gram.features(part), curvature[part]
         H[:-1, :-1] += weighted_gram(phi, c)
-        H[-1] += np.append(c @ phi, c.sum())
+        H[-1, :-1] += c @ phi
+    H[-1, -1] = curvature.sum()
     H[:, -1] = H[-1]
     return H

@@ -42,7 +42,8 @@ class Iterate(NamedTuple):
 
     def point(self, form: Form) -> Point:
         """Return the point in the caller's terms."""
-        w, b = np.split(self.x, [len(self.x) - len(form.delta)])
+        d = len(self.x) - len(form.delta)
+        w, b = self.x[:d], self.x[d:]
         return Point(self.alpha, b - form.offset(w), w)
 
 
@@ -130,8 +131,8 @@ def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
     steps = _BY_PENALTY[type(form.penalty)].steps(gram, bend, run)
     z = -p - form.margins(form.scores(form.u, x[:d]), x[d:])
     while True:
-        alpha = np.clip(z * bend, 0, form.u)
-        v, excess = gram.combine(*form.expansion(alpha)), np.sum(form.y * alpha) - form.delta
+        alpha = _multipliers(form, z, bend)
+        v, excess = gram.combine(*form.expansion(alpha)), (form.y * alpha).sum() - form.delta
         w, b, squares = x[:d], x[d:], float(alpha @ (form.ridge * alpha)) / 2
         primal = float(form.penalty.value(w) + alpha @ z - squares + b @ form.delta)
         gap = steps.gap(w, v, primal, float(p @ alpha), squares) + float(abs(b) @ abs(excess))
@@ -140,7 +141,7 @@ def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
 
         curvature = (bend * ((z > 0) & (alpha < form.u))).reshape(-1, gram.n).sum(axis=0)
         try:
-            step = steps.step(x, -np.append(v, excess), curvature)
+            step = steps.step(x, -np.concatenate([v, excess]), curvature)
         except LinAlgError:  # rounding has made the Hessian singular
             return
         fall = form.margins(form.scores(form.u, step[:d]), step[d:])
@@ -150,21 +151,25 @@ def descent(form: Form, x: Vector, run: Run) -> Iterator[Iterate]:
         steps.taken(t)
 
 
+def _multipliers(form: Form, z: Vector, bend: Vector) -> Vector:
+    """Return clip(z/r, 0, u), which `np.clip` takes three times as long for on few rows."""
+    return np.minimum(np.maximum(z * bend, 0), form.u)
+
+
 def _length(form: Form, w: Vector, step: Vector, z: Vector, fall: Vector, bend: Vector) -> float:
     """Return 1 if the whole step lowers P, or else the share of it that is best.
 
     P is convex, so it rises by at most the mean of its slopes half way and at the end. Unlike a
     difference of two values of P, those keep their digits near the optimum.
     """
-    dw, db = step[: len(w)], step[len(w) :]
+    dw, linear = step[: len(w)], form.delta @ step[len(w) :]
 
     def slope(t: float) -> float:
         penalty = form.penalty.slope(w + t * dw, w if t else dw)
-        alpha = np.clip((z - t * fall) * bend, 0, form.u)
-        return float(penalty @ dw + form.delta @ db - alpha @ fall)
+        return float(penalty @ dw + linear - _multipliers(form, z - t * fall, bend) @ fall)
 
-    if slope(0.5) + slope(1) < 0:
+    if (end := slope(1)) < 0 or slope(0.5) + end < 0:
         return 1.0
-    if not -np.inf < slope(0) < 0 < slope(1) < np.inf:
+    if not -np.inf < slope(0) < 0 < end < np.inf:
         return 0.0
     return brentq(slope, 0, 1, xtol=EPSILON, rtol=_ROUGHLY, disp=False)

@@ -22,6 +22,7 @@ class RidgeSteps:
 
     def __init__(self, gram: LinearGram, most_curvature: Vector, run: Run) -> None:
         self.gram, self.one_row = gram, most_curvature.max()
+        self.penalised = np.append(np.ones(gram.d), 0)  # w, and not b
 
     @staticmethod
     def work(gram: LinearGram) -> float:
@@ -30,10 +31,10 @@ class RidgeSteps:
 
     def step(self, x: Vector, slope: Vector, curvature: Vector) -> Vector:
         """Return Newton's step. Where no loss is curved, b has the curvature of one row."""
-        H, penalised = hessian(self.gram, curvature), np.arange(len(x)) < self.gram.d
+        H, size = hessian(self.gram, curvature), len(x)
         H[-1, -1] = H[-1, -1] or self.one_row
-        system = H[: len(x), : len(x)] + np.diag(penalised)
-        _, step, singular = dposv(system, -slope - penalised * x)
+        H.flat[:: len(H) + 1] += self.penalised
+        _, step, singular = dposv(H[:size, :size], -slope - self.penalised[:size] * x)
         return 0 * x if singular else step
 
     def taken(self, t: float) -> None:

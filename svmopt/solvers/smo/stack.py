@@ -20,7 +20,7 @@ from svmopt.standard.stack import Stack
 _COARSE, _FALL, _FINE = 1e-2, 1e-2, 1e-12  # the violation aimed at, from round to round
 _STEPS = 20  # in a round, beside one for each row
 _ROUNDS = 100  # past them, a problem is left
-_MOST_STUCK = 1.6e7  # steps times rows, past which a crawl is cheaper for SMO's driver
+_MOST_STUCK = 1.6e7  # steps times multipliers, past which a crawl is cheaper for SMO's driver
 _MOST_FREE = 640  # multipliers in a Newton step; the driver has LAPACK for more
 _STEP_WORK = 10  # Cholesky's multiplications, for each multiplier, that an SMO step so far may buy
 
@@ -57,7 +57,7 @@ def solve_whole(form: Form, run: Run) -> Answer:
     alpha, scores = np.zeros((2, len(goal)))
     alpha[order], scores[order] = abs(beta[0]), goal[order] - gradient[0]
     answer = checked(form, form.completed(alpha, form.weights(alpha), scores), run)
-    assert answer.certificate
+    assert answer.certificate is not None
     primal, dual = answer.certificate.primal, answer.certificate.dual  # in the model's units
     run.record((primal - form.constant) / form.unit, (dual - form.constant) / form.unit)
     return answer
@@ -110,7 +110,7 @@ def _solve(
             if steps < most and target == _FINE:
                 rounds[k] = count
                 break
-            if steps == most and count * most * n > _MOST_STUCK:
+            if steps == most and count * most * size > _MOST_STUCK:
                 break
             target = max(target * _FALL, _FINE) if steps < most else target
             budget += _STEP_WORK * steps * size
