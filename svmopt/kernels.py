@@ -1,9 +1,10 @@
 """The kernels, with scikit-learn's formulas. Each is callable as ``k(X, Z)``.
 
-Sums, products and multiples of kernels are kernels: ``RBF(1) + 0.5 * Linear()``.
+Sums, products, multiples and whole powers of kernels are kernels: ``RBF(1) + 0.5 * Linear() ** 2``.
 """
 
 import functools
+import itertools
 import math
 import numbers
 import operator
@@ -20,11 +21,18 @@ from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_number, as_positive, as_rows
 
 MAX_DEGREE = 1000  # past this, the power of any number above 2 overflows
+_MOST_FACTORS = 100_000  # so that powers of powers cannot fill the memory
 LARGEST = 1e300  # a kernel value that leaves room to be summed
 
 
 def _inner(X: Any, Z: Any) -> Matrix:
     return dense(as_rows(X) @ as_rows(Z).T)
+
+
+def _as_degree(name: str, value: Any) -> int:
+    if not isinstance(value, numbers.Real) or value not in range(1, MAX_DEGREE + 1):
+        raise InputError(f"{name} must be a whole number from 1 to {MAX_DEGREE}, not {value!r}")
+    return int(float(value))
 
 
 class _Algebra:
@@ -46,6 +54,12 @@ class _Algebra:
 
     def __truediv__(self, other: Any) -> Any:
         return self * (1 / as_positive("a kernel's divisor", other))
+
+    def __pow__(self, exponent: Any) -> Any:
+        return _combine("*", *[self] * _as_degree("a kernel's exponent", exponent))
+
+    def __rpow__(self, base: Any) -> NoReturn:
+        raise InputError("a kernel cannot be an exponent; write a function k(X, Z) instead")
 
     def _refuse(self, *_: Any) -> NoReturn:
         raise InputError(
@@ -82,13 +96,9 @@ class Polynomial(_Algebra):
     coef0: float = 0.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.degree, numbers.Real) or self.degree not in range(1, MAX_DEGREE + 1):
-            raise InputError(
-                f"degree must be a whole number from 1 to {MAX_DEGREE}, not {self.degree!r}"
-            )
+        vars(self)["degree"] = _as_degree("degree", self.degree)
         as_number("gamma", self.gamma)
         as_number("coef0", self.coef0)
-        vars(self)["degree"] = int(self.degree)
 
     def __call__(self, X: Any, Z: Any) -> Matrix:
         """Return the kernel's value for each row of X and each row of Z."""
@@ -156,7 +166,22 @@ class Combination(_Algebra):
     def __call__(self, X: Any, Z: Any) -> Matrix:
         """Return the kernel's value for each row of X and each row of Z."""
         X, Z = as_rows(X), as_rows(Z)
-        return self.join(p if isinstance(p, float) else kernel_matrix(p, X, Z) for p in self.parts)
+        return self.join(
+            value
+            for part, degree in self.powers()
+            for value in [part if isinstance(part, float) else kernel_matrix(part, X, Z)] * degree
+        )
+
+    def powers(self) -> list[tuple[Any, int]]:
+        """Return the parts with their exponents: a run of one kernel in a product is a power."""
+        powers = []
+        for _, run in itertools.groupby(self.parts, id):
+            part, *repeats = run
+            if self.operation == "*" and not isinstance(part, float):
+                powers.append((part, 1 + len(repeats)))
+            else:
+                powers += [(part, 1)] * (1 + len(repeats))
+        return powers
 
     def join(self, values: Iterable[Any]) -> Matrix:
         """Return the kernel's values from those of its parts."""
@@ -172,7 +197,9 @@ class Combination(_Algebra):
                 return f"({part})"
             return getattr(part, "__name__", repr(part))
 
-        return f" {self.operation} ".join(map(written, self.parts))
+        return f" {self.operation} ".join(
+            written(part) + f" ** {degree}" * (degree > 1) for part, degree in self.powers()
+        )
 
 
 def _combine(operation: str, *operands: Any) -> Any:
@@ -183,6 +210,8 @@ def _combine(operation: str, *operands: Any) -> Any:
             parts += operand.parts
         elif not isinstance(operand, float) or operand != (0 if operation == "+" else 1):
             parts.append(operand)
+    if operation == "*" and len(parts) > _MOST_FACTORS:
+        raise InputError(f"a kernel may have up to {_MOST_FACTORS:,} factors; lower the exponents")
     parts.sort(key=lambda part: isinstance(part, float) == (operation == "+"))  # 2 * k + 1
     return Combination(operation, tuple(parts)) if len(parts) > 1 else parts[0]
 

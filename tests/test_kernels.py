@@ -1,15 +1,27 @@
-"""The table of kernels, and their sums and products."""
+"""The table of kernels, and their sums, products and powers."""
 
 import math
 import pickle
-from decimal import Decimal, localcontext
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import sparse
 
-from svmopt import RBF, InputError, Linear, Polynomial, Precomputed, Sigmoid
-from svmopt.gram import gram_of, self_similarity
+from svmopt import (
+    RBF,
+    InputError,
+    Linear,
+    Polynomial,
+    Precomputed,
+    Problem,
+    Sigmoid,
+    Solution,
+    certify,
+    solve,
+)
+from svmopt.estimators import SVC
+from svmopt.gram import gram_of, self_similarity, tiled_gram
 from svmopt.kernels import KERNELS, Combination, kernel_named, name_of, parameters_of
 
 RNG = np.random.default_rng(0)
@@ -43,6 +55,40 @@ def test_a_combination_is_a_value_that_prints_as_its_formula():
     assert sum([RBF(1)]) == 1 * RBF(1) == RBF(1)
 
 
+def test_a_power_is_the_repeated_product():
+    k = RBF(1) + Linear()
+    assert k**3 == k ** np.int64(3) == k * k * k == pickle.loads(pickle.dumps(k**3))
+    assert k**1 == k
+    assert repr(2 * k**3 * dot) == "2.0 * (RBF(gamma=1) + Linear()) ** 3 * dot"
+    assert (k**3)(X, NEW) == pytest.approx(k(X, NEW) ** 3)
+
+
+@pytest.mark.parametrize("exponent", [0, -1, 0.5, 1001, math.nan, math.inf, "2", RBF(1)])
+def test_an_exponent_must_be_whole_and_positive(exponent):
+    with pytest.raises(InputError, match="exponent must be a whole number from 1 to 1000"):
+        RBF(1) ** exponent
+
+
+def test_the_square_of_a_gaussian_trains_as_the_gaussian_of_twice_the_gamma():
+    square, same = (solve(Problem(X, COEF > 0, kernel=k)) for k in (RBF(0.1) ** 2, RBF(0.2)))
+    assert certify(Solution(square.problem, alpha=same.alpha, b=same.b)).ok
+    assert square.decision_function(NEW) == pytest.approx(same.decision_function(NEW))
+    square, same = (SVC(kernel=k).fit(X, ROWS % 3) for k in (RBF(0.1) ** 2, RBF(0.2)))
+    assert square.decision_function(NEW) == pytest.approx(same.decision_function(NEW), abs=1e-6)
+
+
+def test_only_kernels_that_are_valid_by_a_theorem_go_into_stacks():
+    assert tiled_gram(RBF(1) + 2 * Linear() ** 2, X)
+    assert not any(tiled_gram(RBF(1) + k, X) for k in (Sigmoid(1), Polynomial(2, 1, -1), dot))
+
+
+def test_a_product_is_not_taken_as_definite_if_a_row_has_no_features():
+    zeroed = X * (ROWS > 0)[:, None]
+    assert gram_of(RBF(1) * Linear(), X, ROWS).independent
+    assert not gram_of(RBF(1) * Linear(), zeroed, ROWS).independent
+    assert gram_of(RBF(1) * (Linear() + 1), zeroed, ROWS).independent
+
+
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -61,7 +107,11 @@ def test_a_combination_is_a_value_that_prints_as_its_formula():
         lambda k: np.ones(2) * k,
         lambda k: (1e200 * k * 1e200)(X, X),
         lambda k: gram_of(k + Linear() * Linear(), X * 1e100, ROWS),
-        lambda k: gram_of(1e10 * Linear() * Linear(), X, ROWS).predict(X * 1e149, ROWS, COEF),
+        lambda k: solve(Problem(X, COEF > 0, kernel=Linear() ** 3)).decision_function(X * 1e149),
+        lambda k: gram_of(dot * (1e10 * Linear()), X, ROWS).predict(X * 1e149, ROWS, COEF),
+        lambda k: 2**k,
+        lambda k: Precomputed() ** 1,
+        lambda k: (k**1000) ** 1000,
         lambda k: self_similarity(Precomputed(), X),
     ],
 )
@@ -82,6 +132,8 @@ def test_what_is_no_kernel_is_refused(spoil):
         (0 * RBF(1) + Linear(), True, False),
         (RBF(1) + Polynomial(2, 1, -1), False, False),
         (RBF(1) * Sigmoid(0.1), False, False),
+        ((RBF(1) + RBF(0.1) * (Linear() + 2) ** 2) ** 2 / 100, True, True),
+        ((dot + RBF(1)) ** 2, False, False),
         (2 * Subclass(1), False, False),
         (dot + RBF(1), False, False),
     ],
@@ -94,23 +146,29 @@ def test_every_gram_has_the_kernels_values(kernel, valid, independent, layout):
     assert gram.product(ROWS, ROWS, COEF) == pytest.approx(K @ COEF)
     assert gram.product(ROWS, ROWS[:0], COEF[:0]) == pytest.approx(np.zeros(12))
     assert gram.product_and_error(ROWS, ROWS, COEF)[0] == pytest.approx(K @ COEF)
+    rough = np.empty((12, 12), np.float32)
+    gram.fill_roughly(ROWS, ROWS, rough)
+    assert abs(rough - K).max() <= 4 * gram.roughness
+    assert gram.rough_product(ROWS, ROWS, COEF) == pytest.approx(K @ COEF, rel=1e-4, abs=1e-5)
     assert gram.values(layout(NEW), ROWS) == pytest.approx(kernel(X, NEW))
     assert gram.predict(layout(NEW), ROWS, COEF) == pytest.approx(kernel(NEW, X) @ COEF)
     assert self_similarity(kernel, layout(NEW)) == pytest.approx(kernel(NEW, NEW).diagonal())
 
 
-precise = np.vectorize(Decimal, otypes=[object])
+precise = np.vectorize(mpmath.mpf, otypes=[object])
 
 
 def true_values(k, Z):
     if isinstance(k, float):
-        return Decimal(k)
+        return mpmath.mpf(k)
     if isinstance(k, Combination):
         return (sum if k.operation == "+" else math.prod)(true_values(p, Z) for p in k.parts)
     if isinstance(k, RBF):
-        return np.exp(-Decimal(k.gamma) * ((Z[:, None] - Z) ** 2).sum(axis=2))
+        return np.vectorize(mpmath.exp)(((Z[:, None] - Z) ** 2).sum(axis=2) * -k.gamma)
     K = Z @ Z.T
-    return K if k == Linear() else (Decimal(k.gamma) * K + Decimal(k.coef0)) ** k.degree
+    if isinstance(k, Sigmoid):
+        return np.vectorize(mpmath.tanh)(K * k.gamma + k.coef0)
+    return K if k == Linear() else (K * k.gamma + k.coef0) ** k.degree
 
 
 @pytest.mark.parametrize(
@@ -122,6 +180,11 @@ def true_values(k, Z):
         RBF(0.3) + 0.1 * Linear() + 1 / 3,
         RBF(2) * Polynomial(3, 0.3, 1) / 7,
         1e200 * Linear() * (Linear() + RBF(30)),
+        (RBF(0.3) + RBF(40)) ** 7 * 1e250,
+        RBF(1e250) + Polynomial(2, 1e-250, 1),
+        Sigmoid(0.3, -0.5),
+        Sigmoid(1, -5e12),  # this and the next cancel on X + 1e6
+        (Polynomial(1, 1, -5e12) + Sigmoid(-1e300)) ** 3,
     ],
     ids=repr,
 )
@@ -132,12 +195,12 @@ def true_values(k, Z):
 def test_the_allowances_cover_rounding_and_underflow(kernel, data, width):
     stored = sparse.hstack([sparse.csr_array(data), sparse.csr_array((12, width - 5))], "csr")
     gram = gram_of(kernel, stored, ROWS, centred=False)
-    with localcontext(prec=50):
+    with mpmath.workdps(50):
         K = true_values(kernel, precise(data))
         assert (abs(K.diagonal() - precise(gram.diagonal)) <= precise(gram.diagonal_error)).all()
-        for coef in (COEF, *np.eye(12)):
+        for coef, true in [(COEF, K @ precise(COEF)), *zip(np.eye(12), K, strict=True)]:
             sums, errors = precise(gram.product_and_error(ROWS, ROWS, coef))
-            assert (abs(K @ precise(coef) - sums) <= errors).all()
+            assert (abs(true - sums) <= errors).all()
 
 
 def test_the_allowance_of_a_combination_is_small_and_sparse_data_stays_sparse():

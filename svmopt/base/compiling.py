@@ -17,6 +17,7 @@ from svmopt.base.forking import refuse_forked
 # takes in functions and constants from these files.
 SHARED_SOURCES = (
     "base/arrays.py",
+    "gram/formula.py",
     "gram/lanes.py",
     "solvers/active_set.py",
     "solvers/smo/pairs.py",

@@ -7,9 +7,10 @@ from svmopt.base.chunks import is_dask
 from svmopt.base.errors import InputError
 from svmopt.gram import called, combined, tiled
 from svmopt.gram.centre import median, sample
+from svmopt.gram.formula import has_formula, is_valid, steps_of
 from svmopt.gram.interface import Gram
 from svmopt.gram.linear import LinearGram
-from svmopt.kernels import RBF, Combination, Kernel, Linear, Polynomial, Precomputed
+from svmopt.kernels import Combination, Kernel, Linear, Precomputed
 
 __all__: list[str] = []
 
@@ -31,9 +32,7 @@ def gram_of(kernel: Kernel, X: Rows, present: Index, *, centred: bool = True) ->
 
 
 def _by_values(kernel: Kernel, X: Rows, present: Index) -> tiled.TiledGram | called.CalledGram:
-    if type(kernel) is Linear:  # as a part of a combination, where there is no w and no centre
-        kernel = Polynomial(1)
-    if type(kernel) is RBF or type(kernel) is Polynomial:
+    if has_formula(kernel):
         return tiled.TiledGram(kernel, X, present)
     if type(kernel) is Combination:
         parts = [p if isinstance(p, float) else _by_values(p, X, present) for p in kernel.parts]
@@ -43,10 +42,9 @@ def _by_values(kernel: Kernel, X: Rows, present: Index) -> tiled.TiledGram | cal
 
 def tiled_gram(kernel: Kernel, X: Rows) -> tiled.TiledGram | None:
     """Return the Gram matrix in compiled tiles, if the kernel has them and is valid."""
-    if type(kernel) not in (Linear, Polynomial, RBF):
+    if not has_formula(kernel) or not is_valid(steps_of(kernel)):
         return None
-    gram = _by_values(kernel, X, np.arange(X.shape[0]))
-    return gram if isinstance(gram, tiled.TiledGram) and gram.valid else None
+    return tiled.TiledGram(kernel, X, np.arange(X.shape[0]))
 
 
 def self_similarity(kernel: Kernel, X: Rows) -> Vector:

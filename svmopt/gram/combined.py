@@ -1,12 +1,13 @@
-"""Sums and products of kernels, from the values and the rounding allowances of their parts."""
+"""Sums and products with a user's function among the parts, which the tiles cannot compute."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from svmopt.base.arrays import EPSILON, UNDERFLOW, Index, Matrix, Rows, Vector
+from svmopt.base.arrays import Index, Matrix, Rows, Vector
 from svmopt.gram.called import CalledGram, strips
+from svmopt.gram.formula import FLUSHED, added, multiplied
 from svmopt.kernels import Combination
 
 _JOIN_WORK = 30  # multiplications that take as long as NumPy's passes over one value of a part
@@ -17,17 +18,11 @@ class CombinedGram(CalledGram):
 
     def __init__(self, kernel: Combination, X: Rows, parts: list[Any]) -> None:
         super().__init__(kernel, X)
-        self._join, self._is_sum, self._parts = kernel.join, kernel.operation == "+", parts
+        self._join, self._parts = kernel.join, parts
+        self._step = added if kernel.operation == "+" else multiplied
         self._grams = [part for part in parts if not isinstance(part, float)]
         self.diagonal, self.diagonal_error = self._with_error(
             lambda gram: (gram.diagonal, gram.diagonal_error)
-        )
-        self.valid = all(gram.valid for gram in self._grams)
-        # Schur: definite times semidefinite is definite, if the latter has no 0 on its diagonal.
-        self.independent = (
-            self.valid
-            and any(gram.independent for gram in self._grams)
-            and (self._is_sum or bool((self.diagonal > self.diagonal_error).all()))
         )
 
     def _each(self, ask: Callable[[Any], Any]) -> Iterator[Any]:
@@ -39,12 +34,8 @@ class CombinedGram(CalledGram):
         pairs = ((x, 0.0) if isinstance(x, float) else x for x in self._each(ask))
         a, error = next(pairs)
         for b, b_error in pairs:
-            if self._is_sum:
-                a, error = a + b, error + b_error
-            else:
-                a, error = a * b, error * (abs(b) + b_error) + abs(a) * b_error + 2 * UNDERFLOW
-            error = error + EPSILON * abs(a)
-        return self._join([a]), self._join([error])  # which refuses an overflow
+            a, error = self._step(a, error, b, b_error)
+        return self._join([a]), self._join([error + FLUSHED])  # which refuses an overflow
 
     def _values(self, X: Rows, rows: Index, columns: Index) -> Matrix:
         new = X[rows]

@@ -1,8 +1,8 @@
 """A Numba type for a run of floats that live in vector registers and are computed together.
 
-Numba vectorises a loop only when its sums go through memory, and has no vector `exp`. With this
-type a kernel's formula is written once, as for one number and for either precision, and LLVM picks
-the machine's vector instructions.
+Numba vectorises a loop only when its sums go through memory, and has no vector `exp` or `tanh`.
+With this type a kernel's formula is written once, as for one number and for either precision, and
+LLVM picks the machine's vector instructions.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, types
-from numba.core import codegen
+from numba.core import cgutils, codegen
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -23,11 +23,12 @@ from numba.extending import (
     type_callable,
 )
 
+from svmopt.base.compiling import inner_njit
 from svmopt.base.errors import SvmoptError
 
 if config.DISABLE_JIT:
     raise SvmoptError(
-        "NUMBA_DISABLE_JIT is set, but Gaussian and polynomial kernels are written in vector "
+        "NUMBA_DISABLE_JIT is set, but Gaussian and other kernels are written in vector "
         "instructions, which exist only in compiled code; unset it"
     )
 
@@ -84,6 +85,22 @@ _binary(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
 _binary(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _binary(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_binary(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+
+
+def _copysign(builder: Any, a: Any, b: Any) -> Any:
+    name = f"llvm.copysign.v{a.type.count}{a.type.element.intrinsic_name}"
+    signature = ir.FunctionType(a.type, [a.type] * 2)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b])
+
+
+_binary(math.copysign, _copysign)
+
+
+@overload(abs, jit_options={"forceinline": True})
+def _compiled_abs(x):  # type: ignore[no-untyped-def]
+    return (lambda x: math.copysign(x, 1.0)) if isinstance(x, _LanesType) else None
 
 
 def lanes_for(array: Any) -> int:
@@ -158,17 +175,17 @@ _LN2_LOW = -2.121944400546905827679e-4
 _TAYLOR_DEGREE = {"float64": 13, "float32": 7}  # the next terms are 4e-18 and 5e-9
 
 
-def exp(x: Lanes) -> Lanes:
-    """Return eˣ for x ≤ 0 as 2ᵏ·eʳ with |r| ≤ ½ ln 2, to one unit in the last place."""
-    return np.exp(x)
+def _reduced(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Return 2ᵏ, r and (eʳ − 1)/r, where x = k·ln 2 + r ≤ 0 and |r| ≤ ½ ln 2."""
+    raise NotImplementedError("it exists only in compiled code")
 
 
-@overload(exp, jit_options={"forceinline": True})
-def _compiled_exp(x):  # type: ignore[no-untyped-def]
+@overload(_reduced, jit_options={"forceinline": True})
+def _compiled_reduced(x):  # type: ignore[no-untyped-def]
     kind = np.finfo(x.dtype.name)
     bias = kind.maxexp - 1
     rounder = 1.5 * 2.0**kind.nmant + bias  # adding it leaves a whole k + bias in the low bits
-    top, *taylor = (1 / math.factorial(k) for k in range(_TAYLOR_DEGREE[x.dtype.name], -1, -1))
+    top, *taylor = (1 / math.factorial(k) for k in range(_TAYLOR_DEGREE[x.dtype.name], 0, -1))
     second, rest = taylor[0], tuple(taylor[1:])
 
     def evaluate(x):  # type: ignore[no-untyped-def]
@@ -179,6 +196,21 @@ def _compiled_exp(x):  # type: ignore[no-untyped-def]
         series = r * top + second
         for coefficient in rest:
             series = series * r + coefficient
-        return series * _low_bits_to_exponent(rounded)
+        return _low_bits_to_exponent(rounded), r, series
 
     return evaluate
+
+
+@inner_njit(forceinline=True)
+def exp(x: Lanes) -> Lanes:
+    """Return eˣ for x ≤ 0, to one unit in the last place."""
+    scale, r, series = _reduced(x)
+    return (series * r + 1.0) * scale
+
+
+@inner_njit(forceinline=True)
+def tanh(x: Lanes) -> Lanes:
+    """Return tanh x from m = exp(−2|x|) − 1, which is summed so that a small x keeps its digits."""
+    scale, r, series = _reduced(abs(x) * -2.0)
+    m = (series * r) * scale + (scale - 1.0)
+    return math.copysign(m / (m + 2.0), x)

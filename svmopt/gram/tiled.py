@@ -1,4 +1,4 @@
-"""Gaussian and polynomial kernels: lay the rows out for the compiled tiles, and run those."""
+"""Kernels that have a formula: lay the rows out for the compiled tiles, and run those."""
 
 import functools
 import importlib
@@ -27,15 +27,27 @@ from svmopt.base.inputs import MAX_MAGNITUDE
 from svmopt.base.lazy import cached_property
 from svmopt.base.threads import in_parts
 from svmopt.gram.centre import median, sample, shifted
+from svmopt.gram.formula import (
+    AFFINE,
+    FLUSHED,
+    GAUSSIAN,
+    SIGMOID,
+    TANH_ROUNDING,
+    Bounded,
+    Step,
+    is_definite,
+    is_valid,
+    results,
+    steps_of,
+)
 from svmopt.gram.linear import LinearGram
-from svmopt.kernels import LARGEST, RBF, Polynomial
+from svmopt.kernels import LARGEST, Kernel, Polynomial
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
 _SLOWER = 8  # times the work of the sparse loop that those digits are worth
-_FORMULA_WORK = 25  # multiplications that take as long as the formula applied to x·z
+_FORMULA_WORK = 25  # multiplications that take as long as one kernel's formula applied to x·z
 _FEW = 16  # new rows, for which it pays to put the stored ones in the lanes
-_FLUSHED = 4 * SMALLEST  # smaller kernel values may be taken as 0
 _HUGE_GAMMA = 1e100  # below it, what x·z loses to underflow is far below a kernel value's rounding
 
 
@@ -45,12 +57,13 @@ def _tiles() -> Any:
     return importlib.import_module("svmopt.gram.tiles")
 
 
-def _unit(gamma: float, X: Rows) -> float:
-    """Return a power of 2 to move from gamma into X, so that x·z cannot underflow."""
-    if abs(gamma) < _HUGE_GAMMA:
+def _unit(gammas: list[float], X: Rows) -> float:
+    """Return a power of 2 to move from each |gamma| > 0 into X, so that x·z cannot underflow."""
+    if max(gammas, default=0) < _HUGE_GAMMA:
         return 1.0
     room = MAX_MAGNITUDE / max(float(abs(X).max()), 1.0)
-    return 2.0 ** math.floor(math.log2(min(math.sqrt(abs(gamma)), room)))
+    exact = max(math.sqrt(min(gammas) / SMALLEST), 1.0)  # past it, the least would lose digits
+    return 2.0 ** math.floor(math.log2(min(math.sqrt(max(gammas)), room, exact)))
 
 
 class TiledGram:
@@ -60,54 +73,80 @@ class TiledGram:
     diagonal: Vector
     diagonal_error: Vector
 
-    def __init__(self, kernel: RBF | Polynomial, X: Rows, present: Index) -> None:
-        self.kernel, self.X, self._unit = kernel, X, _unit(kernel.gamma, X)
-        self.n, d = X.shape
-        gamma = float(kernel.gamma) / self._unit / self._unit
-        gaussian, few = isinstance(kernel, RBF), self._unit * sample(X, present)
-        self._centre = median(few) if gaussian else np.zeros(d)  # distances ignore a shift
+    def __init__(self, kernel: Kernel, X: Rows, present: Index) -> None:
+        self.kernel, self.X, (self.n, d) = kernel, X, X.shape
+        steps = steps_of(kernel)
+        self._unit = unit = _unit([abs(step.gamma) for step in steps if step.gamma], X)
+        self._steps = steps = [step._replace(gamma=step.gamma / unit / unit) for step in steps]
+        gaussians = [step.gamma for step in steps if step.kind == GAUSSIAN]
+        others = sum(step.kind in (AFFINE, SIGMOID) for step in steps)
+        self._sharpest, few = max(gaussians, default=0.0), unit * sample(X, present)
+        self._centre = np.zeros(d) if others else median(few)  # only distances ignore a shift
         few = shifted(few, self._centre)
         filled = (few != 0).sum() / few.shape[0]
         self._dense = bool(filled > _SPARSE_BELOW * d)
         self._points = self._layout(X)
-        cancels = gaussian and gamma * float(self._points.norms.max()) > _CANCELS_ABOVE
+        longest = float(self._points.norms.max())
+        cancels = self._sharpest * longest > _CANCELS_ABOVE
         if cancels and not self._dense and d <= _SLOWER * max(filled, _FORMULA_WORK):
             self._dense = True
             self._points = self._layout(X)
-        coef0, degree = (0, 1) if isinstance(kernel, RBF) else (kernel.coef0, kernel.degree)
         terms, run = self._points.longest, _tiles().RUN
         additions = min(terms, run) + terms // run
-        if gaussian and not self._dense:  # x·z counts twice, and each norm is one long sum
+        if gaussians and not self._dense:  # x·z counts twice, and each norm is one long sum
             additions += terms
         rounding = sum_rounding(additions)
-        floor = 4 * UNDERFLOW * (terms * abs(gamma) + 1) / rounding
         self._formula = _tiles().Formula(
-            gaussian,
-            gamma,
-            float(coef0),
-            int(degree),
-            self._dense,
-            gaussian and self._dense,
-            cancels and not self._dense,
-            d,
-            rounding,
-            floor,
+            steps=np.array([(*step, self._underflow(step) / rounding) for step in steps]),
+            levels=1 + max(step.level for step in steps),
+            dense=self._dense,
+            inner=others > 0,
+            differences=bool(gaussians) and self._dense,
+            cancels=cancels and not self._dense,
+            features=d,
+            rounding=rounding,
         )
-        self.work = _FORMULA_WORK + (d if self._dense else filled)
-        self.valid, self.independent = bool(kernel.gamma >= 0 and coef0 >= 0), gaussian
-        self.diagonal, self.diagonal_error = (
-            (np.ones(self.n), np.zeros(self.n)) if gaussian else self._polynomial_diagonal()
-        )
+        self.work = _FORMULA_WORK * (len(gaussians) + others) + (d if self._dense else filled)
+        if not all(size <= LARGEST for size, _ in self._sizes(longest)):
+            row = row_number(int(self._points.norms.argmax()))
+            raise InputError(f"{kernel} overflows on row {row}; scale X down")
+        self.valid = is_valid(steps)
+        self.independent = self.valid and is_definite(kernel, not self._points.norms.all())
+        with np.errstate(all="ignore"):
+            *_, (self.diagonal, error) = results(steps, self._on_diagonal)
+        self.diagonal_error = error + FLUSHED * (len(steps) > 1)
 
-    def _polynomial_diagonal(self) -> tuple[Vector, Vector]:
-        f, norms = self._formula, self._points.norms
-        if abs(f.gamma) * float(norms.max()) + abs(f.coef0) > LARGEST ** (1 / f.degree):
-            row = row_number(int(norms.argmax()))
-            raise InputError(f"{self.kernel} overflows on row {row}; scale X down")
-        size = abs(f.gamma) * norms + abs(f.coef0)
-        base_error = sum_rounding(self._points.longest) * size + f.floor * f.rounding
-        error = f.degree * base_error * (size + base_error) ** (f.degree - 1) + UNDERFLOW
-        return (f.gamma * norms + f.coef0) ** f.degree, error
+    def _underflow(self, step: Step) -> float:
+        """Return what the step's gamma·x·z can lose to underflow."""
+        return 4 * UNDERFLOW * self._points.longest * abs(step.gamma) + 4 * UNDERFLOW
+
+    def _on_diagonal(self, step: Step) -> Bounded:
+        """Return a step's value at z = x for each row, and its allowance."""
+        if step.kind == GAUSSIAN:
+            return np.ones(self.n), np.zeros(self.n)
+        norms = self._points.norms
+        a, size = step.gamma * norms + step.coef0, abs(step.gamma) * norms + abs(step.coef0)
+        error = sum_rounding(self._points.longest) * size + self._underflow(step)
+        if step.kind == AFFINE:
+            return a, error
+        value, nearest = np.tanh(a), np.fmax(abs(a) - error, 0)  # as in the tiles
+        return value, np.fmin(error / (nearest**2 + 1), 2) + TANH_ROUNDING * abs(value)
+
+    def _sizes(self, longest: float, spread: float = 0.0) -> list[Bounded]:
+        """Return each step's greatest magnitude where ‖x‖² ≤ longest, and its error in float32.
+
+        A Gaussian's error grows with its gamma times `spread`, which is a typical ‖x‖².
+        """
+
+        def start(step: Step) -> Bounded:
+            if step.kind == GAUSSIAN:
+                far = step.gamma * spread  # differences feel its root, x·z all of it
+                rooted = spread and self._rough_formula.differences
+                return 1.0, SINGLE_EPSILON * (1 + (math.sqrt(far) if rooted else far))
+            size = abs(step.gamma) * longest + abs(step.coef0)
+            return size if step.kind == AFFINE else min(size, 1.0), SINGLE_EPSILON * size
+
+        return list(results(self._steps, start))
 
     def _layout(self, X: Rows) -> Any:
         X = X if self._unit == 1 else self._unit * X
@@ -127,7 +166,7 @@ class TiledGram:
 
     def levelled(self, rows: Index) -> "TiledGram | None":
         """Return a polynomial in the same monomials, of columns that each reach 1."""
-        if isinstance(self.kernel, RBF) or not self.valid or not self.kernel.gamma:
+        if not isinstance(self.kernel, Polynomial) or not self.valid or not self.kernel.gamma:
             return None
         d = self.X.shape[1]
         reach = LinearGram(self.X[rows], np.zeros(d)).reach(np.arange(len(rows)))
@@ -146,7 +185,7 @@ class TiledGram:
         """Return K[rows, columns], and each value's rounding allowance."""
         errors = np.empty((len(rows), len(columns)))
         self._fill(self._points, rows, self._points, columns, errors, errors=True)
-        return self.block(rows, columns), errors + _FLUSHED
+        return self.block(rows, columns), errors + FLUSHED
 
     def values(self, X: Rows, rows: Index) -> Matrix:
         """Return k(row i, x), with a line for each i in rows and a column for each x in X."""
@@ -170,7 +209,7 @@ class TiledGram:
                 out[None, part],
                 errors,
                 False,
-                *_tiles().scratch(self._formula, X),
+                _tiles().scratch(self._formula, X),
             ),
             len(rows),
             self.work * len(columns),
@@ -179,21 +218,18 @@ class TiledGram:
     @cached_property
     def roughness(self) -> float:
         """About how wrong a kernel value is in float32; infinite if that cannot hold the data."""
-        f, longest = self._rough_formula, self._single.norms.max()
-        if not all(
-            1 / SINGLE_RANGE < abs(x) < SINGLE_RANGE
-            for x in (f.gamma, longest, abs(self.diagonal).max(), 1 + abs(f.coef0))
-        ):
-            return math.inf
-        if not f.gaussian:
-            return float(SINGLE_EPSILON * f.degree * abs(self.diagonal).max())
-        spread = f.gamma * self._single.norms.mean()  # differences feel its root, x·z all of it
-        return float(SINGLE_EPSILON * (1 + (math.sqrt(spread) if f.differences else spread)))
+        norms = self._single.norms
+        sizes = self._sizes(longest := float(norms.max()), float(norms.mean()))
+        gammas = [step.gamma for step in self._steps if step.kind in (GAUSSIAN, AFFINE, SIGMOID)]
+        offsets = [1 + abs(step.coef0) for step in self._steps]
+        held = (longest, *gammas, *offsets, *(size for size, _ in sizes))
+        fits = all(1 / SINGLE_RANGE < abs(x) < SINGLE_RANGE for x in held)
+        return float(sizes[-1][1]) if fits else math.inf
 
     @cached_property
     def _rough_formula(self) -> Any:
         f = self._formula
-        far = f.gamma * self._single.norms.max() > _CANCELS_ABOVE
+        far = self._sharpest * self._single.norms.max() > _CANCELS_ABOVE
         return f._replace(differences=f.differences and bool(far))
 
     def _formula_for(self, X: Any) -> Any:
@@ -236,7 +272,7 @@ class TiledGram:
     def product_and_error(self, rows: Index, columns: Index, coef: Vector) -> Matrix:
         """Return K[rows, columns] @ coef, and its rounding allowance."""
         sums = self._expand(self._points, rows, self._points, columns, coef)
-        sums[1] += np.sum(_FLUSHED * abs(coef))
+        sums[1] += np.sum(FLUSHED * abs(coef))
         return sums
 
     def predict(self, X: Rows, columns: Index, coef: Vector) -> Vector:
@@ -255,20 +291,20 @@ class TiledGram:
             K,
             False,
             True,
-            *_tiles().scratch(self._formula, points),
+            _tiles().scratch(self._formula, points),
         )
         return K
 
     def products(self, rows: Index, columns: Index, coef: Matrix) -> Matrix:
         """Return `product_and_error` for each line of the three."""
         sums = self._sums(self._points, rows, self._points, columns, coef)
-        sums[:, 1] += np.sum(_FLUSHED * abs(coef), axis=1, keepdims=True)
+        sums[:, 1] += np.sum(FLUSHED * abs(coef), axis=1, keepdims=True)
         return sums
 
     def _sums(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Matrix) -> Matrix:
         out = np.empty((len(rows), 2, rows.shape[1] + _tiles().SPARE), X.values.dtype)
         f = self._formula_for(X)
-        _tiles().product(f, X, rows, Z, columns, coef, out, *_tiles().scratch(f, X))
+        _tiles().product(f, X, rows, Z, columns, coef, out, _tiles().scratch(f, X))
         return out[..., : rows.shape[1]]
 
     def _expand(self, X: Any, rows: Index, Z: Any, columns: Index, coef: Vector) -> Matrix:

@@ -5,13 +5,14 @@ import subprocess
 import sys
 from decimal import Decimal, localcontext
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from svmopt import RBF, Polynomial, Sigmoid
-from svmopt.base.arrays import EPSILON
+from svmopt.base.arrays import EPSILON, SINGLE_EPSILON
 from svmopt.gram import gram_of
 
 KERNELS = {"rbf": RBF(0.3), "poly": Polynomial(3, 0.3, 0.5), "sigmoid": Sigmoid(0.3, 0.5)}
@@ -47,6 +48,25 @@ def test_the_vector_exponential_is_right_to_the_last_place():
     values = gram.block(np.array([0]), np.arange(len(x) + 1))[0]
     np.testing.assert_allclose(values[:-1], np.exp(-x * x), rtol=2 * EPSILON)
     assert values[-1] == 0
+
+
+def test_the_vector_tanh_keeps_its_digits_from_tiny_arguments_to_huge_ones():
+    sizes = np.append(np.geomspace(1e-300, 1e140, 200), np.geomspace(1e-3, 20, 2000))
+    x = np.concatenate([[1, 0], sizes, -sizes])
+    rows = np.arange(len(x))
+    values = gram_of(Sigmoid(1), x[:, None], rows).block(rows[:1], rows)[0]
+    with mpmath.workdps(30):
+        pairs = zip(values, map(mpmath.tanh, x), strict=True)
+        assert all(abs(value - true) <= 3.5 * EPSILON * abs(true) for value, true in pairs)
+    x = x[(abs(x) > 1e-30) & (abs(x) < 1e6)]
+    rows, rough = np.arange(len(x)), np.empty((1, len(x)), np.float32)
+    gram_of(Sigmoid(1), x[:, None], rows).fill_roughly(rows[:1], rows, rough)
+    np.testing.assert_allclose(rough[0], np.tanh(x), rtol=4 * SINGLE_EPSILON)
+
+
+def test_a_saturated_sigmoid_has_a_small_allowance():
+    X, rows = 1e4 + points(40, 30, 1), np.arange(40)
+    assert gram_of(Sigmoid(1), X, rows).block_and_error(rows, rows)[1].max() < 10 * EPSILON
 
 
 @pytest.mark.parametrize("kernel", [RBF(0.02), RBF(3), Polynomial(4, 0.3, 1)])
