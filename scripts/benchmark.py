@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench import (
     certifying,
+    combinations,
     everyday,
     family,
     kernel,
@@ -28,6 +29,7 @@ PARTS = {
         kernel.small,
         kernel.prediction,
         kernel.sweep,
+        combinations.kernels,
         paths.paths,
         kernel.large,
         family.estimators,
