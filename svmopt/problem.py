@@ -130,7 +130,8 @@ def as_problem(problem: Any) -> Problem:
 
 def costs(problem: Problem) -> Vector:
     """Return Cᵢ for each row."""
-    return np.where(problem.sample_weight > 0, problem.C, 0.0) * problem.sample_weight
+    weights, C = problem.sample_weight, problem.C
+    return C * weights if math.isfinite(C) else np.where(weights > 0, C, 0.0)
 
 
 def is_linear(problem: Problem) -> bool:

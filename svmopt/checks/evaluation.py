@@ -45,7 +45,8 @@ def evaluate(form: Form, point: Point, feasible: Vector) -> Evaluation:
     offset = form.offset(point.w)
     b, scores, errors = form.centred(point), scores[form.row], errors[form.row]
     if errors.any() or scores.any():
-        errors += EPSILON * (abs(scores) + abs(form.origin) * np.any(point.w))
+        has_w = point.w is not None and point.w.any()
+        errors += EPSILON * (abs(scores) + abs(form.origin) * has_w)
         errors += abs(form.margins(0 * scores, EPSILON * (abs(b) + np.abs(point.tilt))))
     else:  # with w = 0 a margin is ±b, which may well be exact
         lost = addition_error(point.b, offset) + addition_error(point.b + offset, point.tilt)

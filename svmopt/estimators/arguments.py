@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import get_config
+from sklearn.base import OutlierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
@@ -35,8 +36,13 @@ def training_data(
     if is_dask(X):
         return _spread_data(estimator, X, y, sample_weight)
     X, y = castable("X", X), castable("y", y)
-    data = _validated(estimator, X, y, **checks)
-    X, y = (data, None) if y is None else data
+    if _is_plain(X, y) and (y is not None or isinstance(estimator, OutlierMixin)):
+        # This is all that `validate_data` would do, in a tenth of a small fit's time.
+        estimator.n_features_in_ = X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+    else:
+        data = _validated(estimator, X, y, **checks)
+        X, y = (data, None) if y is None else data
     return as_rows(X), y, row_weights(sample_weight, X.shape[0])
 
 
@@ -65,12 +71,11 @@ def new_data(estimator: Any, X: Any) -> Rows:
     """Return X, checked against the features that the estimator was fitted on."""
     if is_dask(X) and not hasattr(estimator, "kernel"):
         return validate_data(estimator, as_rows(X), skip_check_array=True, reset=False)
-    return as_rows(_validated(estimator, castable("X", X), reset=False))
+    X = castable("X", X)
+    return as_rows(_validated(estimator, X, reset=False, skip_check_array=_is_plain(X)))
 
 
 def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> Any:
-    if _is_plain(X, *y):  # converting nothing would take a seventh of a small fit
-        return validate_data(estimator, X, *y, skip_check_array=True, **checks)
     try:
         return validate_data(estimator, X, *y, accept_sparse="csr", dtype=np.float64, **checks)
     except np.exceptions.DTypePromotionError:  # dates beside numbers
@@ -146,7 +151,8 @@ def gamma_for(gamma: Any, X: Rows, weights: Vector) -> float:
     shares /= shares.sum()
     X = shifted(X, centre)  # so that the squares below do not cancel
     means = shares @ X
-    variance = (np.sum(shares * squared_norms(X)) - np.sum(means**2)) / d + np.var(means + centre)
+    within, levels = (shares * squared_norms(X)).sum() - (means**2).sum(), means + centre
+    variance = within / d + ((levels - levels.sum() / d) ** 2).sum() / d  # and between the columns
     if variance > 0 and np.isinf(1 / (d * variance)):
         raise InputError('X varies too little for gamma="scale" in float64; scale it up')
     return float(1 / (d * variance)) if variance > 0 else 1.0

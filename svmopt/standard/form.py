@@ -215,7 +215,7 @@ class Form:
         ends = self.intercepts(scores)
         if np.isinf(ends).any():  # go well into a half-line
             ends = ends.clip(*np.array([-2, 2]) * (abs(self.p).max() + abs(scores).max()))
-        return Point(alpha, ends.mean(axis=1) - self.offset(w), w)
+        return Point(alpha, (ends[:, 0] + ends[:, 1]) / 2 - self.offset(w), w)
 
     def penalty_at(self, alpha: Vector, w: Vector | None, scores: Vector) -> float:
         """Return R(w). Without a w of its own, that is ½‖v‖² = ½ Σ αᵢyᵢ·scoreᵢ."""

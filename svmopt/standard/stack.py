@@ -38,7 +38,7 @@ class Stack:
 
     def by_multiplier(self, values: Matrix) -> Matrix:
         """Repeat each row's value for each of its multipliers."""
-        return np.tile(values, len(self.y) // self.gram.n)
+        return np.concatenate([values] * (len(self.y) // self.gram.n), axis=-1)
 
     def intercepts(self, scores: Matrix, g: int) -> tuple[Vector, Vector]:
         """Return each problem's least and greatest best b for the group g, given w·φᵢ."""

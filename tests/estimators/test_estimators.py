@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import svm
@@ -254,3 +255,10 @@ def test_floats_that_scikit_learn_calls_continuous_are_no_classes(labels):
     X = np.arange(20.0)[:, None]
     with np.errstate(invalid="ignore"), pytest.raises(ValueError, match="continuous"):
         SVC().fit(X, np.resize(labels, 20))
+
+
+def test_a_fit_on_an_array_forgets_the_columns_of_an_earlier_fit():
+    X, y = np.arange(60.0).reshape(20, 3), np.arange(20) % 2
+    model = SVC().fit(pd.DataFrame(X, columns=list("abc")), y).fit(X[:, :2], y)
+    assert model.n_features_in_ == 2
+    assert not hasattr(model, "feature_names_in_")
