@@ -62,6 +62,11 @@ class DaskGram(LinearGram):
         """Refuse to gather rows."""
         raise InputError("this needs X in memory, and not as a Dask array")
 
+    def gathered(self, rows: Index) -> LinearGram:
+        """Return the features of some rows, whose numbers rise, as a copy in this process."""
+        parts = self._each(LinearGram.features, self._split(rows))
+        return LinearGram(np.concatenate(parts), np.zeros(self.d))
+
     def _each(self, method: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
         """Run a method on each chunk. Bounds hold only if all their passes see the same data."""
         calls = (
@@ -92,6 +97,10 @@ class DaskGram(LinearGram):
     def reach(self, rows: Index) -> Vector:
         """Return each feature's greatest magnitude over the given rows."""
         return np.max(self._each(LinearGram.reach, self._split(rows)), axis=0)
+
+    def row_squares(self, weights: Vector) -> Vector:
+        """Return Σⱼ weights[j]·φᵢⱼ² for each row i."""
+        return np.concatenate(self._each(LinearGram.row_squares, [(weights,)] * len(self._chunks)))
 
     def combine(self, columns: Index, coef: Vector) -> Vector:
         """Return Σⱼ coef[j]·φ[columns[j]]."""

@@ -67,6 +67,10 @@ class LinearGram:
             return (self.X if rows is None else self.X[rows]) - self.centre
         return self._sparse if rows is None else self._sparse[rows]
 
+    def gathered(self, rows: Index) -> "LinearGram":
+        """Return the features of some rows, whose numbers rise, as a copy in this process."""
+        return LinearGram(self.features(rows), np.zeros(self.d))
+
     def _pieces(self, rows: Index | None) -> Iterator[tuple[slice, Rows]]:
         if self._sparse is not None:
             yield slice(None), self.features(rows)
@@ -96,6 +100,10 @@ class LinearGram:
     def column_squares(self, weights: Vector) -> Vector:
         """Return Σᵢ weights[i]·φᵢⱼ² for each feature j."""
         return sum((weights[part] @ phi**2 for part, phi in self._pieces(None)), np.zeros(self.d))
+
+    def row_squares(self, weights: Vector) -> Vector:
+        """Return Σⱼ weights[j]·φᵢⱼ² for each row i."""
+        return np.concatenate([phi**2 @ weights for _, phi in self._pieces(None)])
 
     def levelled(self, rows: Index) -> "LinearGram":
         """Return the features with each column scaled to reach 1 on the given rows."""
