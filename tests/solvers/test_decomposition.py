@@ -1,9 +1,12 @@
 """SMO's sweeps and polish compute and keep no more of the kernel than they need."""
 
 import numpy as np
+import pytest
 
 from svmopt import RBF, Problem, certify, solve
+from svmopt.models import NuClassification, Regression
 from svmopt.solvers.smo import decomposition, stages
+from svmopt.solvers.smo.decomposition import Decomposition
 from svmopt.solvers.smo.state import State
 
 
@@ -48,3 +51,21 @@ def test_a_settled_free_set_fills_no_cache_while_most_active_rows_are_at_a_bound
     monkeypatch.setattr(decomposition.Decomposition, "sweep", as_if_settled)
     assert certify(solve(noisy_problem()), tol=1e-9).ok
     assert max(kept) < 600
+
+
+@pytest.mark.parametrize("cache_size", [0.01, 100])
+@pytest.mark.parametrize("model", [None, NuClassification(0.5), Regression(0.1)])
+def test_conjugate_gradients_certify_with_and_without_the_cache(model, cache_size, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 12))
+    y = np.sign(X[:, 0] + rng.normal(size=1500))
+    results, conjugate = [], Decomposition.polish
+    monkeypatch.setattr(
+        Decomposition, "polish", lambda *a: results.append(conjugate(*a)) or results[-1]
+    )
+    monkeypatch.setattr(stages, "_LARGE", 100)
+    options = {"model": model} if model else {"C": 10}
+    problem = Problem(X, y, kernel=RBF(0.2), **options)
+    assert certify(solve(problem, "smo", cache_size=cache_size), 1e-9).ok
+    assert results
+    assert all(results)

@@ -15,6 +15,7 @@ from svmopt.programs import search
 from svmopt.solvers.interior.general import interior_start
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo import polish, stages
+from svmopt.solvers.smo.decomposition import Decomposition
 from svmopt.solvers.smo.signed import Signed
 from svmopt.solvers.smo.state import State
 from svmopt.variants.dual import KernelDual
@@ -85,10 +86,10 @@ def test_a_squared_hinge_becomes_a_ridge():
     np.testing.assert_allclose(general.signed.ridge[:-1], np.full(30, 1 / 8))
 
 
-def random_state(rows, groups, ridge):
-    """Return a state at β = 0, and the optimum of its dual by Clarabel."""
+def random_state(rows, groups, ridge, features=3):
+    """Return a state at β = 0, and its curvature."""
     rng = np.random.default_rng(1)
-    X, targets, every = rng.normal(size=(rows, 3)), rng.normal(size=rows), np.arange(rows)
+    X, targets, every = rng.normal(size=(rows, features)), rng.normal(size=rows), np.arange(rows)
     upper, group = np.where(ridge > 0, np.inf, 0.7), every % groups
     signed = Signed(
         gram_of(RBF(0.5), X, every), every, targets, -upper, upper, ridge, group, groups
@@ -114,24 +115,31 @@ def test_a_polish_with_many_groups_ends_at_the_best_point_of_its_face():
     assert state.dual == pytest.approx(best_with_the_same_bounds_met(state, K), rel=1e-9)
 
 
-def test_conjugate_gradients_end_at_the_best_point_of_their_face(monkeypatch):
-    monkeypatch.setattr(polish, "MOST_FREE", 100)
-    state, K = random_state(420, 3, np.where(np.arange(420) < 380, 0.5, 0))
-    polish.polish(state, Run(1e-9), fall=1e-4)
-    assert 380 <= len(state.free) < 410
-    assert ((state.lower <= state.beta) & (state.beta <= state.upper)).all()
-    assert abs(np.bincount(state.signed.group, state.beta)).max() < 1e-7
-    assert state.dual == pytest.approx(best_with_the_same_bounds_met(state, K), rel=1e-6)
+@pytest.mark.parametrize("groups", [1, 3, 60])
+@pytest.mark.parametrize("squares", [0, 380])
+def test_conjugate_gradients_reach_the_optimum_from_far_off(groups, squares):
+    state, K = random_state(420, groups, np.where(np.arange(420) < squares, 0.5, 0), features=8)
+    decomposition = Decomposition(state, Run(1e-9))
+    assert all(decomposition.polish(1e-4) for _ in range(3))
+    signed, beta = state.signed, cp.Variable(420)
+    assert ((signed.lower <= state.beta) & (state.beta <= signed.upper)).all()
+    assert abs(np.bincount(signed.group, state.beta)).max() < 1e-12
+    sums = [cp.sum(beta[signed.group == g]) == 0 for g in range(groups)]
+    gain = signed.targets @ beta - cp.quad_form(beta, cp.psd_wrap(K)) / 2
+    best = cp.Problem(cp.Maximize(gain), [cp.abs(beta[squares:]) <= 0.7, *sums])
+    assert state.dual == pytest.approx(best.solve("CLARABEL", **TIGHT), rel=1e-9)
+    np.testing.assert_allclose(state.beta, beta.value, atol=1e-4)
 
 
-def test_many_squares_are_solved_by_conjugate_gradients(monkeypatch):
-    steps, step = [], polish.conjugate_step
-    monkeypatch.setattr(polish, "conjugate_step", lambda *a: steps.append(a) or step(*a))
-    for module in (polish, stages):
-        monkeypatch.setattr(module, "MOST_FREE", 500)
-    monkeypatch.setattr(stages, "_TRIAL", 1e8)
-    assert certify(solve(posed(listed.laplacian, 600, RBF(0.1)), "smo")).ok
-    assert steps
+@pytest.mark.parametrize("primal", listed.QUADRATIC)
+def test_a_large_free_set_of_any_variant_gets_conjugate_gradients(primal, monkeypatch):
+    calls, conjugate = [], Decomposition.polish
+    monkeypatch.setattr(Decomposition, "polish", lambda *a: calls.append(a) or conjugate(*a))
+    monkeypatch.setattr(stages, "_LARGE", 10)
+    monkeypatch.setattr(stages, "_SMALL", 0)
+    monkeypatch.setattr(stages, "_CHURN", np.inf)
+    assert certify(solve(posed(primal, 150, RBF(0.1)), "smo")).ok
+    assert calls
 
 
 @pytest.mark.parametrize("primal", listed.QUADRATIC)

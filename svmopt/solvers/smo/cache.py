@@ -15,6 +15,9 @@ from svmopt.solvers.smo.state import ERROR_SHARE, State
 
 _WRITE_WORK = 600  # the same for writing one to fresh memory
 _READ_WORK = 8  # multiplications that take as long as reading one cached value
+_FILL_WORK = 2  # writing many rows at once, over computing them
+_PANEL = 512  # rows filled at a time, as a variant's Gram matrix needs as much memory again
+_TURNS = 64  # in which a triangle's lines are dealt out, so that threads get equal work
 _LEAST_WORK = 1e-9  # stands in for the cost of sparse rows with no entries
 
 
@@ -28,6 +31,7 @@ class RowCache:
     def __init__(self, state: State, active: Index, memory: NDArray[np.float32]) -> None:
         self.state, self.active, self.work = state, active, 0.0
         self.rough, self.error = False, 0.0  # whether float32 did for the last step; its errors
+        self._regret = 0.0  # the work that `product` would have saved by reading
         n = len(active)
         self._rows, self._used = memory[: len(memory) // n * n].reshape(-1, n), 0
         self._slot, self._moves = np.full(n, -1), np.zeros(n, int)
@@ -58,13 +62,46 @@ class RowCache:
         self.work += self.state.signed.gram.product_work(n, len(moved) - len(slots))
         return effect
 
+    def product(self, among: Index, d: Vector) -> Vector:
+        """Return about K[among, among] @ d. Both vectors have a place for each active row.
+
+        The rows are cached once computing has cost more than that would. As K is symmetric, half
+        of each is then read.
+        """
+        state, n, gram = self.state, len(self.active), self.state.signed.gram
+        rough, new = math.isfinite(gram.roughness), among[self._slot[among] < 0]
+        reading = _READ_WORK * len(among) * n / 2
+        computing = gram.product_work(len(among), len(among))
+        self._regret += computing - reading
+        filling = _FILL_WORK * self.least_patience * gram.product_work(n, 1) * len(new)
+        if rough and self._regret > filling and len(new) <= len(self._rows) - self._used:
+            self._fill(new)
+            self.work += reading
+            return self._read(among, d)
+        product, these = np.zeros(n), self.active[among]
+        product[among] = state.effect(these, d[among], these, rough=rough)
+        self.work += computing
+        return product
+
+    def _read(self, among: Index, d: Vector) -> Vector:
+        unit, n = abs(d).max(), len(self.active)
+        single = (d / unit).astype(np.float32)
+        rows = among[np.argsort(np.arange(len(among)) % _TURNS, kind="stable")]
+
+        def task(part: slice) -> NDArray[np.float32]:
+            sums = np.zeros(n, np.float32)
+            _add_symmetric(self._rows, self._slot, rows[part], single, sums)
+            return sums
+
+        return unit * np.sum(in_parts(task, len(rows), _READ_WORK * n / 2), axis=0, dtype=float)
+
     def _fill(self, new: Index) -> None:
         signed, new = self.state.signed, new[: len(self._rows) - self._used]
-        if len(new):
-            columns, first = signed.row[self.active], self._used
-            self._used += len(new)
-            signed.gram.fill_roughly(columns[new], columns, self._rows[first : self._used])
-            self._slot[new] = np.arange(first, self._used)
+        for start in range(0, len(new), _PANEL):
+            some, columns, first = new[start : start + _PANEL], signed.row[self.active], self._used
+            self._used += len(some)
+            signed.gram.fill_roughly(columns[some], columns, self._rows[first : self._used])
+            self._slot[some] = np.arange(first, self._used)
 
 
 @cached_njit(nogil=True, fastmath={"contract"})
@@ -78,3 +115,15 @@ def _add_rows(rows: Matrix, slots: Index, steps: Vector, first: int, sums: Vecto
         r, s = steps[k + 2] if k + 1 < last else 0.0, steps[k + 3] if k + 2 < last else 0.0
         for j in range(len(sums)):
             sums[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+
+
+@cached_njit(nogil=True, fastmath={"reassoc", "contract"}, _nrt=False)
+def _add_symmetric(rows: Matrix, slots: Index, among: Index, d: Vector, sums: Vector) -> None:
+    """Add to sums what some lines of K's lower triangle, and their mirror images, do to d."""
+    for i in among:
+        row, own = rows[slots[i]], d[i]
+        total = row[i] * own
+        for j in range(np.uint64(i)):
+            total += row[j] * d[j]
+            sums[j] += row[j] * own
+        sums[i] += total

@@ -1,6 +1,8 @@
 """Two-level SMO: optimise a small working set on its dense block, then update every residual."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 from svmopt.base.arrays import Index, Vector
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.cache import RowCache
+from svmopt.solvers.smo.conjugate import conjugate_descent
+from svmopt.solvers.smo.nystroem import Preconditioner
 from svmopt.solvers.smo.pairs import pair_steps
 from svmopt.solvers.smo.state import State
 
@@ -17,11 +21,13 @@ _OVERSHOOT = 1.4  # a working set's step is stretched, as in successive over-rel
 _INNER = 0.2  # of the worst violation: how far a working set is optimised
 # The least of the worst violation that a sweep leaves: at first, once settled, and on one block.
 _SHALLOW, _DEEP, _DEEPEST = 0.1, 1e-3, 1e-5
+_POLISHED = 2e-4  # the same for conjugate gradients: what float32 can still resolve
 _STEPS_PER_ROW = 10  # more than this in one block means ill-conditioning, which the polish cures
 _VISITS = 20  # times that a sweep may go through its active rows
 _MARGIN = 0.3  # times the worst violation: a row this far inside its bound is left out
 _BUSY = 0.75  # with this share of the active rows free, each will move many times
 _RESERVE = 200  # further rows kept active, since a sweep pushes some across their margins
+_RESERVE_SHARE = 0.1  # the same, for each free row; one that is missed costs a new cache
 _SPARE = 1.3  # a cache is kept while it covers no more than this many times the active rows
 _PAUSE_WORK = 1e11  # a few seconds, after which a sweep stops to have the gap measured
 _STEP_WORK = 40  # multiplications that take as long as one row's part in a pair step
@@ -36,11 +42,12 @@ class Sweep(NamedTuple):
 
 
 class Decomposition:
-    """Sweeps of SMO over the rows that are not settled at a bound."""
+    """Sweeps of SMO, and of conjugate gradients, over the rows that are not settled at a bound."""
 
     def __init__(self, state: State, run: Run) -> None:
         self.state, self.run = state, run
         self.cache: RowCache | None = None
+        self._inverse: Preconditioner | None = None
         size = min(run.cache_size * 2**20 / 4, len(state.beta) ** 2)
         self._memory = np.empty(int(size), np.float32)  # pages are taken as they are first written
 
@@ -50,31 +57,49 @@ class Decomposition:
         Until the free set has `settled`, a large sweep stops early, so that more rows can be left
         out. It is stuck if it takes more than `most` multiplications.
         """
-        state, everyone = self.state, np.arange(len(self.state.beta))
-        violation = state.worst_violations()
+        state, violation = self.state, self.state.worst_violations()
         if not violation.max() > 0:
             return Sweep(False, math.inf)
-        cache, before = self._shrink(violation), state.beta.copy()
-        whole = len(everyone) <= WHOLE
+        cache = self._shrink(violation)
+        whole = len(state.beta) <= WHOLE
         deep = settled or len(cache.active) <= WHOLE
         reduction = max(wanted, _DEEPEST if whole else _DEEP if deep else _SHALLOW)
         target = reduction * violation.max()
-        state.sharpen(cache.active, target)
         if len(state.free) > _BUSY * len(cache.active):
             cache.patience = cache.least_patience
-        cache.work, cache.error, gradient = 0, 0, state.gradient(everyone)
-        stuck = not self._descend(cache, target, most)
+        with self._on_active_rows(cache, target):
+            stuck = not self._descend(cache, target, most)
+        return Sweep(stuck, cache.work / -math.log(reduction))
+
+    def polish(self, wanted: float) -> bool:
+        """Do the same by conjugate gradients; return whether they reached their target."""
+        violation = self.state.worst_violations()
+        if not violation.max() > 0:
+            return True
+        cache, target = self._shrink(violation), max(wanted, _POLISHED) * violation.max()
+        self._inverse = self._inverse or Preconditioner(self.state, cache.active)
+        with self._on_active_rows(cache, target):
+            return conjugate_descent(cache, self._inverse, target, self.run)
+
+    @contextmanager
+    def _on_active_rows(self, cache: RowCache, target: float) -> Iterator[None]:
+        """Sharpen the active rows' residuals for a descent, and afterwards update the others."""
+        state, everyone = self.state, np.arange(len(self.state.beta))
+        state.sharpen(cache.active, target)
+        before, gradient = state.beta.copy(), state.gradient(everyone)
+        cache.work, cache.error = 0, 0
+        yield
         state.error[cache.active] += cache.error
         if not self.run.expired() or state.w is not None:  # w must follow, and costs little
             moved = np.flatnonzero(state.beta != before)
             step, left_out = (state.beta - before)[moved], np.delete(everyone, cache.active)
             state.spread(moved, step, np.sum(step * gradient[moved]), left_out, target)
-        return Sweep(stuck, cache.work / -math.log(reduction))
 
     def _shrink(self, violation: Vector) -> RowCache:
         """Choose the active rows, keeping the last choice and its cache if they will do."""
         near = int(np.count_nonzero(violation > -_MARGIN * violation.max()))
-        active = np.sort(_strongest(violation, near + _RESERVE))
+        reserve = max(_RESERVE, int(_RESERVE_SHARE * len(self.state.free)))
+        active = np.sort(_strongest(violation, near + reserve))
         last = self.cache
         if (
             last is None
@@ -82,6 +107,7 @@ class Decomposition:
             or np.delete(violation, last.active).max(initial=0) > 0
         ):
             last = self.cache = RowCache(self.state, active, self._memory)
+            self._inverse = None
         return last
 
     def _descend(self, cache: RowCache, target: float, most: float) -> bool:

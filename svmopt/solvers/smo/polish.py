@@ -1,4 +1,4 @@
-"""The polish: solve the KKT system on the free multipliers.
+"""The polish by a factor: solve the KKT system on the free multipliers.
 
 SMO finds which rows sit at a bound quickly and the last digits slowly. Newton's step on the free
 rows gives those digits at once. If it meets a bound, that row is fixed and the rest solved again.
@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from svmopt.base.arrays import EPSILON, Index, Matrix, Vector
+from svmopt.base.arrays import Index, Matrix, Vector
 from svmopt.base.compiling import cached_njit
 from svmopt.base.threads import blas_for
 from svmopt.solvers.active_set import (
@@ -21,34 +21,20 @@ from svmopt.solvers.active_set import (
     rebalance,
 )
 from svmopt.solvers.run import Run
-from svmopt.solvers.smo.conjugate import DEEPEST, RANK, conjugate_step
 from svmopt.solvers.smo.state import State
 
-MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
+_MOST_FREE = 4096  # rows whose factor takes 128 MB and well under a second
 _GROUP_WEIGHT = 2  # rows that cost as much as a group does
-_STEPS_PER_DIGIT = 10  # of conjugate gradients, with the fixing of multipliers counted in
 _ACCURACY = 1e-3  # of the worst violation at a bound: how well the residuals are known afterwards
 _WORK_PER_CALL = 2e8  # entries of the factor visited between looks at the clock
 
 
-def polish_work(state: State, fall: float) -> float:
-    """Return the multiplications that a polish takes, where the gap must `fall` so far."""
+def polish_work(state: State) -> float:
+    """Return the multiplications that a polish takes; ∞ if the free rows are too many."""
     free, groups = _movable(state, state.free)
-    return min(_direct_work(len(free), groups), _conjugate_work(state, free, fall))
-
-
-def _direct_work(free: int, groups: int) -> float:
-    size = free + _GROUP_WEIGHT * groups * (groups > 2)
+    size = len(free) + _GROUP_WEIGHT * groups * (groups > 2)
     factor, fixing = size**3 / 3, 600 * size**2
-    return factor + fixing if free <= MOST_FREE else math.inf
-
-
-def _conjugate_work(state: State, free: Index, fall: float) -> float:
-    if np.count_nonzero(state.signed.ridge[free]) <= MOST_FREE:
-        return math.inf
-    steps = _STEPS_PER_DIGIT * -math.log10(max(fall, DEEPEST))
-    products = steps * state.signed.gram.product_work(len(free), len(free))
-    return products + 2 * len(free) * RANK**2
+    return factor + fixing if len(free) <= _MOST_FREE else math.inf
 
 
 def _movable(state: State, free: Index) -> tuple[Index, int]:
@@ -60,27 +46,19 @@ def _movable(state: State, free: Index) -> tuple[Index, int]:
     return free[members[group] > 1], int((members > 1).sum())
 
 
-def polish(state: State, run: Run, free: Index | None = None, fall: float = EPSILON) -> None:
-    """Move the free multipliers, or just those given, to their best values given the others.
-
-    Conjugate gradients stop once the gradient has fallen by `fall`.
-    """
+def polish(state: State, run: Run, free: Index | None = None) -> None:
+    """Move the free multipliers, or just those given, to their best values given the others."""
     free, groups = _movable(state, state.free if free is None else free)
-    direct, conjugate = _direct_work(len(free), groups), _conjugate_work(state, free, fall)
-    if not len(free) or direct == conjugate == math.inf:
+    if not 0 < len(free) <= _MOST_FREE:
         return
     group = np.unique(state.signed.group[free], return_inverse=True)[1]
-    goal = 0 if direct <= conjugate else max(fall, DEEPEST) * state.worst_violations()[free].max()
-    state.sharpen(free, goal)
+    state.sharpen(free)
     accuracy = _ACCURACY * np.delete(state.worst_violations(), free).max(initial=0)
     gradient = state.gradient(free)
     if groups:  # a constant in a group changes just the rounding
         gradient -= (np.bincount(group, gradient) / np.bincount(group))[group]
     beta, lower, upper = state.beta[free], state.lower[free], state.upper[free]
-    if direct <= conjugate:
-        step = _newton_step(state, run, free, gradient, group, groups)
-    else:
-        step = conjugate_step(state, run, free, gradient, fall)
+    step = _newton_step(state, run, free, gradient, group, groups)
     if step.any() and np.isfinite(step).all():
         at_bound = [step == lower - beta, step == upper - beta]
         inside = (beta + step).clip(lower, upper)

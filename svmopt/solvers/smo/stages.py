@@ -8,13 +8,14 @@ import numpy as np
 from svmopt.base.arrays import EPSILON
 from svmopt.solvers.run import Run
 from svmopt.solvers.smo.decomposition import WHOLE, Decomposition
-from svmopt.solvers.smo.polish import MOST_FREE, polish, polish_work
+from svmopt.solvers.smo.polish import polish, polish_work
 from svmopt.solvers.smo.state import State
 
 _MOST_STAGES = 10_000  # a backstop; problems take from a few to a few hundred
 _PREDICTED = 800  # free rows up to which a polish, with its many fixes, beats sweeps from a start
 AIM = 0.5  # of the tolerance, so that a sweep seldom just misses it
 _SMALL = 500  # free rows for which a polish costs no more than a sweep
+_LARGE = 3000  # free rows beyond which conjugate gradients are faster than a factor
 _TRIAL = 5e10  # multiplications, two seconds, in which a sweep may show that it does not crawl
 _CHURN = 0.1  # the free set has settled once a sweep changes less than this share of it
 
@@ -28,11 +29,14 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
     decomposition, settled, crawls = Decomposition(state, run), False, False
     for _ in range(_MOST_STAGES):
         before = state.free
-        # Beside very many squares, a working set may move a bounded multiplier just a little.
-        has_squares = np.count_nonzero(state.signed.ridge[before]) > MOST_FREE
-        most = _TRIAL if has_squares else math.inf
-        is_deep = settled and not (crawls and has_squares)
-        stuck, price = decomposition.sweep(wanted(), settled=is_deep, most=most)
+        is_large = len(before) > _LARGE
+        if is_large and (settled or crawls):
+            is_polished = decomposition.polish(wanted())
+            yield
+            if is_polished:
+                continue
+        most = _TRIAL if is_large else math.inf
+        stuck, price = decomposition.sweep(wanted(), settled=settled, most=most)
         crawls |= stuck
         free = state.free
         # A small problem gets every digit of w; so does a squared loss, whose gap is second-order.
@@ -43,9 +47,7 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         yield
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
         chance = 1 if settled else _CHURN  # that a polish now is the last
-        fall = max(wanted(), EPSILON)
-        worthwhile = polish_work(state, fall) < chance * price * -math.log(fall)
-        needed = stuck or (crawls and has_squares)
-        if worthwhile or (needed and polish_work(state, fall) < math.inf):
-            polish(state, run, fall=fall)
+        worthwhile = polish_work(state) < chance * price * -math.log(max(wanted(), EPSILON))
+        if (worthwhile and len(free) <= _LARGE) or (stuck and polish_work(state) < math.inf):
+            polish(state, run)
             yield
