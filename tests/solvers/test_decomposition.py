@@ -61,7 +61,9 @@ def test_conjugate_gradients_certify_with_and_without_the_cache(model, cache_siz
     y = np.sign(X[:, 0] + rng.normal(size=1500))
     results, conjugate = [], Decomposition.polish
     monkeypatch.setattr(
-        Decomposition, "polish", lambda *a: results.append(conjugate(*a)) or results[-1]
+        Decomposition,
+        "polish",
+        lambda *a, **_: results.append(conjugate(*a, patient=True)) or results[-1],
     )
     monkeypatch.setattr(stages, "_LARGE", 100)
     options = {"model": model} if model else {"C": 10}

@@ -120,7 +120,7 @@ def test_a_polish_with_many_groups_ends_at_the_best_point_of_its_face():
 def test_conjugate_gradients_reach_the_optimum_from_far_off(groups, squares):
     state, K = random_state(420, groups, np.where(np.arange(420) < squares, 0.5, 0), features=8)
     decomposition = Decomposition(state, Run(1e-9))
-    assert all(decomposition.polish(1e-4) for _ in range(3))
+    assert all(decomposition.polish(1e-4, patient=True) for _ in range(3))
     signed, beta = state.signed, cp.Variable(420)
     assert ((signed.lower <= state.beta) & (state.beta <= signed.upper)).all()
     assert abs(np.bincount(signed.group, state.beta)).max() < 1e-12
@@ -134,7 +134,9 @@ def test_conjugate_gradients_reach_the_optimum_from_far_off(groups, squares):
 @pytest.mark.parametrize("primal", listed.QUADRATIC)
 def test_a_large_free_set_of_any_variant_gets_conjugate_gradients(primal, monkeypatch):
     calls, conjugate = [], Decomposition.polish
-    monkeypatch.setattr(Decomposition, "polish", lambda *a: calls.append(a) or conjugate(*a))
+    monkeypatch.setattr(
+        Decomposition, "polish", lambda *a, **k: calls.append(a) or conjugate(*a, **k)
+    )
     monkeypatch.setattr(stages, "_LARGE", 10)
     monkeypatch.setattr(stages, "_SMALL", 0)
     monkeypatch.setattr(stages, "_CHURN", np.inf)

@@ -15,14 +15,20 @@ from svmopt.solvers.run import Run
 from svmopt.solvers.smo.cache import RowCache
 from svmopt.solvers.smo.nystroem import Preconditioner
 
-_ROUNDS, _STEPS = 12, 60  # of fixing multipliers, and of conjugate gradients in each
+_ROUNDS = 12  # of fixing multipliers
+_STEPS, _MOST_STEPS = 13, 60  # for a digit: as many as cost what sweeps do; and where sweeps crawl
 _MOST_FIXED, _MOST_RELEASED = 512, 256  # in one round
 _LOOK = 0.1  # the fall of the gradient in a round, while multipliers come and go
 _PAST = 0.5  # of the target: where a round aims, so that it seldom just misses
 
 
-def conjugate_descent(cache: RowCache, inverse: Preconditioner, target: float, run: Run) -> bool:
-    """Cut the active multipliers' worst violation to `target`; return False if that fails."""
+def conjugate_descent(
+    cache: RowCache, inverse: Preconditioner, target: float, run: Run, *, patient: bool
+) -> bool:
+    """Cut the active multipliers' worst violation to `target`; return False if that fails.
+
+    Unless `patient`, it gives up once it is slower than sweeps would be, as on a narrow kernel.
+    """
     state, active = cache.state, cache.active
     lower, upper = state.lower[active], state.upper[active]
     for _ in range(_ROUNDS):
@@ -36,11 +42,12 @@ def conjugate_descent(cache: RowCache, inverse: Preconditioner, target: float, r
         inverse.restrict(moving)
         gradient = inverse.levelled(state.gradient(active))
         fall = max(_PAST * target / violation.max(), _LOOK if len(drawn) else 0)
-        step = _conjugate_gradients(cache, np.flatnonzero(moving), inverse, gradient, fall, run)
+        steps = math.ceil((_MOST_STEPS if patient else _STEPS) * max(1, -math.log10(fall)))
+        step, is_solved = _conjugate_gradients(cache, moving, inverse, gradient, fall, steps, run)
         end = _within(inverse, moving, beta, step, lower, upper)
         if state.signed.groups:
             end = _rebalanced(state.signed.group[active], beta, end, lower, upper)
-        if not _advance(cache, end, gradient, target):
+        if not _advance(cache, end, gradient, target) or not (is_solved or patient):
             break
     return False
 
@@ -61,16 +68,23 @@ def _advance(cache: RowCache, end: Vector, gradient: Vector, accuracy: float) ->
 
 
 def _conjugate_gradients(
-    cache: RowCache, moving: Index, inverse: Preconditioner, gradient: Vector, fall: float, run: Run
-) -> Vector:
-    """Return a step that cuts the gradient by `fall`, whatever the bounds."""
-    ridge = cache.state.signed.ridge[cache.active]
+    cache: RowCache,
+    moving: Mask,
+    inverse: Preconditioner,
+    gradient: Vector,
+    fall: float,
+    steps: int,
+    run: Run,
+) -> tuple[Vector, bool]:
+    """Return a step that ignores the bounds, and whether it cuts the gradient by `fall`."""
+    ridge, among = cache.state.signed.ridge[cache.active], np.flatnonzero(moving)
     step, left, d = np.zeros(len(gradient)), gradient.copy(), inverse(gradient)
-    size = first = np.sum(left * d)
-    for _ in range(_STEPS):
-        if not size > fall**2 * first or run.expired():
+    size = np.sum(left * d)
+    goal = fall**2 * size
+    for _ in range(steps):
+        if not size > goal or run.expired():
             break
-        Hd = cache.product(moving, d) + ridge * d
+        Hd = cache.product(among, d) + ridge * d
         if not (bend := np.sum(d * Hd)) > 0:
             break
         step += size / bend * d
@@ -78,7 +92,7 @@ def _conjugate_gradients(
         z, last = inverse(left), size
         size = np.sum(left * z)
         d = z + size / last * d
-    return step
+    return step, bool(size <= goal)
 
 
 def _within(

@@ -71,7 +71,7 @@ class Decomposition:
             stuck = not self._descend(cache, target, most)
         return Sweep(stuck, cache.work / -math.log(reduction))
 
-    def polish(self, wanted: float) -> bool:
+    def polish(self, wanted: float, *, patient: bool) -> bool:
         """Do the same by conjugate gradients; return whether they reached their target."""
         violation = self.state.worst_violations()
         if not violation.max() > 0:
@@ -79,7 +79,7 @@ class Decomposition:
         cache, target = self._shrink(violation), max(wanted, _POLISHED) * violation.max()
         self._inverse = self._inverse or Preconditioner(self.state, cache.active)
         with self._on_active_rows(cache, target):
-            return conjugate_descent(cache, self._inverse, target, self.run)
+            return conjugate_descent(cache, self._inverse, target, self.run, patient=patient)
 
     @contextmanager
     def _on_active_rows(self, cache: RowCache, target: float) -> Iterator[None]:

@@ -27,13 +27,14 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         polish(state, run)
         yield
     decomposition, settled, crawls = Decomposition(state, run), False, False
+    polish_pays = True  # on a large free set, for all that is known
     for _ in range(_MOST_STAGES):
         before = state.free
         is_large = len(before) > _LARGE
-        if is_large and (settled or crawls):
-            is_polished = decomposition.polish(wanted())
+        if is_large and (crawls or (settled and polish_pays)):
+            polish_pays = decomposition.polish(wanted(), patient=crawls)
             yield
-            if is_polished:
+            if polish_pays:
                 continue
         most = _TRIAL if is_large else math.inf
         stuck, price = decomposition.sweep(wanted(), settled=settled, most=most)
