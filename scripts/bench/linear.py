@@ -3,12 +3,13 @@
 import importlib.util
 import warnings
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from bench.problems import generated_sparse, libsvm, overlapping
+from bench.problems import generated, generated_sparse, libsvm, overlapping
 from bench.running import Result, Settings, isolated, peak_megabytes, row, speedup, table, timed
 from svmopt import Problem, audit, certify, solve
 
@@ -16,13 +17,14 @@ _SPARSE_GAP = 1e-6
 _TOLS = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6]  # LIBLINEAR's own, which is no gap
 _CHUNK, _CHUNKS, _WORKERS = 100_000, 50, 2
 _WARM_UP = 7000  # rows
+_PEER_ROWS = 100_000  # on a million, LIBLINEAR takes minutes
+_TALL = {"overlapping": overlapping, "flipped labels": generated}
 
 
 def _ours(settings: Settings, X: Any, y: Any, tol: float) -> tuple[Result, Any]:
     result, solution = timed(lambda: solve(Problem(X, y), tol=tol), settings.repeats)
     certificate = certify(solution, tol)
-    steps = len(solution.history) - 1  # the history begins with the start
-    return result._replace(gap=certificate.relative_gap), (certificate, steps)
+    return result._replace(gap=certificate.relative_gap), (certificate, len(solution.history))
 
 
 def _liblinear(settings: Settings, X: Any, y: Any, **options: Any) -> Result:
@@ -32,25 +34,25 @@ def _liblinear(settings: Settings, X: Any, y: Any, **options: Any) -> Result:
     return result._replace(gap=audit(model, X, y).certificates[0].relative_gap)
 
 
-def _tall(settings: Settings, n: int, ours: bool) -> Any:
+def _tall(settings: Settings, name: str, n: int, ours: bool) -> Any:
     solve(Problem(*overlapping(_WARM_UP)))
-    X, y = overlapping(n)
-    before = peak_megabytes()
-    result, (_, steps) = (
-        _ours(settings, X, y, 1e-9) if ours else (_liblinear(settings, X, y), (0, 0))
-    )
-    return result._replace(megabytes=result.megabytes - before), steps
+    X, y = _TALL[name](n)
+    if not ours:
+        return _liblinear(replace(settings, repeats=1), X, y)
+    result, (_, steps) = _ours(settings, X, y, 1e-9)
+    return result, steps
 
 
 def tall(settings: Settings) -> None:
-    """Print the time to a gap of 1e-9, and the memory on top of the data."""
-    table("Dense rows", "rows × 50", "X", "svmopt", "iterations", "LIBLINEAR", "speed-up")
-    settings = replace(settings, time_limit=3 * settings.time_limit)
-    for n in (100_000, 1_000_000):
-        (ours, steps), (peer, _) = (
-            isolated(_tall, settings, n, flag) or (None, None) for flag in (True, False)
-        )
-        row(f"{n:,}", f"{n * 400 / 2**20:.0f} MB", ours, steps, peer, speedup(peer, ours))
+    """Print the time to a gap of 1e-9."""
+    table("Dense rows", "classes", "rows × 50", "svmopt", "samples", "LIBLINEAR", "speed-up")
+    for name, n in product(_TALL, (_PEER_ROWS, 1_000_000)):
+        ours, steps = isolated(_tall, settings, name, n, True) or (None, None)
+        if n > _PEER_ROWS:
+            row(name, f"{n:,}", ours, steps, "–", "–")
+        else:
+            peer = isolated(_tall, settings, name, n, False)
+            row(name, f"{n:,}", ours, steps, peer, speedup(peer, ours))
 
 
 def _sparse_data(settings: Settings, name: str) -> Any:
@@ -116,7 +118,7 @@ def cluster(settings: Settings) -> None:
     if not importlib.util.find_spec("distributed"):
         print("\nDask is not installed, so the cluster is left out.")
         return
-    table("Cluster", "where", "the calling process", "largest worker", "iterations", "objective")
+    table("Cluster", "where", "the calling process", "largest worker", "samples", "objective")
     settings = replace(settings, time_limit=3 * settings.time_limit)
     for name, job in [("one process", _one_process), (f"{_WORKERS} workers", _on_workers)]:
         if found := isolated(job, settings):

@@ -12,6 +12,7 @@ its work can be redone.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
 from svmopt.gram.weighted import weighted_gram
@@ -62,7 +63,8 @@ def _margins(X: Rows, block: Block, z: Vector) -> Vector:
 def _gather(X: Rows, block: Block, frame: Frame, *coefs: Vector) -> Matrix:
     """Return Σ coefᵢ·(φᵢ, group indicator) for each of several coefs."""
     by_row = np.array([np.bincount(block.row, coef, X.shape[0]) for coef in coefs], float)
-    sums = X.T.dot(by_row.T).T  # `@` would hold the interpreter's lock for so small a result
+    # On a dense X, `@` would hold the interpreter's lock for so small a result.
+    sums = by_row @ X if sparse.issparse(X) else np.dot(by_row, X)
     if frame.groups == 1:
         return np.column_stack([sums, by_row.sum(axis=1)])
     by_group = [np.bincount(block.group, coef, 2)[: frame.groups] for coef in coefs]

@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from svmopt.base.arrays import Vector
 from svmopt.checks.feasibility import repair
 from svmopt.checks.witness import refuse_overlap
 from svmopt.gram import LinearGram, centre
@@ -25,8 +26,8 @@ _UNEVEN = 1e8  # times the typical r²: a mean r² that takes half of the digits
 _MOST_SAMPLES = 8  # three or four are usual
 _SAMPLE_ITERATIONS = 80  # a sample that needs more is given up
 _ROUGH = 1e-6  # the greatest error at which a sample's solution is worth drawing another from
-_MOST_MISPLACED = 2  # times a sample's rows: more lie on or near the margin than one can hold
-_CLOSING = 0.5  # of the last round's misplaced rows: more, and the samples are not closing in
+_MOST_MISPLACED = 2.0  # times a sample's rows: more lie on or near the margin than one can hold
+_CLOSING = 0.5  # of the last sample's misplaced rows: more, and the samples are not closing in
 _FEW_MISPLACED = 0.01  # of a sample's rows: so low a count rises and falls by chance
 
 
@@ -64,9 +65,7 @@ def _by_samples(form: Form, run: Run, scales: Scales) -> Answer | None:
         if not found.error <= _ROUGH:
             return None
         residuals = sampler.residuals(found.z)
-        primal = found.w @ found.w / 2 + form.loss.value(-residuals)
-        primal += found.z[len(found.w) :] @ form.delta
-        run.record(primal, primal - abs(primal - found.dual))
+        _record(form, run, found, residuals)
         misplaced = sample.misplaced(form, found.alpha(clean=True), residuals)
         if not misplaced:
             return _best_of(chain([found], path), sample, form, run)
@@ -76,6 +75,13 @@ def _by_samples(form: Form, run: Run, scales: Scales) -> Answer | None:
             most = max(_CLOSING * misplaced, _FEW_MISPLACED * size)
         sample = sampler.near_margin(residuals, found.units[1])
     return None
+
+
+def _record(form: Form, run: Run, found: Candidate, residuals: Vector) -> None:
+    """Record P on all rows, and as its gap the distance from the sample's own optimum."""
+    w, b = np.split(found.z, [len(found.w)])
+    primal = float(w @ w / 2 + form.loss.value(-residuals) + b @ form.delta)
+    run.record(primal, primal - abs(primal - found.dual))
 
 
 def _best_of(path: Iterable[Candidate], sample: Sample, form: Form, run: Run) -> Answer:
