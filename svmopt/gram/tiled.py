@@ -3,6 +3,7 @@
 import functools
 import importlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ from svmopt.gram.formula import (
     steps_of,
 )
 from svmopt.gram.linear import LinearGram
-from svmopt.kernels import LARGEST, Kernel, Polynomial
+from svmopt.kernels import LARGEST, Combination, Kernel, Polynomial
 
 _SPARSE_BELOW = 0.35  # the share of entries that are not 0, under which the sparse loop is faster
 _CANCELS_ABOVE = 100  # the gamma·‖x‖² at which ‖x‖² + ‖z‖² − 2x·z loses two digits
@@ -77,13 +78,15 @@ class TiledGram:
         self.kernel, self.X, (self.n, d) = kernel, X, X.shape
         steps = steps_of(kernel)
         self._unit = unit = _unit([abs(step.gamma) for step in steps if step.gamma], X)
-        self._steps = steps = [step._replace(gamma=step.gamma / unit / unit) for step in steps]
+        if unit != 1:
+            steps = [step._replace(gamma=step.gamma / unit / unit) for step in steps]
+        self._steps, self.valid = steps, is_valid(steps)
         gaussians = [step.gamma for step in steps if step.kind == GAUSSIAN]
         others = sum(step.kind in (AFFINE, SIGMOID) for step in steps)
         self._sharpest, few = max(gaussians, default=0.0), unit * sample(X, present)
         self._centre = np.zeros(d) if others else median(few)  # only distances ignore a shift
         few = shifted(few, self._centre)
-        filled = (few != 0).sum() / few.shape[0]
+        filled = float((few != 0).sum()) / few.shape[0]
         self._dense = bool(filled > _SPARSE_BELOW * d)
         self._points = self._layout(X)
         longest = float(self._points.norms.max())
@@ -107,14 +110,15 @@ class TiledGram:
             rounding=rounding,
         )
         self.work = _FORMULA_WORK * (len(gaussians) + others) + (d if self._dense else filled)
-        if not all(size <= LARGEST for size, _ in self._sizes(longest)):
+        if not all(size <= LARGEST for size, _ in self._sizes(longest, lambda _: 0.0)):
             row = row_number(int(self._points.norms.argmax()))
-            raise InputError(f"{kernel} overflows on row {row}; scale X down")
-        self.valid = is_valid(steps)
-        self.independent = self.valid and is_definite(kernel, not self._points.norms.all())
+            what = "X or the multiples" if isinstance(kernel, Combination) else "X"
+            raise InputError(f"{kernel} overflows on row {row}; scale {what} down")
+        zero_row = others > 0 and not self._points.norms.all()
+        self.independent = self.valid and is_definite(kernel, zero_row)
         with np.errstate(all="ignore"):
             *_, (self.diagonal, error) = results(steps, self._on_diagonal)
-        self.diagonal_error = error + FLUSHED * (len(steps) > 1)
+        self.diagonal_error = error + FLUSHED if len(steps) > 1 else error
 
     def _underflow(self, step: Step) -> float:
         """Return what the step's gamma·x·z can lose to underflow."""
@@ -132,17 +136,12 @@ class TiledGram:
         value, nearest = np.tanh(a), np.fmax(abs(a) - error, 0)  # as in the tiles
         return value, np.fmin(error / (nearest**2 + 1), 2) + TANH_ROUNDING * abs(value)
 
-    def _sizes(self, longest: float, spread: float = 0.0) -> list[Bounded]:
-        """Return each step's greatest magnitude where ‖x‖² ≤ longest, and its error in float32.
-
-        A Gaussian's error grows with its gamma times `spread`, which is a typical ‖x‖².
-        """
+    def _sizes(self, longest: float, gaussian_error: Callable[[float], float]) -> list[Bounded]:
+        """Return each step's greatest magnitude where ‖x‖² ≤ longest, and its error in float32."""
 
         def start(step: Step) -> Bounded:
             if step.kind == GAUSSIAN:
-                far = step.gamma * spread  # differences feel its root, x·z all of it
-                rooted = spread and self._rough_formula.differences
-                return 1.0, SINGLE_EPSILON * (1 + (math.sqrt(far) if rooted else far))
+                return 1.0, gaussian_error(step.gamma)
             size = abs(step.gamma) * longest + abs(step.coef0)
             return size if step.kind == AFFINE else min(size, 1.0), SINGLE_EPSILON * size
 
@@ -153,6 +152,11 @@ class TiledGram:
         if self._dense:
             X = np.ascontiguousarray(dense(X))
             values, columns, starts = X.ravel(), np.empty(0), X.shape[1] * np.arange(len(X) + 1)
+        elif not sparse.issparse(X):  # SciPy's conversion would outlast a small fit
+            X = shifted(X, self._centre)
+            entries = np.flatnonzero(X != 0)
+            values, columns = X.take(entries), entries % X.shape[1]
+            starts = entries.searchsorted(X.shape[1] * np.arange(len(X) + 1))
         else:
             X = shifted(sparse.csr_array(X), self._centre)
             values, columns, starts = np.ascontiguousarray(X.data), X.indices, X.indptr
@@ -161,7 +165,7 @@ class TiledGram:
             columns.astype(np.int32),
             starts.astype(np.intp),
             squared_norms(X),
-            int(np.diff(starts).max()),
+            X.shape[1] if self._dense else int(np.diff(starts).max()),
         )
 
     def levelled(self, rows: Index) -> "TiledGram | None":
@@ -218,8 +222,14 @@ class TiledGram:
     @cached_property
     def roughness(self) -> float:
         """About how wrong a kernel value is in float32; infinite if that cannot hold the data."""
-        norms = self._single.norms
-        sizes = self._sizes(longest := float(norms.max()), float(norms.mean()))
+        norms, differences = self._single.norms, self._rough_formula.differences
+        longest, typical = float(norms.max()), float(norms.sum()) / self.n
+
+        def gaussian_error(gamma: float) -> float:
+            spread = gamma * typical  # differences feel its root, x·z all of it
+            return SINGLE_EPSILON * (1 + (math.sqrt(spread) if differences else spread))
+
+        sizes = self._sizes(longest, gaussian_error)
         gammas = [step.gamma for step in self._steps if step.kind in (GAUSSIAN, AFFINE, SIGMOID)]
         offsets = [1 + abs(step.coef0) for step in self._steps]
         held = (longest, *gammas, *offsets, *(size for size, _ in sizes))
