@@ -88,9 +88,14 @@ def added(a: Any, a_error: Any, b: Any, b_error: Any) -> Bounded:
 
 
 def multiplied(a: Any, a_error: Any, b: Any, b_error: Any) -> Bounded:
-    """Return a·b, and its allowance."""
-    product, a_error, b_error = a * b, a_error + FLUSHED, b_error + FLUSHED
-    return product, a_error * (abs(b) + b_error) + abs(a) * b_error + abs(product) * ROUNDING
+    """Return a·b, and its allowance.
+
+    The last term adds FLUSHED to both allowances. Its 1 keeps it from being a subnormal number,
+    on which some processors take a hundred times as long.
+    """
+    product, a_reach, b_reach = a * b, abs(a) + a_error, abs(b) + b_error
+    error = a_error * b_reach + abs(a) * b_error + abs(product) * ROUNDING
+    return product, error + (a_reach + b_reach + 1.0) * FLUSHED
 
 
 def raised(a: Any, a_error: Any, degree: int) -> Bounded:
