@@ -26,7 +26,6 @@ PARTS = {
         everyday.classes,
         everyday.startup,
         kernel.training,
-        kernel.small,
         kernel.prediction,
         kernel.sweep,
         combinations.kernels,

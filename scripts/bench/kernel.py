@@ -83,15 +83,6 @@ def training(settings: Settings) -> None:
             )
 
 
-def small(settings: Settings) -> None:
-    """Print the fits that cross-validation makes."""
-    table("Small fits", "rows", "svmopt", "scikit-learn", "speed-up")
-    for rows in (500, 1000, 2000):
-        run = isolated(ours, settings, f"generated-{rows}", 1e-9, 25)
-        peer = isolated(theirs, settings, f"generated-{rows}", "scikit-learn", 25)
-        row(rows, run and run[0], peer, speedup(peer, run and run[0]))
-
-
 def large(settings: Settings) -> None:
     """Print time and memory at 200,000 rows."""
     table("Large", "rows", "svmopt")
@@ -110,7 +101,7 @@ def _predictions(settings: Settings, name: str) -> tuple[Result, Result]:
 
 def prediction(settings: Settings) -> None:
     """Print the time to predict every training row."""
-    name = "a9a" if settings.data else "generated"
+    name = "magic04" if settings.data else "generated"
     table("Prediction", "problem", "svmopt", "scikit-learn", "speed-up")
     mine, peer = isolated(_predictions, settings, name) or (None, None)
     row(name, *(run and f"{run.seconds:.3g} s" for run in (mine, peer)), speedup(peer, mine))
