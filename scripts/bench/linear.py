@@ -18,7 +18,7 @@ _TOLS = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6]  # LIBLINEAR's own, whi
 _CHUNK, _CHUNKS, _WORKERS = 100_000, 50, 2
 _WARM_UP = 7000  # rows
 _PEER_ROWS = 100_000  # on a million, LIBLINEAR takes minutes
-_TALL = {"overlapping": overlapping, "flipped labels": generated}
+_TALL: dict[str, Any] = {"overlapping": overlapping, "flipped labels": generated}
 
 
 def _ours(settings: Settings, X: Any, y: Any, tol: float) -> tuple[Result, Any]:

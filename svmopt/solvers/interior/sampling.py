@@ -68,7 +68,7 @@ class Sample(NamedTuple):
         moved[self.kept] = False
         expected = np.where(self.guess[self.kept] > 0, self.form.u, 0)
         stood_for = np.sum((self.weight - 1) * (own != expected))
-        return max(np.count_nonzero(moved & whole.present), float(stood_for))
+        return max(float(np.count_nonzero(moved & whole.present)), float(stood_for))
 
 
 def whole(form: Form, gram: LinearGram) -> Sample:
@@ -95,7 +95,7 @@ class Sampler:
         assert form.gram.linear
         self._form, self._gram, self._p, self._size = form, form.gram.linear, p, size
         self._rng = np.random.default_rng(0)
-        cost = form.u if np.isfinite(form.u).all() else form.present * 1.0
+        cost = form.u if np.isfinite(form.u).all() else form.present.astype(np.float64)
         self._cost = self._by_row(cost).max(axis=0) / cost.max()
 
     def first(self) -> Sample | None:

@@ -112,7 +112,7 @@ def _within(
         values, share, pushes = _walk(
             inverse.columns(watched), beta[watched], end[watched], lower[watched], upper[watched]
         )
-    end = beta + share * step + inverse(np.bincount(watched, pushes, len(beta)))
+    end = beta + share * step + inverse(_placed(pushes, watched, len(beta)))
     end[watched] = values
     return end
 
@@ -132,7 +132,7 @@ def _walk(
     for k in range(_MOST_FIXED):
         bound = end.clip(lower, upper)
         if not len(outside := np.flatnonzero(bound != end)):
-            return end, 1.0, np.bincount(held, end_pushes[:k], n)
+            return end, 1.0, _placed(end_pushes[:k], held, n)
         lengths = (bound - start)[outside] / (end - start)[outside]
         i, t = outside[lengths.argmin()], lengths.min()
         start = (start + t * (end - start)).clip(lower, upper)
@@ -146,7 +146,12 @@ def _walk(
         force = (bound[i] - end[i]) / answer[i]
         end, end_pushes = end + force * answer, end_pushes + force * cause
         end[held] = start[held]
-    return start, share, np.bincount(held, pushes[: len(held)], n)
+    return start, share, _placed(pushes[: len(held)], held, n)
+
+
+def _placed(values: Vector, places: Index, size: int) -> Vector:
+    """Return a vector with the values at their places, and 0 elsewhere."""
+    return np.bincount(places, values, size).astype(np.float64)
 
 
 def _rebalanced(group: Index, beta: Vector, end: Vector, lower: Vector, upper: Vector) -> Vector:
