@@ -128,6 +128,16 @@ def as_problem(problem: Any) -> Problem:
     return problem
 
 
+def new_rows(problem: Problem, X: Any) -> Rows:
+    """Return points to predict for, refusing other columns than the problem's."""
+    rows, d, names = as_rows(X), problem.X.shape[1], problem._columns
+    if rows.shape[1] != d:
+        raise InputError(f"X has {rows.shape[1]} columns, but the problem has {d}")
+    if names is not None and list(getattr(X, "columns", names)) != names:
+        raise InputError(f"X must have the problem's columns, in the same order: {names}")
+    return rows
+
+
 def costs(problem: Problem) -> Vector:
     """Return Cᵢ for each row."""
     weights, C = problem.sample_weight, problem.C

@@ -12,6 +12,7 @@ import numpy as np
 from svmopt.base.arrays import Index, Mask, Vector, read_only
 from svmopt.base.errors import InputError, NotConvergedWarning, NotOptimalError
 from svmopt.base.inputs import as_positive, as_seconds, as_tolerance
+from svmopt.base.notebooks import html_table
 from svmopt.models import Classification, Regression
 from svmopt.problem import Problem, as_cost, as_problem
 from svmopt.solution import Solution, solution_at
@@ -87,6 +88,46 @@ class Path:
         form, point = next(along(self, forms, np.array([C])))
         return solution_at(forms.problem_at(C), form, point, status="converged")
 
+    def error(self, X: Any = None, y: Any = None) -> tuple[Vector, Index]:
+        """Count a classifier's wrong predictions at every C, exactly as `at` would give them.
+
+        Parameters
+        ----------
+        X, y : arrays, optional
+            Rows and their labels, such as held-out ones; by default the training rows of positive
+            weight. For a precomputed kernel, X has a column for each training row.
+
+        Returns
+        -------
+        flips : ndarray
+            The values of C within the range, increasing, at which some row's prediction changes.
+        errors : ndarray of int
+            The number of wrong predictions before the first flip, and after each. So at a C that
+            is no flip it is ``errors[np.searchsorted(flips, C)]``.
+
+        Raises
+        ------
+        InputError
+            For a regression or an empty path, or if X or y does not fit the problem.
+        """
+        from svmopt.solving.parametric.flips import flips_of, judged_rows
+
+        if self.problem.classes is None:
+            raise InputError(
+                "Path.error counts wrong labels, and a regression has none; use path.at(C).predict"
+            )
+        if not self.C:
+            raise InputError(f"the path is empty, as its status is {self.status!r}")
+        rows = judged_rows(self.problem, X, y)
+        flips, errors = flips_of(self, rows._replace(weights=np.sign(rows.weights)))
+        return flips, errors.astype(np.intp)
+
+    def _repr_html_(self) -> str:
+        reach = "from {:g} to {:g}".format(*self.C) if self.C else "none was reached"
+        facts = {"problem": repr(self.problem), "status": self.status, "C": reach}
+        facts["problem"] = facts["problem"].replace(f"C={self.problem.C:g}, ", "", 1)
+        return html_table("Path", [*facts.items(), ("breakpoints", str(len(self.breakpoints)))])
+
     def __repr__(self) -> str:
         reach = ", C from {:g} to {:g}".format(*self.C) if self.C else ""
         return f"Path({self.status}, {len(self.breakpoints)} breakpoints{reach})"
@@ -99,14 +140,69 @@ def along(path: Path, forms: Forms, values: Vector) -> Iterator[tuple[Form, Poin
     for C, k, passed in zip(values, before, np.diff(before, prepend=before[0] - 1), strict=True):
         for _ in range(passed):
             stretch: Any = next(stretches)
-        form, ((share, b, w), following) = forms(C), stretch
-        if path._C[k] < C:
-            low, high = path._C[k : k + 2]
-            parts = np.array([high - C, C - low]) / (high - low)
-            share = _mix(share, following[0], parts * [low, high] / C)  # α = share·u is linear
-            b, w = _mix(b, following[1], parts), w if w is None else _mix(w, following[2], parts)
+        form, (here, following) = forms(C), stretch
+        low = path._C[k]
+        share, b, w = here if low == C else _between(here, following, low, path._C[k + 1], C)
         alpha = share.clip(0, 1) * form.u
-        yield form, Point(alpha, b, w) if (_places(share) == 1).any() else form.completed(alpha, w)
+        yield form, Point(alpha, b, w) if _fixes_b(share) else form.completed(alpha, w)
+
+
+def corners(path: Path, forms: Forms) -> Iterator[tuple[float, Form, Point]]:
+    """Yield values of C in order, with an optimum at each, between which `at` is linear in C.
+
+    Each stretch gives both its ends, so a value repeats, and b may jump there.
+    """
+    if path.C[0] == path.C[1]:
+        yield path.C[0], *next(along(path, forms, path._C[:1]))
+    stops = pairwise(_points(path, forms, 0))
+    for (low, high), (one, other) in zip(pairwise(path._C.tolist()), stops, strict=True):
+        if low == high:
+            continue
+        middle = (one[0] + other[0]) / 2
+        if _fixes_b(middle) or not len(one[1]):
+            for C, (share, b, w) in [(low, one), (high, other)]:
+                yield C, (form := forms(C)), Point(share.clip(0, 1) * form.u, b, w)
+            continue
+        ends = [(forms(C), share, w) for C, (share, _, w) in [(low, one), (high, other)]]
+        for C in [low, *(low + (high - low) * _kinks_of_b(ends, _places(middle) == 2)), high]:
+            form, (share, _, w) = forms(C), _between(one, other, low, high, C)
+            yield C, form, form.completed(share.clip(0, 1) * form.u, w)
+
+
+def _kinks_of_b(ends: list[tuple[Form, Vector, Any]], at_bound: Mask) -> Vector:
+    """Return the shares of a stretch with no free multiplier at which the middle b bends.
+
+    Each row bounds b from one side, by the b that puts it on its margin. That is linear in C.
+    """
+    start, end = (-form.y * form.p - form.scores(share * form.u, w) for form, share, w in ends)
+    form = ends[0][0]
+    below = (form.y > 0) != at_bound
+    sides = [(1, form.present & below), (-1, form.present & ~below)]
+    kinks = [t for sign, i in sides for t in _envelope(sign * start[i], sign * (end - start)[i])]
+    return np.unique(kinks)
+
+
+def _envelope(heights: Vector, slopes: Vector) -> Iterator[float]:
+    """Yield each t between 0 and 1 at which the greatest of heights + t·slopes changes."""
+    top = heights.argmax() if len(heights) else None
+    while top is not None and len(steeper := np.flatnonzero(slopes > slopes[top])):
+        crossings = (heights[top] - heights[steeper]) / (slopes[steeper] - slopes[top])
+        if (t := crossings.min()) >= 1:
+            return
+        top = steeper[crossings.argmin()]
+        yield max(t, 0.0)
+
+
+def _between(one: Any, other: Any, low: float, high: float, C: float) -> tuple[Vector, Vector, Any]:
+    """Interpolate the shares, b and w of two stops. It is α = share·u that is linear."""
+    (share, b, w), parts = one, np.array([high - C, C - low]) / (high - low)
+    share = _mix(share, other[0], parts * [low, high] / C)
+    return share, _mix(b, other[1], parts), w if w is None else _mix(w, other[2], parts)
+
+
+def _fixes_b(share: Vector) -> bool:
+    """Say whether some multiplier is free, so that its row is on the margin."""
+    return bool((_places(share) == 1).any())
 
 
 def _points(path: Path, forms: Forms, first: int) -> Iterator[tuple[Vector, Vector, Any]]:
@@ -137,7 +233,9 @@ class _Record:
     def add(self, knot: Knot) -> None:
         share, last = knot.share, self._share
         if self.C and self.C[-1] * (1 + _ROUNDED) < knot.C:
-            places = np.maximum(_places((share + last) / 2), self._twins)
+            places = _places((share + last) / 2)
+            is_used = places.reshape(self._twins.shape).any(axis=0)
+            places = np.maximum(places, (self._twins & is_used).ravel())
             if self._places is not None and (places != self._places).any():
                 self.breakpoints.append(self.C[-1])
             self._places = places
@@ -152,10 +250,10 @@ class _Record:
 def _twins(form: Form) -> Mask:
     """Say which multipliers share their margin with one of the other sign, as when ε = 0.
 
-    A row stays on that margin while its α passes through 0.
+    The result has a column for each row. Its α may pass through 0 without a bend.
     """
     y, kinks = (x.reshape(-1, form.gram.n) for x in (form.y, form.y * form.p))
-    return ((y[:, None] != y) & (kinks[:, None] == kinks)).any(axis=0).ravel()
+    return ((y[:, None] != y) & (kinks[:, None] == kinks)).any(axis=0)
 
 
 def _mix(one: Vector, other: Vector, parts: Vector) -> Vector:
