@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from svmopt.solving.parametric.path import Path, solve_path
     from svmopt.solving.pipeline import formulate, solve
 
+__version__ = "0.3.0"
 __all__ = [
     "RBF",
     "Audit",

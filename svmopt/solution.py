@@ -9,14 +9,24 @@ from numpy.typing import NDArray
 
 from svmopt.base.arrays import Index, Rows, Vector, decided, lower_median, read_only
 from svmopt.base.errors import InputError
-from svmopt.base.inputs import as_rows, as_vector
+from svmopt.base.inputs import as_vector
 from svmopt.base.lazy import cached_property
+from svmopt.base.notebooks import html_table
 from svmopt.gram.monomials import monomial_count
 from svmopt.models.model import Data, Numbers
-from svmopt.problem import Problem, as_problem, data_of, is_expandable, is_linear, is_variant
+from svmopt.problem import (
+    Problem,
+    as_problem,
+    data_of,
+    is_expandable,
+    is_linear,
+    is_variant,
+    new_rows,
+)
 from svmopt.standard.form import Form, Point
 
 _NEGLIGIBLE = 1e-3  # a multiplier above this share of the largest never stands for 0
+_LISTED = 8  # entries of an array that a notebook shows
 
 
 class Step(NamedTuple):
@@ -35,8 +45,10 @@ class Solution:
     ----------
     problem : Problem
         The problem that the numbers are meant to solve.
-    alpha : array of shape (n,)
+    alpha : array of shape (n,), optional
         One multiplier per row, as its model defines it. A classifier's is not multiplied by y.
+        With a linear `w` it may be left out: svmopt then solves the problem to a gap of 1e-9, and
+        takes its own, by which `certify` bounds the optimum from below.
         A `Variant`'s has a sign, with w = Σ αᵢφᵢ over the rows of X and then of any argument in
         its space, and has a column for each of w's.
     b : float, optional
@@ -102,10 +114,16 @@ class Solution:
             raise InputError(
                 "values belongs to a Variant; give this model's numbers by their names"
             )
-        if alpha is None:
-            raise InputError("a solution needs alpha, with a multiplier for each row")
+        if alpha is None and w is None:
+            raise InputError(
+                "a solution needs alpha, with a multiplier for each row, or a linear w"
+            )
+        if alpha is None and not is_linear(problem):
+            raise InputError('"w" and "b" alone describe a linear model; a kernel needs "alpha"')
         (n, d), model = problem.X.shape, problem.model
-        given: dict[str, Any] = {"alpha": as_vector("alpha", alpha, n), "w": None}
+        given: dict[str, Any] = {"alpha": None, "w": None}
+        if alpha is not None:
+            given["alpha"] = as_vector("alpha", alpha, n)
         if w is not None:
             if is_expandable(problem):
                 d = monomial_count(problem.kernel, d)  # type: ignore[arg-type]
@@ -119,6 +137,10 @@ class Solution:
         for name in ("epsilon", "radius", *["b"] * (model._finds == "radius")):
             if given[name] is not None and given[name] < 0:
                 raise InputError(f"{name} must not be negative, not {given[name]:g}")
+        if alpha is None:
+            from svmopt.solving.supplied import own_multipliers
+
+            given["alpha"], _ = own_multipliers(problem)
         data = _data(problem, w)
         form = model._form(data)
         best = model._numbers(form, data, model._point(form, data, Numbers(**given)))
@@ -183,11 +205,7 @@ class Solution:
             Positive on the side of the greater label, or of the inliers. A variant's has a column
             for each of w or b.
         """
-        rows, d, names = as_rows(X), self.problem.X.shape[1], self.problem._columns
-        if rows.shape[1] != d:
-            raise InputError(f"X has {rows.shape[1]} columns, but the problem has {d}")
-        if names is not None and list(getattr(X, "columns", names)) != names:
-            raise InputError(f"X must have the problem's columns, in the same order: {names}")
+        rows = new_rows(self.problem, X)
         with np.errstate(all="ignore"):
             return decided(self._decide(rows))
 
@@ -220,6 +238,19 @@ class Solution:
         numbers = ", ".join(f"{name}={getattr(self, name):.9g}" for name in names)
         route = f", by {' → '.join(self.route)}" * bool(self.route)
         return f"Solution({self.status}, {len(self.support)} support vectors, {numbers}{route})"
+
+    def _repr_html_(self) -> str:
+        facts = {"problem": repr(self.problem), "status": self.status}
+        if self.route:
+            facts["solved by"] = " → ".join(self.route)
+        facts["objective"] = f"{self.objective:.9g}"
+        if self.alpha is not None:
+            facts["support vectors"] = f"{len(self.support)} of {self.problem.X.shape[0]} rows"
+        for name in ("w", "b", "rho", "epsilon", "radius"):
+            if (value := getattr(self, name)) is not None:
+                first = [f"{x:.6g}" for x in np.ravel(value)[:_LISTED]]
+                facts[name] = ", ".join(first + ["…"] * (np.size(value) > _LISTED))
+        return html_table("Solution", facts.items(), ["certify(solution) says if it is optimal."])
 
 
 def _keep(solution: Solution, problem: Problem, numbers: Numbers) -> None:

@@ -7,8 +7,9 @@ import pytest
 
 from svmopt import InputError, Linear, NotSeparableError, Problem, Solution, solve
 from svmopt.models import Variant
-from svmopt.testing import check_solver
+from svmopt.testing import SolverReport, check_solver
 from svmopt.testing.cases import CASES, case_problem
+from svmopt.testing.solver import Outcome
 from tests.variants.listed import soft_margin
 
 
@@ -98,3 +99,13 @@ def test_rounding_excuses_the_optimum():
 
 def test_an_intercept_that_goes_unchecked_is_reported():
     assert "none was given" in str(check_solver(lambda _: {"w": [4 / 7, 2 / 7]}, cases="base"))
+
+
+@pytest.mark.parametrize("wrong", [1, 7, 15])
+def test_the_repr_names_the_failing_cases_within_what_pytest_shows(wrong):
+    outcomes = {x: Outcome(k >= wrong, "solved", "gap 1e-02") for k, x in enumerate(CASES)}
+    shown = repr(SolverReport(outcomes))
+    assert len(shown) <= 240
+    named = list(CASES)[wrong:] if "all but" in shown else list(CASES)[:wrong]
+    assert all(name in shown for name in named)
+    assert shown.startswith(f"{wrong} of 16 cases are WRONG")

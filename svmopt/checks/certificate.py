@@ -2,11 +2,13 @@
 
 import textwrap
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from svmopt.base.arrays import Index
 from svmopt.base.errors import NotOptimalError
+from svmopt.base.notebooks import html_table
 from svmopt.checks.duality import relative_gap
 from svmopt.checks.failures import Failure
 from svmopt.checks.kkt import KKT, residuals
@@ -37,6 +39,9 @@ class Certificate:
     assumption : str or None
         For a CVXPY program, what the bounds rest on: whether they are for the data as given or for
         data within rounding, and that CVXPY's reduction is trusted.
+    classes : tuple
+        From an estimator with more than two classes, the labels that this problem is about: a
+        pair, one that stands against the rest, or all of them. Otherwise empty.
     """
 
     primal: float
@@ -50,6 +55,7 @@ class Certificate:
     _relative_gap: float | None = None
     assumption: str | None = None
     _grade: str = ""  # for a program, which data the verdict is about
+    classes: tuple[Any, ...] = ()
 
     @property
     def gap(self) -> float:
@@ -83,21 +89,39 @@ class Certificate:
         return self.ok
 
     def __repr__(self) -> str:
-        facts = {
-            "optimum": "between {:.12g} and {:.12g}".format(*sorted([self.dual, self.primal])),
-            "relative gap": f"{self.relative_gap:.1e}",
-        }
+        lines = [self._title(), *(f"  - {why}" for why in self.failures)]
+        for name, fact in self._facts().items():
+            lines.append(f"  {name:<20}" + f"\n{'':22}".join(textwrap.wrap(fact, _WIDTH)))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        failures = [("fails", why) for why in self.failures]
+        return html_table(self._title(), [*failures, *self._facts().items()])
+
+    def _title(self) -> str:
+        verdict = "Certified optimal" if self.ok else "NOT certified"
+        return f"{verdict} at tolerance {self.tol:g} {self._grade if self.ok else ''}".strip()
+
+    def _facts(self) -> dict[str, str]:
+        facts = {"problem": problem_named(self.classes)} if self.classes else {}
+        facts["optimum"] = "between {:.12g} and {:.12g}".format(*sorted([self.dual, self.primal]))
+        facts["relative gap"] = f"{self.relative_gap:.1e}"
         facts |= {name.replace("_", " "): f"{x:.1e}" for name, x in residuals(self.kkt).items()}
         if self.b_interval is not None:
             facts["best b for this w"] = "{:.9g} to {:.9g}".format(*self.b_interval)
         if self.w_error is not None:
             facts["error in w"] = f"at most {self.w_error:.1e}"
         if self.assumption:
-            facts["assuming that"] = f"\n{'':22}".join(textwrap.wrap(self.assumption, _WIDTH))
-        verdict = "Certified optimal" if self.ok else "NOT certified"
-        title = f"{verdict} at tolerance {self.tol:g} {self._grade if self.ok else ''}".strip()
-        lines = [title, *(f"  - {why}" for why in self.failures)]
-        return "\n".join(lines + [f"  {name:<20}{fact}" for name, fact in facts.items()])
+            facts["assuming that"] = self.assumption
+        return facts
+
+
+def problem_named(classes: tuple[Any, ...]) -> str:
+    """Return what to call the problem of these classes."""
+    first, *others = map(repr, classes)
+    if len(others) > 1:
+        return f"the classes {', '.join([first, *others])}"
+    return f"class {first} against {others[0] if others else 'the rest'}"
 
 
 def cause(certificate: Certificate, condition: str) -> Failure | None:

@@ -48,6 +48,7 @@ _SENTENCES = {
 MAX_TESTED_ROWS = 10_000  # the test of a kernel factors its whole matrix: 800 MB and a few seconds
 _RIDGE = 2  # times the least eigenvalue, so that it is still enough when rounded to one digit
 _EXPLAINED = 3  # rows
+_MINOR = 1e-6  # of the worst row's term: a row with less is off by rounding alone
 _ALL_DIGITS = 17  # tell any two floats apart
 
 
@@ -84,12 +85,18 @@ def kkt_sentence(
 
 
 def _details(failure: Failure, form: Form, alpha: Vector, margins: Vector) -> Iterator[str]:
-    for i in failure.rows[:_EXPLAINED]:
+    rows = failure.rows[:_EXPLAINED]
+    if failure.condition == "complementarity":
+        terms = form.loss.complementarity(alpha.clip(0, form.u), margins, 1.0)
+        rows = tuple(i for i in rows if not terms[i] < _MINOR * terms[rows[0]])
+    for i in rows:
         row, a, z = f"row {row_number(form.row[i])}", alpha[i], -form.p[i] - margins[i]
         off, bound = f"{form.unit * abs(z):.3g}", f"C = {form.u[i]:.6g}"
         if failure.condition == "primal_feasibility":
             assert not isinstance(form.loss, SoftMargin)
             yield f"{row} is {off} {form.loss.violated}"
+        elif failure.condition == "complementarity" and not 0 <= a <= form.u[i]:
+            continue  # it was measured at the nearer bound, and dual feasibility names this α
         elif failure.condition == "complementarity" and z < 0:
             yield f"{row} is {off} beyond the margin, yet α = {a:.6g} is not 0"
         elif failure.condition == "complementarity" and z < form.ridge[i] * form.u[i]:

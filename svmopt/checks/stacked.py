@@ -2,6 +2,8 @@
 
 A matrix has a line for each problem, and a vector an entry for each. Every function here is its
 namesake in the checker of one problem, for hinges and a kernel; the tests hold the two equal.
+
+A test holds this equal to the single checker, bit for bit, so an allowance must change in both.
 """
 
 from typing import NamedTuple

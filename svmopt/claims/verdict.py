@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svmopt.base.arrays import Matrix, Vector
+from svmopt.base.notebooks import html_table
 
 _MOST_SHOWN = 200  # entries of an array that are printed
 
@@ -30,8 +31,11 @@ class Counterexample:
     values: Mapping[str, Any]
 
     def __repr__(self) -> str:
+        return "\n".join(f"  {name} = {fact}" for name, fact in self._facts())
+
+    def _facts(self) -> list[tuple[str, str]]:
         facts = {"X": self.X, "y": self.y, "C": self.C, **self.values}
-        return "\n".join(f"  {name} = {_shown(x)}" for name, x in facts.items() if x is not None)
+        return [(name, _shown(x)) for name, x in facts.items() if x is not None]
 
 
 def _shown(value: Any) -> str:
@@ -94,3 +98,12 @@ class Verdict:
         rest = f"; {self.inconclusive} more were inconclusive ({self._doubt})"
         found = f"no counterexample in {self.tried - self.inconclusive} {self._kind}"
         return f"Passed: {found}{rest * bool(self.inconclusive)}.{self._note}"
+
+    def _repr_html_(self) -> str:
+        if self.counterexample is not None:
+            return html_table("Refuted by this counterexample", self.counterexample._facts())
+        counts = [
+            (f"{self._kind} tried", str(self.tried)),
+            ("inconclusive", str(self.inconclusive)),
+        ]
+        return html_table(repr(self), counts)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmopt.base.errors import InputError, NotOptimalError, row_number
+from svmopt.base.notebooks import html_table
 from svmopt.io.files import replacing
 from svmopt.proofs import verifier
 
@@ -108,6 +109,13 @@ class Proof:
             scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
+        title, facts, notes = self._statement()
+        return "\n".join([title, *(f"  {name:<16} {fact}" for name, fact in facts), *notes])
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._statement())
+
+    def _statement(self) -> "_Statement":
         if self._content["format"] != 1:
             return _program_statement(self)
         facts = {"problem": _described(self._content["problem"])}
@@ -133,19 +141,24 @@ class Proof:
             facts["undecided"] = _rows(self.undecided) or "none"
             facts["other rows"] = "have α = 0 at every optimum"
         rows = "are the data file's line numbers" if row_number(0) else "count from 0"
-        return _table(
+        return _stated(
             title, [*facts.items()], f"This is about the float64 numbers given; rows {rows}."
         )
 
 
-def _table(title: str, facts: list[tuple[str, str]], *notes: str) -> str:
-    lines = [title, *(f"  {name:<16} {fact}" for name, fact in facts)]
-    if any("…" in line or "≈" in line for line in lines):
-        lines.append("The saved proof holds in full what is shortened here by ≈ or ….")
-    return "\n".join([*lines, *notes])
+class _Statement(NamedTuple):
+    title: str
+    facts: list[tuple[str, str]]
+    notes: list[str]
 
 
-def _program_statement(proof: Proof) -> str:
+def _stated(title: str, facts: list[tuple[str, str]], *notes: str) -> _Statement:
+    if any("…" in name + fact or "≈" in fact for name, fact in facts):
+        notes = ("The saved proof holds in full what is shortened here by ≈ or ….", *notes)
+    return _Statement(title, facts, list(notes))
+
+
+def _program_statement(proof: Proof) -> _Statement:
     problem, notes = proof._content["problem"], []
     goal = "minimum" if problem["sign"] > 0 else "maximum"
     facts = [
@@ -171,7 +184,7 @@ def _program_statement(proof: Proof) -> str:
         notes.insert(0, "The values are of a feasible point.")
     facts += [(name, _entries(value)) for name, value in (proof.values or {}).items()]
     facts = [(_printable(name), _printable(fact)) for name, fact in facts]
-    return _table(title, facts, *notes, "This is about the reduced program's float64 numbers.")
+    return _stated(title, facts, *notes, "This is about the reduced program's float64 numbers.")
 
 
 def _witness(proof: Proof) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 
 from svmopt.base.errors import InputError, NotConvexError, NotSeparableError
 from svmopt.base.inputs import as_positive, as_tolerance, refuse_program
+from svmopt.base.notebooks import html_table
 from svmopt.certifying import certify
 from svmopt.checks.certificate import cause, shortfall
 from svmopt.problem import Problem, is_variant
@@ -20,6 +21,7 @@ from svmopt.testing.cases import CASES, case_problem
 Fit = Callable[[Problem], Solution | Mapping[str, Any]]
 Cases = Callable[[Problem], bool] | Iterable[str] | None
 _EXCUSED = 0.1  # of what an answer falls short by: the least part that rounding must account for
+_UNCUT = 240  # characters of a repr that pytest shows for `assert report.ok, report`
 
 
 class Outcome(NamedTuple):
@@ -33,7 +35,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class SolverReport:
-    """How a solver did on the hard cases. It prints as a table.
+    """How a solver did on the hard cases. It prints as a table; its repr names those that fail.
 
     Attributes
     ----------
@@ -52,6 +54,24 @@ class SolverReport:
         return self.ok
 
     def __repr__(self) -> str:
+        wrong = {name: each.verified for name, each in self.outcomes.items() if not each.ok}
+        if not wrong:
+            return self._summary()
+        opening = f"{len(wrong)} of {len(self.outcomes)} cases are WRONG: "
+        right = [name for name in self.outcomes if name not in wrong]
+        for names in ([f"{name} ({found})" for name, found in wrong.items()], wrong):
+            if len(line := opening + ", ".join(names)) <= _UNCUT:
+                return line
+        return opening + (f"all but {', '.join(right)}" if right else "print the report to see why")
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, "right" if ok else "WRONG", claimed, verified, "" if ok else why)
+            for name, (ok, claimed, verified, why) in self.outcomes.items()
+        ]
+        return html_table(self._summary(), rows, header=("case", "", "claimed", "verified", "why"))
+
+    def __str__(self) -> str:
         lines = [f"{'case':26}{'':7}{'claimed':18}verified"]
         for name, (ok, claimed, verified, why) in self.outcomes.items():
             lines.append(f"{name:26}{'right' if ok else 'WRONG':7}{claimed:17} {verified}")
@@ -60,10 +80,13 @@ class SolverReport:
                 for text in (why, f"The case: {CASES[name]['why']}")
                 if text and not ok
             ]
+        return "\n".join([*lines, self._summary()])
+
+    def _summary(self) -> str:
         right = sum(outcome.ok for outcome in self.outcomes.values())
         left_out = len(CASES) - len(self.outcomes)
         rest = f"; {left_out} more were not selected" if left_out else ""
-        return "\n".join([*lines, f"{right} of {len(self.outcomes)} cases are right{rest}."])
+        return f"{right} of {len(self.outcomes)} cases are right{rest}."
 
 
 def check_solver(
