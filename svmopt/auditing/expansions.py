@@ -10,7 +10,7 @@ from svmopt.auditing.report import Audit
 from svmopt.base.arrays import Index, Mask, Matrix, Rows, Vector
 from svmopt.base.errors import InputError, among, row_number
 from svmopt.certifying import certify
-from svmopt.checks.certificate import renumbered
+from svmopt.checks.certificate import problem_named, renumbered
 from svmopt.gram import subset
 from svmopt.kernels import Kernel
 from svmopt.models import MODELS
@@ -63,7 +63,7 @@ def audit_expansion(model: Expansion, data: Training, tol: float) -> Audit:
         with among(rows):
             certificate = certify(_pair(model, data, k, (i, j), rows, codes[rows] == i), tol)
         certificates.append(renumbered(certificate, rows))
-        names.append(f"class {model.classes[i]!r} against {model.classes[j]!r}")
+        names.append(problem_named((model.classes[i], model.classes[j])))
     return Audit(certificates, names)
 
 

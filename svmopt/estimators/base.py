@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,11 +86,30 @@ class CertifiedEstimator(BaseEstimator):
         if self._digest() == self._vouched:
             return certificates
         why = f"{self._coefficients} or intercept_ was changed after the fit; audit the model"
-        return [void(certificate.tol, why) for certificate in certificates]
+        return [replace(void(each.tol, why), classes=each.classes) for each in certificates]
 
     @certificates_.setter
     def certificates_(self, certificates: list[Certificate]) -> None:
         self.__dict__["certificates_"], self._vouched = certificates, self._digest()
+
+    def to_sklearn(self) -> Any:
+        """Return scikit-learn's estimator of the same name, fitted, with the same predictions.
+
+        Exporters such as skl2onnx take it. It has no certificates and no `predict_proba`.
+
+        Returns
+        -------
+        estimator
+
+        Raises
+        ------
+        InputError
+            If rounding would make scikit-learn's sum over support vectors another function.
+        """
+        from svmopt.estimators.exporting import as_scikit_learn
+
+        check_is_fitted(self)
+        return as_scikit_learn(self)
 
     def _forget_fit(self) -> None:
         """Begin a fit. If it fails, it leaves no half of an older model."""

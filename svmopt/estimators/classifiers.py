@@ -20,7 +20,7 @@ from svmopt.base.errors import InputError, NotSeparableError, among
 from svmopt.base.inputs import choice
 from svmopt.base.lazy import Memo
 from svmopt.base.threads import side_by_side
-from svmopt.checks.certificate import cause, renumbered
+from svmopt.checks.certificate import cause, problem_named, renumbered
 from svmopt.checks.judge import failed
 from svmopt.estimators.arguments import class_labels, keep_arguments
 from svmopt.estimators.base import KernelEstimator
@@ -57,6 +57,8 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
                 certificate = each_pair.certificates.whole[k]
                 warnings.warn(complaint(name, certificate, len(uncertified)), stacklevel=2)
                 break
+        if len(self.classes_) > 2:
+            pairs.certificates.labels = tuple(self.classes_.tolist())
         self._certificates, self._vouched = pairs.certificates, self._digest()
         return self
 
@@ -114,7 +116,7 @@ class _OneAgainstOne(ClassifierMixin, KernelEstimator):
             pairs.give_up()
 
     def _name(self, pair: tuple[int, int]) -> str:
-        return "class {!r} against {!r}".format(*self.classes_[list(pair)].tolist())
+        return problem_named(tuple(self.classes_[list(pair)].tolist()))
 
     def _fit_pair(self, X: Rows, codes: Index, weights: Vector, pair: tuple[int, int]) -> Fit:
         rows = np.flatnonzero((codes == pair[0]) | (codes == pair[1]))

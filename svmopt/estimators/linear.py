@@ -1,5 +1,6 @@
 """Linear models: either loss, an optional intercept, and for classes the L1 penalty."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -120,7 +121,11 @@ class LinearSVC(ClassifierMixin, _Linear):
             y, weighted = against_the_rest(codes, weights, factors, k)
             if jointly:
                 return fit_problem(self, of_two_classes(X, y, weighted, self.C, model.intercept))
-            return self._fit(X, y, weighted, model)
+            fit = self._fit(X, y, weighted, model)
+            if len(classes) == 1:
+                return fit
+            own = tuple(self.classes_[[k]].tolist())
+            return fit._replace(certificate=replace(fit.certificate, classes=own))
 
         fits = each(fit_class, classes, None if is_dask(X) else self.n_jobs)
         self.coef_ = np.array([fit.w for fit in fits])
@@ -138,7 +143,7 @@ class LinearSVC(ClassifierMixin, _Linear):
         if certificate.ok and joint.centre.any():  # b was rounded after it had been certified
             certificate = joint.certify(coef, b, certificate.tol)
         self.coef_, self.intercept_, self.n_iter_ = coef, b, stages_of(solution)
-        self.certificates_ = [certificate]
+        self.certificates_ = [replace(certificate, classes=tuple(self.classes_.tolist()))]
         warn_of([certificate], ["the fit"], stacklevel=4)
         return self
 

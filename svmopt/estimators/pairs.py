@@ -1,9 +1,11 @@
 """The fits of all pairs of classes, of which the small ones are solved at once."""
 
 import functools
+import itertools
 import math
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,8 @@ def all_pairs(classes: int) -> tuple[Index, ...]:
 class Certificates:
     """A certificate for each pair. One from a stack is a line of numbers until asked for."""
 
+    labels: tuple[Any, ...] = ()  # of the classes, if there are more than two
+
     def __init__(self, count: int, tol: float) -> None:
         self.lines, self.tol, self.whole = np.zeros(count, LINE), tol, dict[int, Certificate]()
 
@@ -51,10 +55,14 @@ class Certificates:
     def listed(self) -> list[Certificate]:
         """Return them all."""
         whole = self.whole
-        return [
+        found = [
             whole[k] if k in whole else certificate_of(x, self.tol)
             for k, x in enumerate(self.lines)
         ]
+        if not self.labels:
+            return found
+        pairs = itertools.combinations(self.labels, 2)
+        return [replace(x, classes=pair) for x, pair in zip(found, pairs, strict=True)]
 
 
 class Pairs:
