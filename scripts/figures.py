@@ -36,6 +36,7 @@ SIX = [[-1, -2], [-2, -1], [-3, -2], [1, 3], [2, 1], [3, 2]], [-1, -1, -1, 1, 1,
 TIGHT = make_blobs(60, centers=2, random_state=0, cluster_std=0.4)
 WIDE = make_blobs(60, centers=2, random_state=0, cluster_std=0.9)
 CIRCLES = make_circles(100, factor=0.1, noise=0.1, random_state=2019)
+MOONS = make_moons(200, noise=0.2, random_state=0)
 # Two separating lines x₂ = slope·x₁ + height, each with its label and style.
 LINES = [(1, 0.8, "$x_2 = x_1 + 0.8$", GREEN, "-"), (-0.3, 3, "$x_2 = -0.3x_1 + 3$", PURPLE, "-.")]
 
@@ -211,7 +212,7 @@ def convergence(ax: Any) -> Numbers:
 
 
 def smo_step(ax: Any) -> Numbers:
-    """SMO at x = 0−, 1+, 3+, C = 3, from α = (2, 1, 1)."""
+    """One step of SMO from α = (2, 1, 1), for x = 0, 1, 3 with y = −1, 1, 1 and C = 3."""
     x, y, alpha, move = np.array([[0, 1, 3], [-1, 1, 1], [2, 1, 1], [0, 1, -1]], float)
     t = (alpha * y) @ x * (x[2] - x[1]) / (x[1] - x[2]) ** 2
     unclipped, clipped = alpha + t * move, alpha + min(t, alpha[2]) * move
@@ -219,9 +220,11 @@ def smo_step(ax: Any) -> Numbers:
     a2, a3 = np.meshgrid(np.linspace(-0.7, 3.8, 200), np.linspace(-1.6, 3.4, 200))
     dual = alpha[0] + a2 + a3 - (a2 * x[1] + a3 * x[2]) ** 2 / 2
     levels = ax.contour(
-        a2, a3, dual, [-40, -20, -4, 2, 4], colors="0.6", linewidths=0.6, linestyles="-"
+        a2, a3, dual, [-40, -20, -4, 2], colors="0.6", linewidths=0.6, linestyles="-"
     )
-    ax.clabel(levels, fmt="D = %g", fontsize=7, colors="0.3")
+    names = {level: f"D = {level:g}".replace("-", "−") for level in levels.levels}
+    places = [(2.2, 2.5), (1.6, 1.85), (2.1, 0.65), (1.2, -0.9)]
+    ax.clabel(levels, fmt=names, manual=places, fontsize=7, colors="0.3")
     ax.fill([0, 3, 3, 0], [0, 0, 3, 3], fc=(SKY, 0.25), ec=BLUE, label="0 ≤ α ≤ C")
     ax.axline(alpha[1:], slope=-1, color="black", lw=1, label=r"$\Sigma\,\alpha_i y_i = 0$")
     for point, marker, color, label in [
@@ -230,13 +233,13 @@ def smo_step(ax: Any) -> Numbers:
         (clipped, "D", GREEN, "clipped to the box"),
     ]:
         ax.scatter(*point[1:], marker=marker, s=35, color=color, label=label, zorder=3)
-    ax.set(xlabel=r"$\alpha_2$", ylabel=r"$\alpha_3$")
+    ax.set(xlabel=r"$\alpha_2$", ylabel=r"$\alpha_3$", xlim=(-0.7, 3.8), ylim=(-1.6, 3.4))
     finish(ax, True, np.array([alpha[1:]]))
     return {"unclipped": unclipped, "clipped": clipped}
 
 
 def accuracy_over_C(ax: Any) -> Numbers:
-    """Each method's accuracy; 0 is drawn at 1e-17."""
+    """Each method's accuracy on the wide blobs; 0 is drawn at 1e-17."""
     costs, worst = np.logspace(-3, 6, 10), 0.0
     styles = {"soft-primal": (BLUE, "o"), "dual": (ORANGE, "^"), "smo": (GREEN, "s")}
     for method, (color, marker) in styles.items():
@@ -300,28 +303,48 @@ def tube(ax: Any) -> Numbers:
     return numbers
 
 
-def followed(ax: Any, show: str, gamma: float = 1, **options: Any) -> Numbers:
-    """Follow the path on the wide blobs, and draw it."""
-    path = solve_path(Problem(*WIDE, kernel=RBF(gamma)), (0.01, 1000))
-    assert path.status == "converged"
-    plot.path(path, ax, show=show, **options)
-    return {}
-
-
 def path_multipliers(ax: Any) -> Numbers:
-    """Every multiplier at every C."""
-    return followed(ax, "multipliers", 0.1)
+    """Each of 200 multipliers at every C, on two moons."""
+    plot.path(solve_path(Problem(*MOONS, kernel=RBF(1)), (0.01, 100)), ax)
+    return {}
 
 
 def path_objective(ax: Any) -> Numbers:
     """The optimal value at every C."""
-    return followed(ax, "objective", legend=False)
+    path = solve_path(Problem(*WIDE, kernel=RBF(1)), (0.01, 1000))
+    plot.path(path, ax, show="objective", legend=False)
+    return {}
 
 
 def path_error(ax: Any) -> Numbers:
-    """The training error for two Gaussian kernels."""
-    followed(ax, "error", 1, label="γ = 1")
-    return followed(ax, "error", 0.1, label="γ = 0.1")
+    """The exact error at every C, on the moons and on 1,000 held-out rows."""
+    path = solve_path(Problem(*MOONS, kernel=RBF(4)), (0.01, 1000))
+    X, y = make_moons(1000, noise=0.2, random_state=1)
+    plot.path(path, ax, show="error")
+    plot.path(path, ax, show="error", X=X, y=y)
+    return {}
+
+
+def quantiles(ax: Any) -> Numbers:
+    """Three quantiles of one sample."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 6, (150, 1))
+    targets = np.sin(x[:, 0]) + (0.1 + 0.1 * x[:, 0]) * rng.normal(size=len(x))
+    plot.points(Problem(x, targets, model=Regression()), ax)
+    for tau in (0.9, 0.5, 0.1):
+        model = Regression(loss=lambda e, tau=tau: cp.maximum(tau * e, (tau - 1) * e))
+        solution, _ = optimum((x, targets), C=10, kernel=RBF(0.2), model=model)
+        plot.tube(solution, ax, label=rf"$\tau = {tau}$", markers=False, mathtext=True)
+    return {}
+
+
+def two_kernels(ax: Any) -> Numbers:
+    """Two Gaussian kernels on one Axes."""
+    plot.points(Problem(*MOONS), ax)
+    for gamma, color in [(0.3, "black"), (5, RED)]:
+        solution, _ = optimum(MOONS, C=10, kernel=RBF(gamma))
+        plot.boundary(solution, ax, label=f"γ = {gamma}", color=color, markers=False)
+    return {}
 
 
 def gap(ax: Any) -> Numbers:
@@ -347,7 +370,7 @@ def huberised(ax: Any) -> Numbers:
         return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * loss))
 
     search = GridSearchCV(VariantClassifier(primal), {"C": [1, 10], "M": [0.1, 0.5]})
-    best = search.fit(*make_moons(200, noise=0.2, random_state=0)).best_estimator_
+    best = search.fit(*MOONS).best_estimator_
     best.certificates_[0].require()
     plot.boundary(best, ax)
     return {}
@@ -358,21 +381,27 @@ FIGURES: list[Callable[[Any], Numbers]] = [
     soft_margin, softer_margin, circles_linear, circles_lifted, circles_gaussian, many_lines,
     margin_scaling, slack, losses, convergence, smo_step, accuracy_over_C, crossing_hulls,
     three_classes, one_class, sphere, tube, path_multipliers, path_objective, path_error, gap, kkt,
-    huberised,
+    quantiles, two_kernels, huberised,
 ]  # fmt: skip
 
 
 def draw(folder: Path, formats: list[str], dpi: int) -> dict[str, Numbers]:
-    """Save every figure a column wide, titled by its docstring, and return their numbers."""
+    """Save every figure a column wide, and return their numbers. A docstring is a caption."""
     folder.mkdir(parents=True, exist_ok=True)
     numbers = {}
     for make in FIGURES:
-        figure = Figure(figsize=(3.3, 2.6), layout="constrained")
+        figure = Figure(figsize=(3.3, 3.1), layout="constrained")
         ax = figure.add_subplot(projection="3d" if make is circles_lifted else None)
-        ax.set_title(str(make.__doc__).rstrip("."), fontsize=8)
         numbers[make.__name__] = make(ax)
+        labels = [
+            getattr(ax, name).label for name in ("xaxis", "yaxis", "zaxis") if hasattr(ax, name)
+        ]
+        shown = [*labels, *filter(None, [ax.get_legend()]), *figure.axes]
         for suffix in formats:
-            figure.savefig(folder / f"{make.__name__}.{suffix}", dpi=dpi)
+            path = folder / f"{make.__name__}.{suffix}"
+            figure.savefig(
+                path, dpi=dpi, bbox_inches="tight", pad_inches=0.03, bbox_extra_artists=shown
+            )
     return numbers
 
 

@@ -15,7 +15,7 @@ from svmopt.models.loss import Loss
 from svmopt.models.model import Model
 from svmopt.plot.frame import axes, finish, name_axes
 from svmopt.plot.scenes import is_regression, loss_of, prices, problem_of, refuse_variant, rows_of
-from svmopt.plot.style import BLUE, RED, curve_style, literal, once, scatter_rows
+from svmopt.plot.style import BLUE, RED, curve_style, literal, once, scatter_rows, written
 from svmopt.problem import is_variant
 from svmopt.solution import Solution
 
@@ -31,6 +31,7 @@ def kkt(
     *,
     class_names: Sequence[str] | None = None,
     legend: bool = True,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw α/C against the margin. At an optimum every row lies on the grey curve.
 
@@ -45,6 +46,9 @@ def kkt(
         For the legend: −1, then +1.
     legend : bool
         Whether to add a legend.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -55,7 +59,9 @@ def kkt(
     model, present, hard = problem.model, problem.sample_weight > 0, math.isinf(problem.C)
     margins, alpha = solution.margins[present], solution.alpha[present]
     share = alpha / ((alpha.max() or 1) if hard else prices(problem)[present])
-    scatter_rows(canvas, np.column_stack([margins, share]), rows_of(problem), class_names)
+    scatter_rows(
+        canvas, np.column_stack([margins, share]), rows_of(problem), written(class_names, mathtext)
+    )
     function = loss_of(model, solution)
     reach = [0, *margins, *(2 * piece.knot for piece in function.pieces)]
     x = _through_knots(function, min(reach), max(reach))
@@ -75,8 +81,28 @@ def kkt(
     return canvas
 
 
+def decision_values(solution: Solution, ax: Axes, class_names: Sequence[str] | None) -> None:
+    """Draw each row's f(x), which a variant has whatever its loss and its features."""
+    scene = rows_of(solution.problem)
+    f = solution.decision_function(scene.X).reshape(scene.X.shape[0], -1)
+    if f.shape[1] == 1:
+        points, names = np.column_stack([f, np.arange(len(f), dtype=np.float64)]), ["$f(x)$", "row"]
+        ax.axvline(0, color="black", linewidth=0.8)
+    else:
+        points, names = f[:, :2], ["$f_1(x)$", "$f_2(x)$"]
+    scatter_rows(ax, points, scene, class_names)
+    name_axes(ax, *names)
+    finish(ax, True, points)
+
+
 def loss(
-    model: Any, ax: Axes | None = None, *, label: str | None = None, legend: bool = True
+    model: Any,
+    ax: Axes | None = None,
+    *,
+    label: str | None = None,
+    legend: bool = True,
+    color: Any = None,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw a loss against the margin or the residual. Further calls add curves in other styles.
 
@@ -91,6 +117,11 @@ def loss(
         For the legend; by default the loss's name or formula.
     legend : bool
         Whether to add a legend.
+    color : Matplotlib colour, optional
+        Of the curve.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -107,8 +138,8 @@ def loss(
     reach = max(3, *(2 * abs(piece.knot) for piece in function.pieces))
     span = -reach if is_regression(model) else 1 - reach, reach
     x = _through_knots(function, *(span if canvas.get_autoscalex_on() else canvas.get_xlim()))
-    name = _name(model, function) if label is None else label
-    canvas.plot(x, function(x), **curve_style(canvas, literal(name)))
+    name = _name(model, function) if label is None else written(label, mathtext)
+    canvas.plot(x, function(x), **curve_style(canvas, literal(name), color))
     name_axes(canvas, _argument(model), "loss")
     finish(canvas, legend)
     return canvas
@@ -121,6 +152,8 @@ def convergence(
     gap: bool = False,
     label: str | None = None,
     legend: bool = True,
+    color: Any = None,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw the primal and dual values closing on each other.
 
@@ -136,6 +169,11 @@ def convergence(
         For the legend of the gap. Each label gets a style of its own.
     legend : bool
         Whether to add a legend.
+    color : Matplotlib colour, optional
+        Of the gap.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -149,7 +187,8 @@ def convergence(
     marker = "." if len(steps) <= _MARKED_UP_TO else ""
     if gap:
         least = _LEAST_GAP * (abs(dual[-1]) or 1)
-        style = curve_style(canvas, "duality gap" if label is None else literal(label))
+        name = "duality gap" if label is None else literal(written(label, mathtext))
+        style = curve_style(canvas, name, color)
         canvas.plot(steps, np.maximum(primal - dual, least), marker=marker, **style)
         canvas.set_yscale("log")
     else:

@@ -1,6 +1,7 @@
 """Pictures of a solution path over C."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,14 +13,15 @@ from svmopt.base.errors import InputError
 from svmopt.base.inputs import choice, refuse_program
 from svmopt.plot.frame import axes, finish, name_axes
 from svmopt.plot.scenes import loss_of
-from svmopt.plot.style import BLUE, ORANGE, class_labels, curve_style, literal, once
-from svmopt.problem import Problem, data_of, is_linear
+from svmopt.plot.style import BLUE, ORANGE, class_labels, curve_style, literal, once, written
+from svmopt.problem import Problem, data_of
+from svmopt.solving.parametric.flips import Judged, flips_of, judged_rows
 from svmopt.solving.parametric.path import Path
-from svmopt.solving.parametric.sweep import Batch, sweep
+from svmopt.solving.parametric.sweep import Batch, scores_of, sweep
 
 _GRID = 300  # values of C besides the breakpoints, as what is straight in C bends on a log axis
-_COLUMNS = 256  # of the kernel matrix, held at a time
-_MANY_LINES = 100  # more are drawn finer
+_MOST_LINES = 30  # rows; more lines could not be followed, so each row becomes a stripe of colour
+_MOST_STRIPES = 600  # about as many as a figure has pixels
 _SHORT = 100  # a smaller ratio of greatest to least may hold just one power of ten
 _STILL = 1e-12  # a smaller change in α/C is rounding
 
@@ -32,6 +34,10 @@ def path(
     label: str | None = None,
     class_names: Sequence[str] | None = None,
     legend: bool = True,
+    X: Any = None,
+    y: Any = None,
+    color: Any = None,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw a path against C on a log axis, through every breakpoint.
 
@@ -42,14 +48,22 @@ def path(
     ax : Axes, optional
         Where to draw.
     show : {"multipliers", "objective", "error"}
-        Each row's α/C; the optimal value; or the training error, which is the weighted share of
-        wrong labels, or a regression's weighted mean absolute residual.
+        Each row's α/C, as a line or, past 30 rows, as a stripe of colour; the optimal value; or
+        the error, which is the weighted share of wrong labels, or a regression's weighted mean
+        absolute residual.
     label : str, optional
         For the legend of the objective or the error. Each label gets a style of its own.
     class_names : sequence of two str, optional
         For the legend of the multipliers: −1, then +1.
     legend : bool
         Whether to add a legend.
+    X, y : arrays, optional
+        Held-out rows and their labels or targets, on which to measure the error.
+    color : Matplotlib colour, optional
+        Of the objective or the error.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -63,25 +77,44 @@ def path(
         raise InputError(f"the path is empty, as its status is {path.status!r}; nothing to draw")
     if path.C[0] == path.C[1]:
         raise InputError(f"the path holds just C = {path.C[0]:g}; plot.kkt draws path.at(C)")
+    if show != "error" and not (X is None and y is None):
+        raise InputError('X= and y= belong to show="error"')
+    problem, rows = path.problem, judged_rows(path.problem, X, y)
     grid = np.geomspace(path.C[0], path.C[1], _GRID).clip(path.C[0], path.C[1])
-    C, canvas, problem = np.union1d(grid, path.breakpoints), axes(ax), path.problem
+    C, canvas = np.union1d(grid, path.breakpoints), axes(ax)
     canvas.set_xscale("log")
     if show == "multipliers":
-        shown = _draw_multipliers(canvas, path, C, class_names)
-        name_axes(canvas, "C", "α / C")
-        finish(canvas, legend, shown)
+        if np.count_nonzero(problem.sample_weight) > _MOST_LINES:
+            _draw_stripes(canvas, path, grid, written(class_names, mathtext), key=legend)
+            name_axes(canvas, "C", "rows")
+            finish(canvas, legend)
+        else:
+            shown = _draw_lines(canvas, path, C, written(class_names, mathtext))
+            name_axes(canvas, "C", "α / C")
+            finish(canvas, legend, shown)
         return _mark_C(canvas)
-    values = np.concatenate([_measure(problem, batch, show) for batch in sweep(path, C)])
-    name = "objective" if show == "objective" else "training error"
-    counted = show == "error" and problem.classes is not None
-    style = curve_style(canvas, name if label is None else literal(label))
-    canvas.plot(C, values, drawstyle="steps-mid" if counted else "default", **style)
+    name = (
+        "objective" if show == "objective" else f"{'training' if X is None else 'held-out'} error"
+    )
+    style = curve_style(canvas, name if label is None else literal(written(label, mathtext)), color)
+    if show == "error" and problem.classes is not None:
+        flips, errors = flips_of(path, rows)
+        C, values = (
+            np.r_[path.C[0], flips, path.C[1]],
+            np.r_[errors, errors[-1]] / rows.weights.sum(),
+        )
+        style["drawstyle"] = "steps-post"
+    else:
+        values = np.concatenate([_measure(problem, rows, batch, show) for batch in sweep(path, C)])
+    canvas.plot(C, values, **style)
     if (
         show == "objective"
         and canvas.get_autoscaley_on()
         and 0 < _SHORT * min(values) < max(values)
     ):
         canvas.set_yscale("log")
+    if {canvas.get_ylabel(), name} == {"training error", "held-out error"}:
+        canvas.set_ylabel("error")
     name_axes(canvas, "C", name)
     finish(canvas, legend)
     return _mark_C(canvas)
@@ -96,26 +129,48 @@ def _mark_C(ax: Axes) -> Axes:
     return ax
 
 
-def _measure(problem: Problem, batch: Batch, show: str) -> Vector:
-    """Return each solution's objective or error, from one pass over the kernel matrix."""
-    (C, alpha, b, w), data, model = batch, data_of(problem), problem.model
-    if is_linear(problem):
-        scores, squares = (problem.X @ w.T).T, (w * w).sum(axis=1)
-    else:
-        coef, gram, scores = data.signs * alpha, data.gram(), np.zeros_like(alpha)
-        used = np.flatnonzero(coef.any(axis=0))
-        for start in range(0, len(used), _COLUMNS):
-            columns = used[start : start + _COLUMNS]
-            scores += coef[:, columns] @ gram.values(problem.X, columns)
-        squares = (coef * scores).sum(axis=1)
-    f, weights = scores + b[:, None], problem.sample_weight
-    if show == "objective":
-        return squares / 2 + C * (loss_of(model)(model._margins(problem.y, f)) @ weights)
-    errors = abs(problem.y - f) if problem.classes is None else (f > 0) != (problem.y > 0)
-    return errors @ weights / weights.sum()
+def _measure(problem: Problem, rows: Judged, batch: Batch, show: str) -> Vector:
+    """Return each solution's objective, or a regression's error."""
+    scores, model = scores_of(problem, batch, rows.X), problem.model
+    f = scores + batch.b[:, None]
+    if show == "error":
+        return abs(rows.y - f) @ rows.weights / rows.weights.sum()
+    terms = batch.w**2 if batch.w.size else data_of(problem).signs * batch.alpha * scores
+    losses = loss_of(model)(model._margins(rows.y, f))
+    return terms.sum(axis=1) / 2 + batch.C * (losses @ rows.weights)
 
 
-def _draw_multipliers(ax: Axes, path: Path, C: Vector, class_names: Sequence[str] | None) -> Matrix:
+def _draw_stripes(
+    ax: Any, path: Path, edges: Vector, class_names: Sequence[str] | None, *, key: bool
+) -> None:
+    """Draw each row's α/C as a colour, by class and then in the order of its mean."""
+    problem, present = path.problem, np.flatnonzero(path.problem.sample_weight)
+    middles = (np.sqrt(edges[:-1]) * np.sqrt(edges[1:])).clip(edges[0], edges[-1])
+    shares = np.vstack([x.alpha[:, present] / x.C[:, None] for x in sweep(path, middles)]).T
+    upper = (problem.y[present] > 0) & (problem.classes is not None)
+    means = shares.mean(axis=1) * np.where(upper, -1, 1)  # the hardest rows meet in the middle
+    order = np.lexsort([means, upper])[:: (len(present) - 1) // _MOST_STRIPES + 1]
+    reach, signed = abs(shares).max() or 1, shares.min() < -_STILL
+    mesh = ax.pcolormesh(
+        edges,
+        np.linspace(0, len(present), len(order) + 1),
+        shares[order],
+        cmap="RdBu" if signed else "Blues",
+        vmin=-reach * signed,
+        vmax=reach,
+        rasterized=True,
+    )
+    if problem.classes is not None:
+        lower = np.count_nonzero(~upper)
+        ax.axhline(lower, color=ORANGE, linewidth=1)
+        labels = class_labels(problem.classes, class_names)
+        ax.set_yticks([lower / 2, (lower + len(present)) / 2], labels, rotation=90, va="center")
+        ax.tick_params(axis="y", length=0)
+    if key:
+        ax.figure.colorbar(mesh, ax=ax, label="α / C", pad=0.03)
+
+
+def _draw_lines(ax: Axes, path: Path, C: Vector, class_names: Sequence[str] | None) -> Matrix:
     """Draw a line for each row that is ever a support vector, and return the corners of all."""
     problem, found = path.problem, []
     for batch in sweep(path, C):
@@ -132,12 +187,11 @@ def _draw_multipliers(ax: Axes, path: Path, C: Vector, class_names: Sequence[str
         else class_labels(problem.classes, class_names)
     )
     classes = (problem.y > 0) & (problem.classes is not None)
-    width = 0.7 * min(1, _MANY_LINES / len(lines)) ** 0.5
     idle = not table[:, 2].any()  # with no support vector at all, the lines at 0 are the picture
     for k, label in enumerate(labels):
         own = [x for x, c in zip(lines, classes, strict=True) if c == k and (x[:, 1].any() or idle)]
         color, dashes = [BLUE, ORANGE][k], ["-", "--"][k]
-        drawn = LineCollection(own, colors=color, linestyles=dashes, linewidths=width)
+        drawn = LineCollection(own, colors=color, linestyles=dashes, linewidths=0.8)
         ax.add_collection(drawn, autolim=False)
         ax.plot([], [], dashes, color=color, linewidth=1, label=once(ax, label))
     return np.array([table[:, 1:].min(axis=0), table[:, 1:].max(axis=0)])

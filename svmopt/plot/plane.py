@@ -1,11 +1,12 @@
 """Pictures of problems with two features."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
@@ -21,20 +22,32 @@ from svmopt.plot.scenes import (
 )
 from svmopt.plot.style import (
     RED,
+    Look,
     class_style,
     column_styles,
     feature_labels,
     once,
     ring_support,
     scatter_rows,
+    written,
 )
 from svmopt.problem import Problem, is_linear
 from svmopt.solution import Solution
 
 _GRID = 300  # points along each axis, for smooth contours
 _NO_SLACK = 1e-6  # less is a solver's noise
-_BOUNDARY: dict[str, Any] = {"linestyles": "-", "linewidths": 1.2, "colors": "black"}
-_MARGIN: dict[str, Any] = {"linestyles": "--", "linewidths": 0.7, "colors": "black"}
+_TINTS = 0.17, 0.36  # the opacity of a dark fill and of a light one, which then look alike
+_IN_MARGIN = 0.35  # of that tint
+
+
+class _Level(NamedTuple):
+    """Values of one column of f, and how to draw where it takes them."""
+
+    column: int
+    values: Sequence[float]
+    color: Any
+    dashes: Any
+    width: float
 
 
 def points(
@@ -44,6 +57,7 @@ def points(
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
     legend: bool = True,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw the rows, each class in its own marker.
 
@@ -57,6 +71,9 @@ def points(
         For the legend (−1, then +1) and the axes.
     legend : bool
         Whether to add a legend.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -70,8 +87,8 @@ def points(
         X = np.column_stack([dense(scene.X), scene.y])
     else:
         X = _planar(scene)
-    labels, canvas = feature_labels(scene, feature_names), axes(ax)
-    scatter_rows(canvas, X, scene, class_names)
+    labels, canvas = feature_labels(scene, written(feature_names, mathtext)), axes(ax)
+    scatter_rows(canvas, X, scene, written(class_names, mathtext))
     name_axes(canvas, *labels, *["target"] * curve)
     finish(canvas, legend, X, equal=not curve)
     return canvas
@@ -86,8 +103,14 @@ def boundary(
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
     legend: bool = True,
+    label: str | None = None,
+    color: Any = None,
+    markers: bool = True,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw the rows, the boundary f = 0, the margin and the support vectors.
+
+    Each class's region is tinted, unless the fit has a `label` or a `color`.
 
     Parameters
     ----------
@@ -104,16 +127,28 @@ def boundary(
         For the legend, in the order of the labels, and the axes.
     legend : bool
         Whether to add a legend.
+    label : str, optional
+        The fit's name in the legend. Each label gets a colour and dashes of its own, so that
+        several fits can share the Axes.
+    color : Matplotlib colour, optional
+        Of the fit's curves.
+    markers : bool
+        Whether to draw the rows and ring the support vectors.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
     Axes
     """
-    scene = _classifier(solution, X, y)
-    rows, labels, canvas = _planar(scene), feature_labels(scene, feature_names), axes(ax)
-    _draw_rows(canvas, rows, scene, class_names, labels)
+    scene, look = _classifier(solution, X, y), Look(written(label, mathtext), color, markers)
+    rows, labels = _planar(scene), feature_labels(scene, written(feature_names, mathtext))
+    canvas = axes(ax)
+    levels = _draw_rows(canvas, rows, scene, written(class_names, mathtext), look)
+    name_axes(canvas, *labels)
     finish(canvas, legend, _to_show(solution, rows), equal=True)
-    _contours(canvas, scene)
+    _contours(canvas, scene, levels, tinted=look.is_plain)
     return canvas
 
 
@@ -141,10 +176,11 @@ def slack(solution: Solution, ax: Axes | None = None, *, legend: bool = True) ->
     xi = scene.edges[1] - y * scene.f(X)
     segments = np.stack([X, X + np.outer(xi * y, w / (w @ w))], axis=1)
     segments = segments[xi > _NO_SLACK * scene.edges[1]]
-    _draw_rows(canvas, X, scene, None, feature_labels(scene, None))
+    levels = _draw_rows(canvas, X, scene, None, Look())
+    name_axes(canvas, *feature_labels(scene, None))
     canvas.plot([], [], color=RED, label=once(canvas, "slack, ξ/‖w‖"))
     finish(canvas, legend, X, equal=True)
-    _contours(canvas, scene)
+    _contours(canvas, scene, levels, tinted=True)
     canvas.add_collection(LineCollection(list(segments), colors=RED), autolim=False)
     return canvas
 
@@ -180,45 +216,56 @@ def _about_boundary(estimator: Any) -> Matrix:
     return centre + np.array([[-3], [3]]) / (np.linalg.norm(w, axis=1).max() or 1)
 
 
-def _draw_rows(ax: Axes, X: Matrix, scene: Scene, class_names: Any, labels: list[str]) -> None:
-    """Draw all but the contours, which must wait for the limits, and so for the legend."""
-    scatter_rows(ax, X, scene, class_names)
-    for label, (_, _, style) in _level_sets(scene).items():
-        ax.plot([], [], label=once(ax, label), **{key[:-1]: x for key, x in style.items()})
-    ring_support(ax, X, scene)
-    name_axes(ax, *labels)
+def _draw_rows(ax: Axes, X: Matrix, scene: Scene, class_names: Any, look: Look) -> list[_Level]:
+    """Draw the rows and the legend's entries. Return the contours, which must wait for limits."""
+    if look.markers:
+        scatter_rows(ax, X, scene, class_names)
+    count = 1 if scene.known_loss else scene.f(scene.X[:1]).size
+    formula = "boundary" if scene.known_loss or scene.regions else "${} = 0$"
+    styles = column_styles(ax, look, count, formula)
+    levels = [_Level(j, [0], x["color"], x["linestyle"], 1.2) for j, x in enumerate(styles)]
+    if scene.edges and look.label is None:
+        label = once(ax, "margin" if scene.known_loss else r"$f = \pm 1$")
+        ax.plot([], [], "--", color=levels[0].color, linewidth=0.7, label=label)
+        levels.append(levels[0]._replace(values=scene.edges, dashes="--", width=0.7))
+    if look.markers:
+        ring_support(ax, X, scene)
+    return levels
 
 
-def _level_sets(scene: Scene) -> dict[str, tuple[int, Sequence[float], dict[str, Any]]]:
-    """Return a column of f, its levels and their style, by their entry in the legend."""
-    if not scene.known_loss and len(styles := column_styles(scene.f(scene.X[:1]).size)) > 1:
-        return {
-            f"${name} = 0$": (j, [0], _BOUNDARY | {"colors": color, "linestyles": dashes})
-            for j, (name, color, dashes) in enumerate(styles)
-        }
-    zero = "boundary" if scene.known_loss or scene.regions else "$f = 0$"
-    edge = "margin" if scene.known_loss else r"$f = \pm 1$"
-    sets = [(zero, (0.0,), _BOUNDARY), (edge, scene.edges, _MARGIN)]
-    return {label: (0, levels, style) for label, levels, style in sets if levels}
-
-
-def _contours(ax: Axes, scene: Scene) -> None:
+def _contours(ax: Axes, scene: Scene, levels: list[_Level], *, tinted: bool) -> None:
     x1, x2 = np.meshgrid(*(np.linspace(start, end, _GRID) for start, end in view(ax)))
     columns = scene.f(np.column_stack([x1.ravel(), x2.ravel()])).T.reshape(-1, *x1.shape)
     f = columns[0]
 
-    def lines(values: Matrix, levels: Sequence[float], style: dict[str, Any]) -> None:
-        style = style | {"linestyles": [style["linestyles"]]}  # or a pattern is taken for a list
-        if crossed := [level for level in levels if values.min() < level < values.max()]:
-            ax.contour(x1, x2, values, levels=crossed, **style)
+    def lines(heights: Matrix, level: _Level) -> None:
+        style: Any = {
+            "colors": [level.color],
+            "linestyles": [level.dashes],
+            "linewidths": level.width,
+        }
+        if crossed := [x for x in level.values if heights.min() < x < heights.max()]:
+            ax.contour(x1, x2, heights, levels=crossed, **style)
+
+    def fill(heights: Matrix, between: Sequence[float], colors: list[Any]) -> None:
+        if tinted:
+            ax.contourf(x1, x2, heights, levels=between, colors=colors, zorder=0)
 
     if scene.regions:
         for k in np.unique(f).tolist():
-            region, tint = 1.0 * (f == k), class_style(k)["color"]
-            ax.contourf(x1, x2, region, levels=[0.5, 2], colors=[tint], alpha=0.15, zorder=0)
-            lines(region, [0.5], _BOUNDARY | {"linewidths": 0.8})
+            fill(1.0 * (f == k), [0.5, 2], [_tint(k)])
+            lines(1.0 * (f == k), levels[0]._replace(values=[0.5], width=0.8))
         return
-    if scene.known_loss and (shaded := (0, np.inf) if scene.classes is None else scene.edges):
-        ax.contourf(x1, x2, f, levels=shaded, colors="0.92", zorder=0)
-    for j, levels, style in _level_sets(scene).values():
-        lines(columns[j], levels, style)
+    if scene.classes is not None and len(columns) == 1 and scene.edges:
+        shades = [_tint(0), _tint(0, _IN_MARGIN), _tint(1, _IN_MARGIN), _tint(1)]
+        fill(f, [-np.inf, scene.edges[0], 0, scene.edges[1], np.inf], shades)
+    elif scene.classes is not None and len(columns) == 1:
+        fill(f, [-np.inf, 0, np.inf], [_tint(0), _tint(1)])
+    elif scene.known_loss:
+        fill(f, [0, np.inf], ["0.92"])
+    for level in levels:
+        lines(columns[level.column], level)
+
+
+def _tint(k: int, share: float = 1) -> Any:
+    return to_rgba(class_style(k)["color"], share * _TINTS[k % 2])

@@ -9,7 +9,7 @@ from svmopt.base.arrays import dense
 from svmopt.base.errors import InputError
 from svmopt.plot.frame import axes, finish, name_axes
 from svmopt.plot.scenes import problem_of, rows_of
-from svmopt.plot.style import feature_labels, once, scatter_rows
+from svmopt.plot.style import feature_labels, once, scatter_rows, written
 from svmopt.problem import is_linear
 from svmopt.solution import Solution
 
@@ -23,6 +23,7 @@ def lift(
     class_names: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
     legend: bool = True,
+    mathtext: bool = False,
 ) -> Axes:
     """Draw points lifted to three dimensions, and the plane that separates them.
 
@@ -36,6 +37,9 @@ def lift(
         For the legend (−1, then +1) and the three axes.
     legend : bool
         Whether to add a legend.
+    mathtext : bool
+        Whether ``$…$`` is mathematics in the text that this call gives. Names that come from the
+        data never are.
 
     Returns
     -------
@@ -50,7 +54,7 @@ def lift(
         raise InputError('lift needs Axes made with projection="3d"')
     scene, canvas = rows_of(problem), axes(ax, projection="3d")
     X, w, b = dense(scene.X), w.ravel(), np.squeeze(solution.b)
-    scatter_rows(canvas, X, scene, class_names)
+    scatter_rows(canvas, X, scene, written(class_names, mathtext))
     if w.any():  # solve w·x + b = 0 for the coordinate along which f changes most
         k = np.argmax(abs(w) * np.ptp(X, axis=0) + abs(w) * (np.ptp(X) == 0))
         sides = [[0] if j == k else [X[:, j].min(), X[:, j].max()] for j in range(3)]
@@ -58,10 +62,10 @@ def lift(
         corners[k] = -(np.tensordot(w, corners, 1) + b) / w[k]
         label = once(canvas, "plane, f = 0")
         canvas.plot_surface(*corners, color="0.5", alpha=0.3, shade=False, label=label)
-    name_axes(canvas, *feature_labels(scene, feature_names))
+    name_axes(canvas, *feature_labels(scene, written(feature_names, mathtext)))
     canvas.set_box_aspect(None, zoom=0.85)
     canvas.locator_params(nbins=4)
     if (canvas.elev, canvas.azim) == _UNTURNED:
         canvas.view_init(elev=12, azim=-55)
-    finish(canvas, legend, banded=True)
+    finish(canvas, legend)
     return canvas

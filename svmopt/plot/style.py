@@ -1,10 +1,12 @@
 """The colours, markers and names that all pictures share. They differ in grey print too."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
+from matplotlib.figure import Figure
 
 from svmopt.base.arrays import Matrix
 from svmopt.base.errors import InputError
@@ -29,8 +31,27 @@ _MANY_RINGS = 40  # from which they are drawn finer, so as not to blot out the c
 _CROWD = 500  # rows, from which markers are drawn smaller
 
 
+class _Math(str):
+    """Text whose dollar signs enclose mathematics, as the caller has said."""
+
+
+def written(text: Any, mathtext: bool) -> Any:
+    """Return the caller's own label, or list of them, marked if it may hold math text."""
+    if text is None or not mathtext:
+        return text
+    if not isinstance(text, str):
+        return [written(str(each), mathtext) for each in text]
+    try:
+        Figure().text(0, 0, text).get_window_extent()
+    except ValueError as error:
+        raise InputError(f"Matplotlib cannot read the math text {text!r}: {error}") from None
+    return _Math(text)
+
+
 def literal(name: object) -> str:
     """Return a user's text as Matplotlib must be given it so as not to read it as mathematics."""
+    if isinstance(name, _Math):
+        return str(name)
     text = "".join(c if c.isprintable() else " " for c in str(name))
     return (text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…").replace(
         "$", r"\$"
@@ -42,21 +63,47 @@ def once(ax: Axes, label: str) -> str:
     return "_" * (label in ax.get_legend_handles_labels()[1]) + label
 
 
-def curve_style(ax: Axes, label: str) -> dict[str, Any]:
+def curve_style(ax: Axes, label: str, color: Any = None) -> dict[str, Any]:
     """Return the style of the curve with this label, or else one that differs from the others."""
+    if color is not None and not is_color_like(color):
+        raise InputError(
+            f'color must be one of Matplotlib\'s, such as "C0" or "red", not {color!r}'
+        )
     labels = [line.get_label() for line in ax.lines]
     k = labels.index(label) if label in labels else len(labels)
-    color, dashes = _LINES[k % len(_LINES)], _DASHES[k % len(_DASHES)]
-    return {"color": color, "linestyle": dashes, "label": once(ax, label)}
+    own, dashes = _LINES[k % len(_LINES)], _DASHES[k % len(_DASHES)]
+    return {"color": own if color is None else color, "linestyle": dashes, "label": once(ax, label)}
 
 
-def column_styles(count: int) -> list[tuple[str, str, Any]]:
-    """Return a name, a colour and dashes for each column of f."""
-    if count == 1:
-        return [("f", "black", "-")]
-    return [
-        (f"f_{{{j + 1}}}", _LINES[j % len(_LINES)], _DASHES[j % len(_DASHES)]) for j in range(count)
-    ]
+class Look(NamedTuple):
+    """How the caller wants one fit told apart from others on the same Axes."""
+
+    label: str | None = None
+    color: Any = None
+    markers: bool = True
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the fit has the Axes to itself."""
+        return self.label is None and self.color is None
+
+
+def column_styles(ax: Axes, look: Look, count: int, formula: str) -> list[dict[str, Any]]:
+    """Put a curve for each column of f in the legend, and return their styles.
+
+    The `formula` names a curve, and has a place for f or fⱼ.
+    """
+    styles = []
+    for j in range(count):
+        name = formula.format("f" if count == 1 else f"f_{{{j + 1}}}")
+        if look.label is not None:
+            name = literal(look.label) + f", {name}" * (count > 1)
+        style = curve_style(ax, name, look.color)
+        if look.label is None and count == 1:
+            style |= {"linestyle": "-", "color": "black" if look.is_plain else look.color}
+        ax.plot([], [], linewidth=1.2, **style)
+        styles.append(style)
+    return styles
 
 
 def class_style(k: int) -> dict[str, Any]:

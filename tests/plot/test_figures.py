@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import figures
 import pytest
 
@@ -34,9 +36,15 @@ RIGHT = {
 
 def test_every_figure_is_drawn_with_the_right_numbers(tmp_path):
     numbers = figures.draw(tmp_path, ["png"], dpi=30)
-    assert len(list(tmp_path.glob("*.png"))) == 31
+    assert len(list(tmp_path.glob("*.png"))) == len(figures.FIGURES)
     for name, right in RIGHT.items():
         for key, value in right.items():
             assert numbers[name][key] == pytest.approx(value, rel=1e-8, abs=1e-8), (name, key)
     assert numbers["two_bands"]["distances"] == pytest.approx([0.5027, 0.5257], abs=5e-5)
     assert numbers["accuracy_over_C"]["worst"] < 1e-8
+
+
+def test_the_gallery_shows_every_figure_over_its_caption():
+    page = (Path(__file__).parents[2] / "docs" / "gallery.md").read_text(encoding="utf-8")
+    for make in figures.FIGURES:
+        assert f"(figures/{make.__name__}.png)<br>{make.__doc__}" in page

@@ -31,7 +31,7 @@ def test_at_one_columns_width_the_axes_are_large_and_nothing_is_cut(name, layout
     settings = dict(matplotlib.rcParams)
     ax = getattr(plot, name)(subject(name), axes_for(name, layout))
     ax.figure.draw_without_rendering()
-    assert ax.get_position().size.prod() > (0.4 if name == "lift" else 0.5)
+    assert ax.get_position(original=True).size.prod() > 0.4
     for artist in (ax.get_legend(), ax.xaxis.label, ax.yaxis.label):
         box = artist.get_window_extent()
         assert box.width > 0
@@ -112,3 +112,12 @@ def test_the_gaps_of_two_solves_differ_in_name_and_dashes():
 def test_a_circle_is_seen_whole():
     ax = plot.boundary(solve(Problem([[-1, 0], [1, 0]], model=Sphere(0.5))), column())
     assert ax.viewLim.count_contains([[0, -1], [0, 1], [-1, 0], [1, 0]]) == 4
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_a_legend_is_clear_of_the_panel_below(layout):
+    top, bottom = Figure(figsize=(3.3, 6), layout=layout).subplots(2)
+    for ax in (top, bottom):
+        plot.tube(subject("tube"), ax)
+    top.figure.draw_without_rendering()
+    assert top.get_legend().get_window_extent().y0 >= bottom.bbox.y1

@@ -135,7 +135,7 @@ def test_the_multipliers_of_two_points_follow_their_formula_between_breakpoints(
 def test_a_paths_curves_are_those_of_its_solutions(problem):
     path = solve_path(problem, (0.1, 10))
     C, objective = plot.path(path, column(), show="objective").lines[0].get_data()
-    error = plot.path(path, column(), show="error").lines[0].get_ydata()
+    steps, error = plot.path(path, column(), show="error").lines[0].get_data()
     assert set(path.breakpoints) <= set(C)
     _, alpha, b, _ = map(np.concatenate, zip(*sweep(path, C), strict=True))
     for k in [*range(0, len(C), 30), -1]:
@@ -143,7 +143,8 @@ def test_a_paths_curves_are_those_of_its_solutions(problem):
         assert [*alpha[k], b[k]] == pytest.approx([*solution.alpha, solution.b], abs=1e-9)
         wrong = abs(solution.margins) if problem.classes is None else solution.margins < 0
         assert objective[k] == pytest.approx(solution.objective)
-        assert error[k] == pytest.approx(np.average(wrong, weights=problem.sample_weight))
+        drawn = error[np.searchsorted(steps, C[k], "right") - 1]
+        assert drawn == pytest.approx(np.average(wrong, weights=problem.sample_weight))
 
 
 def test_losses_overlay_in_styles_of_their_own():
