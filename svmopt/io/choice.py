@@ -14,6 +14,7 @@ class Choice(NamedTuple):
     role: Literal["classes", "targets", "nothing"] = "classes"  # of the label column
     precomputed: bool = False
     labelled: bool = False  # whether a table has a label column even if its role is nothing
+    many_classes: bool = False  # whether there may be more than two
 
     @property
     def has_label(self) -> bool:

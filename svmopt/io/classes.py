@@ -1,6 +1,5 @@
-"""Keep the rows that ``--classes`` names, and turn two classes into ±1."""
+"""Keep the rows that ``--classes`` names, and number the classes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,8 +18,8 @@ def rows_of(classes: Sequence[str], labels: list[str], column: str) -> Index:
         return np.arange(len(labels))
     distinct, groups = list(dict.fromkeys(labels)), set()
     for word in items(classes, distinct):
-        value = _value(word)
-        found = [x for x in distinct if value is not None and _value(x) == value]
+        value = value_of(word)
+        found = [x for x in distinct if value is not None and value_of(x) == value]
         if not (found := found or [distinct[k] for k in matches(word, distinct)]):
             raise InputError(
                 f"{column} has no class {quoted(word)}; give --classes two of {listed(distinct)}, "
@@ -33,8 +32,18 @@ def rows_of(classes: Sequence[str], labels: list[str], column: str) -> Index:
     return np.flatnonzero([label in wanted for label in labels])
 
 
-def two_classes(data: Dataset, *, named: bool = False) -> tuple[Vector, list[str]]:
-    """Return y as ±1, and the labels of −1 and +1. Numbers compare as numbers, so 1.0 is +1.
+def two_classes(
+    data: Dataset, *, named: bool = False, for_more: str | None = None
+) -> tuple[Vector, list[str]]:
+    """Return y as ±1, and the labels of −1 and +1. `for_more` is advice on other labels."""
+    places, classes = all_classes(data, named=named)
+    if len(classes) > 2:
+        raise InputError(_not_two(data, places, classes, for_more))
+    return 2.0 * places - 1, classes
+
+
+def all_classes(data: Dataset, *, named: bool = False) -> tuple[Index, list[str]]:
+    """Return each row's place among the sorted labels, and those. As numbers, 1.0 and +1 are one.
 
     Classes that the user has `named` are never missing values: NA may be North America.
     """
@@ -45,39 +54,42 @@ def two_classes(data: Dataset, *, named: bool = False) -> tuple[Vector, list[str
                 f"row {line}, {data.label_column}: the label {what}; drop the row, keep the rows "
                 "of two classes with --classes A,B, or name another column with --label"
             )
-    values: dict[str, Any] = {label: _value(label) for label in dict.fromkeys(data.labels)}
+    values: dict[str, Any] = {label: value_of(label) for label in dict.fromkeys(data.labels)}
     if None in values.values():
         spellings: dict[str, str] = {}
         values = {label: spellings.setdefault(composed(label), label) for label in values}
     keys = [values[label] for label in data.labels]
-    counts = Counter(keys)
-    if len(counts) != 2:
-        raise InputError(_not_two(data, keys, counts))
-    classes = sorted(counts, key=lambda key: (key.casefold(), key) if isinstance(key, str) else key)
-    y = np.array([1.0 if key == classes[1] else -1.0 for key in keys])
-    return y, [data.labels[keys.index(key)] for key in classes]
+    order = sorted(set(keys), key=lambda x: (x.casefold(), x) if isinstance(x, str) else x)
+    place = {key: k for k, key in enumerate(order)}
+    spelling = dict(zip(reversed(keys), reversed(data.labels), strict=True))  # the first of each
+    places, classes = np.array([place[key] for key in keys]), [spelling[key] for key in order]
+    if len(classes) < 2:
+        raise InputError(_not_two(data, places, classes, None))
+    return places, classes
 
 
-def _value(label: str) -> float | None:
+def value_of(label: str) -> float | None:
+    """Return the number that a label spells, with either decimal mark, or None."""
     return None if label.casefold() in MISSING else number(label.replace(",", "."))
 
 
-def _not_two(data: Dataset, keys: list, counts: Counter) -> str:
-    firsts = [keys.index(key) for key in list(counts)[:5]]
+def _not_two(data: Dataset, places: Index, classes: list[str], for_more: str | None) -> str:
+    firsts = np.sort(np.unique(places, return_index=True)[1])[:5]
     shown = [f"{quoted(data.labels[i])} (first in row {data.lines[i]})" for i in firsts]
-    found = "one class" if len(counts) == 1 else f"{len(counts)} classes"
+    found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
     advice = "if the labels are in another column, name it with --label"
-    if counts[keys[0]] == 1 and len(counts) == 3:
+    if np.count_nonzero(places == places[0]) == 1 and len(classes) == 3:
         advice = "if the first row is a header, name its label column with --label"
-    elif len(counts) > 2 and not isinstance(keys[0], str):
+    elif len(classes) > 2 and not for_more and None not in map(value_of, classes):
         advice += "; to predict these numbers, use --model regression"
-    if len(counts) == 1:
+    advice += for_more or ""
+    if len(classes) == 1:
         advice += "; to learn from one class, use --model one-class"
-    elif len({str(key).casefold() for key in counts}) == 2:
+    elif len({composed(label).casefold() for label in classes}) == 2:
         advice = "they differ in letter case, so spell each one way"
     else:
         advice = f"pick them with --classes A,B; {advice}"
     return (
-        f"{data.label_column} holds {found}: {', '.join(shown)}{', …' * (len(counts) > 5)}. "
+        f"{data.label_column} holds {found}: {', '.join(shown)}{', …' * (len(classes) > 5)}. "
         f"Exactly two are needed; {advice}"
     )

@@ -8,6 +8,7 @@ from svmopt.io.choice import Choice
 from svmopt.io.columns import items, layout, matches
 from svmopt.io.dataset import MISSING, TRUTH, is_missing, is_numeric, number
 from svmopt.io.identifiers import counts_up
+from svmopt.io.label import is_label_name
 
 _FEWEST_NUMBERED = 4  # columns, and rows below them: a smaller table may well begin 1, 2, 3
 
@@ -15,6 +16,9 @@ _FEWEST_NUMBERED = 4  # columns, and rows below them: a smaller table may well b
 def has_header(rows: list[Row], choice: Choice) -> bool:
     """Say whether the first row is a header."""
     first = rows[0].cells
+    for k in (k for k, cell in enumerate(first) if is_label_name(cell)):
+        if all(cells[k].casefold() != first[k].casefold() for _, cells in rows[1:]):
+            return True
     target, kept = layout(choice, first, len(first))
     if target is None:
         target = int(max(np.flatnonzero(kept), default=0))

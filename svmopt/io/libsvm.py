@@ -18,6 +18,7 @@ from svmopt.io.files import quoted
 from svmopt.io.identifiers import advice, suspects
 
 _PAIRS = re.compile(r"\s*[^\s,;]+\s+(qid|\d+):[^\s,;:]*(\s|$)")
+_SPACED = re.compile(r":[ \t]++(?=[^\s:#]++(?!:))")  # before a value, where LIBSVM allows spaces
 _LABEL = "the first column"
 _SAMPLE = 200  # lines that settle the format
 
@@ -31,15 +32,19 @@ def looks_like_libsvm(text: str) -> bool:
 
 def _holds_pairs(line: str) -> bool:
     """Say whether pairs fill a line, unlike the table's row 2020-01-31 12:30 1.5 yes."""
-    return bool(_PAIRS.match(line)) and (": " in line or 2 * line.count(":") >= len(line.split()))
+    return bool(_PAIRS.match(line)) and (
+        bool(re.search(r":\s", line)) or 2 * line.count(":") >= len(line.split())
+    )
 
 
 def parse_libsvm(text: str, choice: Choice) -> Dataset:
     """Return the data in a LIBSVM file, whose columns go by their feature numbers."""
     if choice.label not in (None, "1"):
         raise InputError("--label is for tables; a LIBSVM file has its label first on each line")
-    words = (line.partition("#")[0].split() for line in text.split("\n"))
+    words = (line.partition("#")[0].split() for line in _SPACED.sub(":", text).split("\n"))
     rows = [(line, row) for line, row in enumerate(words, 1) if row]
+    sized = _is_size_line(*rows[0], len(rows) - 1)
+    rows = rows[sized:]
     for line, (label, *_) in rows:
         if ":" in label:
             raise InputError(f"row {line} starts with {quoted(label)}; it must start with a label")
@@ -75,12 +80,25 @@ def parse_libsvm(text: str, choice: Choice) -> Dataset:
         feature_names=None,
         feature_numbers=numbers,
         notes=[
-            "LIBSVM format" + ", features numbered from 0" * (not start and not choice.precomputed)
+            "LIBSVM format" + ", features numbered from 0" * (not start and not choice.precomputed),
+            *["a line of sizes at the top"] * sized,
         ],
         remarks=remarks,
         other_columns=["label"] * (choice.role == "nothing") + ["qid"] * any(queries) + unused,
         other_labels=[labels[i] for i in others],
     )
+
+
+def _is_size_line(line: int, words: list[str], rows: int) -> bool:
+    """Say whether a line counts the rows and features, and perhaps the classes, as in 4 5 2."""
+    if len(words) not in (2, 3) or not all(word.isdecimal() for word in words):
+        return False
+    if number(words[0]) != rows:
+        raise InputError(
+            f"row {line} seems to give the file's size, but {rows} rows follow, not "
+            f"{quoted(words[0])}; is the file cut off? If not, delete that row"
+        )
+    return True
 
 
 def parse_pairs(rows: Iterable[tuple[int, list[str]]]) -> tuple[Rows, dict[int, str]]:

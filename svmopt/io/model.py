@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svmopt.base.arrays import Index, Matrix, Rows, Vector
 from svmopt.base.errors import InputError
 from svmopt.io.dataset import number
-from svmopt.io.files import quoted, read_text
+from svmopt.io.files import quoted, read_text, replacing
 from svmopt.io.libsvm import parse_pairs
-from svmopt.kernels import KERNELS, Kernel, kernel_named, parameters_of
+from svmopt.kernels import KERNELS, Kernel, kernel_named, name_of, parameters_of
 
 VECTOR_DIGITS = 8  # that LIBSVM writes of a support vector's values
 _KINDS = ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
@@ -36,6 +37,26 @@ def read_model(path: Path) -> ModelFile:
         return _parse(read_text(path))
     except InputError as error:
         raise InputError(f"{path} cannot be read as a LIBSVM model: {error}") from None
+
+
+def write_model(path: Path, model: ModelFile) -> None:
+    """Write a model file, with all the digits of each number."""
+    spelling = next(word for word, name in _KERNEL_NAMES.items() if name == name_of(model.kernel))
+    header = {key: [getattr(model.kernel, key)] for key in parameters_of(_KERNEL_NAMES[spelling])}
+    header |= {"nr_class": [len(model.dual_coef) + 1], "total_sv": [model.counts.sum()]}
+    header["rho"] = list(-model.intercepts)
+    if model.classes:
+        header |= {"label": model.classes, "nr_sv": list(model.counts)}
+    vectors = sparse.csr_array(model.vectors).sorted_indices()
+    with replacing(path) as scratch, scratch.open("w", encoding="ascii", newline="\n") as file:
+        print("svm_type", model.kind, file=file)
+        print("kernel_type", spelling, file=file)
+        for key, values in header.items():
+            print(key, *(f"{x:.17g}" for x in values), file=file)
+        print("SV", file=file)
+        for coef, ends in zip(model.dual_coef.T, itertools.pairwise(vectors.indptr), strict=True):
+            pairs = zip(vectors.indices[slice(*ends)], vectors.data[slice(*ends)], strict=True)
+            print(*(f"{x:.17g}" for x in coef), *(f"{k}:{x:.17g}" for k, x in pairs), file=file)
 
 
 def _parse(text: str) -> ModelFile:

@@ -14,6 +14,7 @@ from svmopt.io.dataset import TRUTH, Dataset, complaint, is_missing, is_numeric,
 from svmopt.io.files import quoted
 from svmopt.io.header import has_header, rises_by_one
 from svmopt.io.identifiers import advice, identifies, is_named_so, suspects
+from svmopt.io.label import with_label
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SHOWN = 12  # columns that a remark names
@@ -43,12 +44,13 @@ def from_cells(
     """Return the data in rows of cells, under a header's names if there are any."""
     if not rows:
         raise InputError("the file has a header and no rows of data")
+    choice, on_label = with_label(choice, names, rows)
     target, kept = layout(choice, names, len(rows[0].cells))
     allowed = np.flatnonzero(kept).tolist()
     identifiers, doubts = ([], {}) if choice.features else _identifiers(names, rows, allowed)
     # Another program would take a named identifier for a feature, but hardly an unnamed index.
     taken = [k for k in allowed if k or not identifiers or names[0]]
-    remarks = _aside(
+    remarks = on_label + _aside(
         names, identifiers, f"for naming the rows; to undo that, add --features {_flag(allowed)}"
     )
     remarks += _aside(names, [k for k in np.flatnonzero(~kept).tolist() if k != target], "as asked")

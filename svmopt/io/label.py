@@ -1,0 +1,55 @@
+"""Find the label column by its name, where no flag gives it."""
+
+from svmopt.base.errors import InputError
+from svmopt.io.cells import Row
+from svmopt.io.choice import Choice
+from svmopt.io.columns import chosen, items, layout, matches, spelt, title
+from svmopt.io.dataset import is_numeric
+
+_NAMES = {"class", "classes", "label", "labels", "target", "targets"}
+
+
+def is_label_name(name: str) -> bool:
+    """Say whether a column is named as labels are. The name may begin a commented header."""
+    return name.casefold().removeprefix("#").strip() in _NAMES
+
+
+def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choice, list[str]]:
+    """Return the choice with a column that is named as the label, and remarks on that."""
+    if choice.label is not None or not names:
+        return choice, []
+    numbers = range(1, len(names) + 1)
+    unignored = chosen(choice._replace(features=()), names, numbers)
+    features = chosen(choice, names, numbers) & bool(choice.features)
+    named = [
+        k for k, x in enumerate(names) if is_label_name(x) and unignored[k] and not features[k]
+    ]
+    if not choice.has_label:
+        return choice, [] if choice.features else [_is_feature(names, k) for k in named]
+    last, _ = layout(choice._replace(features=()), names, len(names))
+    assert last is not None
+    if not named or last in named:
+        return choice, []
+    if len(named) > 1:
+        titles = " and ".join(title(names, k) for k in named)
+        raise InputError(f"{titles} are each named like the label; choose one with --label")
+    (k,) = named
+    if not features[last] and _could_be(choice, rows, last) and not _could_be(choice, rows, k):
+        return choice, [_is_feature(names, k)]
+    remark = f"Took {title(names, k)} for the label, by its name; --label names another."
+    return choice._replace(label=str(k + 1)), [remark]
+
+
+def _is_feature(names: list[str], k: int) -> str:
+    flag = f"--label {spelt(names, [k + 1])}"
+    return f"Note: {title(names, k)} is taken as a feature; if it holds the labels, add {flag}."
+
+
+def _could_be(choice: Choice, rows: list[Row], k: int) -> bool:
+    """Say whether a column has the values that the problem needs of its labels."""
+    distinct = list({cells[k] for _, cells in rows})
+    if choice.classes:
+        return all(matches(word, distinct) for word in items(choice.classes, distinct))
+    if choice.role == "targets":
+        return all(map(is_numeric, distinct))
+    return len(distinct) == 2 or (choice.many_classes and len(distinct) > 2)
