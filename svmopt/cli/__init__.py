@@ -8,7 +8,15 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from svmopt.cli.options import KernelName, ModelName, ModelOptions, ProblemOptions
+from svmopt import __version__
+from svmopt.cli.options import (
+    KernelName,
+    ModelName,
+    ModelOptions,
+    ProblemOptions,
+    Targets,
+    VariantOptions,
+)
 from svmopt.cli.output import command
 from svmopt.io.choice import Choice
 
@@ -71,12 +79,42 @@ Loss = Annotated[
         show_default="not squared",
     ),
 ]
+NoIntercept = Annotated[
+    bool, typer.Option("--no-intercept", help="Fix b at 0, for classification or regression.")
+]
+Function = Annotated[
+    str | None,
+    typer.Option(
+        "--variant",
+        metavar="FILE.py:FUNCTION",
+        help="Run this file, and take its function primal(X, y, C) as the model.",
+    ),
+]
+Kind = Annotated[
+    Targets | None,
+    typer.Option(
+        "--targets",
+        case_sensitive=False,
+        metavar="NAME",
+        help=f"What the variant gets as y: one of {', '.join(Targets)}.",
+        show_default="signs",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="A further argument of the variant: a number, a list, text, or column:COLUMN for a "
+        "column of the data; may be repeated.",
+    ),
+]
 Label = Annotated[
     str | None,
     typer.Option(
         metavar="COLUMN",
         help="The column of labels or targets: a name, or a number from 1.",
-        show_default="last",
+        show_default="the one named class, label or target, or else the last",
     ),
 ]
 Ignore = Annotated[
@@ -103,6 +141,24 @@ Tol = Annotated[float, typer.Option(help="The largest relative gap and KKT resid
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"svmopt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_commands(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo() -> None:
     """Solve real data by every method, and certify each answer."""
@@ -120,6 +176,10 @@ def check(
     nu: Nu = None,
     epsilon: Epsilon = None,
     loss: Loss = None,
+    no_intercept: NoIntercept = False,
+    variant: Function = None,
+    targets: Kind = None,
+    settings: Settings = None,
     kernel: Kernel = KernelName.linear,
     gamma: Gamma = None,
     degree: Degree = None,
@@ -134,7 +194,7 @@ def check(
         typer.Option(
             metavar="NAME",
             help="hard-primal, soft-primal, dual, smo, interior-point, textbook-smo or auto; "
-            "may be repeated.",
+            "for a variant, auto, smo or primal. May be repeated.",
             show_default="all that apply and are quick",
         ),
     ] = None,
@@ -153,16 +213,22 @@ def check(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw it, as PNG, PDF or SVG.")
     ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write it as a LIBSVM model.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Solve a data file by every method that applies, and certify each answer."""
     with command(as_json, judges_a_file=solution is not None) as output:
-        from svmopt.cli.check import run_check
+        from svmopt.cli.check import Files, run_check
 
-        chosen = ModelOptions(model, nu, epsilon, loss)
+        chosen = ModelOptions(model, nu, epsilon, loss, not no_intercept)
+        own = VariantOptions(variant, targets, settings or ())
         choice = Choice(label, ignore or (), features or (), classes or ())
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, choice, standardize, chosen)
-        run_check(output, options, method or [], tol, solution, save, plot)
+        options = ProblemOptions(
+            data, C, kernel, gamma, degree, coef0, choice, standardize, chosen, own
+        )
+        run_check(output, options, method or [], tol, Files(solution, save, plot, export))
 
 
 @app.command()
@@ -195,6 +261,10 @@ def prove(
     nu: Nu = None,
     epsilon: Epsilon = None,
     loss: Loss = None,
+    no_intercept: NoIntercept = False,
+    variant: Function = None,
+    targets: Kind = None,
+    settings: Settings = None,
     kernel: Kernel = KernelName.linear,
     gamma: Gamma = None,
     degree: Degree = None,
@@ -212,9 +282,12 @@ def prove(
     with command(as_json) as output:
         from svmopt.cli.proofs import run_prove
 
-        chosen = ModelOptions(model, nu, epsilon, loss)
+        chosen = ModelOptions(model, nu, epsilon, loss, not no_intercept)
+        own = VariantOptions(variant, targets, settings or ())
         choice = Choice(label, ignore or (), features or (), classes or ())
-        options = ProblemOptions(data, C, kernel, gamma, degree, coef0, choice, standardize, chosen)
+        options = ProblemOptions(
+            data, C, kernel, gamma, degree, coef0, choice, standardize, chosen, own
+        )
         run_prove(output, options, save, time_limit)
 
 

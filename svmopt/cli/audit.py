@@ -20,6 +20,8 @@ from svmopt.io.model import VECTOR_DIGITS, ModelFile, read_model
 from svmopt.io.targets import targets_of
 from svmopt.kernels import Precomputed
 
+_SAME_COST = 1e-7  # older versions of LIBSVM's tools pass C through float32
+
 
 def run_audit(
     output: Output,
@@ -33,7 +35,7 @@ def run_audit(
 ) -> None:
     """Certify a LIBSVM model file against its training data."""
     given = {
-        "C": as_positive("C", C),
+        "C": as_positive("C", C, infinite=True),
         "nu": share("nu", nu),
         "epsilon": nonnegative("epsilon", epsilon),
     }
@@ -61,12 +63,28 @@ def run_audit(
     facts = zip(result.names, map(certificate_facts, result.certificates), strict=True)
     output.facts |= {"problem": used, "certificates": dict(facts)}
     output.ok = result.ok
+    if "C" in used and (hint := _other_cost(model, C)):
+        output.hint = f"{hint}. {output.hint}".removesuffix(". ")
+
+
+def _other_cost(model: ModelFile, C: float) -> str:
+    """Return a hint if the multipliers point to another C. Those at their bound are equal."""
+    alpha = abs(model.dual_coef)
+    if not alpha.size or abs((largest := alpha.max()) / C - 1) < _SAME_COST:
+        return ""
+    is_bound = np.count_nonzero(alpha == largest) > 1
+    way = f"add --C {largest:.12g}" if is_bound else f"give --C the -c, at least {largest:.6g},"
+    way += " if that is its -c" if is_bound else " that it was trained with"
+    if largest > C:
+        return f"The model's largest α, {largest:.6g}, exceeds C = {C:g}; {way}"
+    return f"The model's α stop at {largest:.6g}, below C = {C:g}; {way}" if is_bound else ""
 
 
 def _read(path: Path, choice: Choice, model: ModelFile) -> Dataset:
     """Read the data as the model needs it. For one class, a table may have labels or none."""
     choice = choice._replace(precomputed=isinstance(model.kernel, Precomputed))
     if model.kind != "one_class":
+        choice = choice._replace(many_classes=len(model.classes) > 2)
         return read_data(path, choice._replace(role="classes" if model.classes else "targets"))
     choice = choice._replace(role="nothing")
     with suppress(InputError):

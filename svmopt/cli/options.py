@@ -1,5 +1,6 @@
 """The options that pose a problem."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,24 @@ class ModelName(StrEnum):
     sphere = "sphere"
 
 
+class Targets(StrEnum):
+    """What a variant's function gets as y."""
+
+    signs = "signs"
+    partial = "partial"
+    classes = "classes"
+    real = "real"
+    none = "none"
+
+
+class VariantOptions(NamedTuple):
+    """A function in a file, if one was named, and what it is given."""
+
+    reference: str | None = None
+    targets: Targets | None = None
+    settings: Sequence[str] = ()
+
+
 class ModelOptions(NamedTuple):
     """A model, and those of its parameters that were given."""
 
@@ -35,6 +54,7 @@ class ModelOptions(NamedTuple):
     nu: float | None = None
     epsilon: float | None = None
     loss: str | None = None
+    intercept: bool = True
 
 
 class ProblemOptions(NamedTuple):
@@ -49,3 +69,4 @@ class ProblemOptions(NamedTuple):
     choice: Choice
     standardize: bool
     model: ModelOptions = ModelOptions()
+    variant: VariantOptions = VariantOptions()

@@ -83,6 +83,7 @@ def certificate_facts(certificate: "Certificate") -> dict[str, Any]:
         "w_error",
         "tol",
         "failures",
+        "assumption",
     ]
     return {name: getattr(certificate, name) for name in names} | {"kkt": asdict(certificate.kkt)}
 

@@ -18,10 +18,10 @@ def run_prove(
     output: Output, options: ProblemOptions, save: Path | None, time_limit: float
 ) -> None:
     """Prove a data file's optimum."""
-    from svmopt.cli.posing import check_outputs, pose
+    from svmopt.cli.posing import check_outputs, inputs_of, pose
     from svmopt.proofs.prover import prove
 
-    check_outputs([save], [options.data])
+    check_outputs([save], inputs_of(options))
     posed = pose(output, options)
     with warnings.catch_warnings(action="ignore", category=NotConvergedWarning):  # it is printed
         proof = prove(posed.problem, time_limit=time_limit)

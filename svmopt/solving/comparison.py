@@ -1,17 +1,17 @@
 """Solve one problem every way, and set the certified answers side by side."""
 
-import html
 import itertools
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from svmopt.base.errors import MethodError, NotConvexError
 from svmopt.base.inputs import as_tolerance
+from svmopt.base.notebooks import html_table
 from svmopt.checks.certificate import Certificate
 from svmopt.checks.duality import relative_gap
 from svmopt.checks.kkt import residuals
-from svmopt.kernels import Linear
 from svmopt.problem import Problem, as_problem
 from svmopt.solution import Solution
 from svmopt.solvers.run import Run
@@ -19,11 +19,48 @@ from svmopt.solving.checking import certify_any
 from svmopt.solving.methods import compared, method_named, methods_of
 from svmopt.solving.pipeline import attempt
 from svmopt.solving.progress import shown
+from svmopt.solving.slow import dense_dual
 
 _SOLVE_TOL = 1e-9  # each method aims well inside the tolerance that it is judged by
-# A kernel's dual is dense, so its time grows with the cube of the rows: up to 10 s here.
-_UNASKED_DUAL_ROWS = 600
-_HEADER = ["method", "primal", "dual", "rel. gap", "KKT", "SVs", "seconds", "certified"]
+HEADER = ("method", "primal", "dual", "rel. gap", "KKT", "SVs", "seconds", "certified")
+_WIDTHS = (
+    14,
+    15,
+    15,
+    8,
+    7,
+    6,
+    7,
+    9,
+)  # fixed, so that a line can be printed before the next is known
+
+
+class Result(NamedTuple):
+    """One method's answer."""
+
+    solution: Solution
+    certificate: Certificate
+    seconds: float
+
+
+def cells_of(name: str, result: Result) -> list[str]:
+    """Return a method's row of the table."""
+    solution, certificate, seconds = result
+    return [
+        name,
+        f"{certificate.primal:.10g}",
+        f"{certificate.dual:.10g}",
+        f"{certificate.relative_gap:.1e}",
+        f"{max(residuals(certificate.kkt).values()):.1e}",
+        str(len(solution.support)),
+        f"{seconds:.2f}",
+        "yes" if certificate.ok else "NO",
+    ]
+
+
+def line_of(cells: Sequence[str]) -> str:
+    """Return a row of the table as text."""
+    return "  ".join([cells[0].ljust(_WIDTHS[0]), *map(str.rjust, cells[1:], _WIDTHS[1:])])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +84,17 @@ class Comparison:
     skipped: Mapping[str, str]
     seconds: Mapping[str, float]
 
+    @classmethod
+    def _of(cls, found: Mapping[str, Result | str]) -> "Comparison":
+        """Gather each method's result, or the reason why it has none."""
+        ran = {name: x for name, x in found.items() if isinstance(x, Result)}
+        return cls(
+            {name: x.solution for name, x in ran.items()},
+            {name: x.certificate for name, x in ran.items()},
+            {name: x for name, x in found.items() if isinstance(x, str)},
+            {name: x.seconds for name, x in ran.items()},
+        )
+
     @property
     def ok(self) -> bool:
         """Whether some method ran, all are certified, and each P is within tol of each D."""
@@ -57,18 +105,9 @@ class Comparison:
         pairs = itertools.product(self.certificates.values(), repeat=2)
         return all(abs(relative_gap(one.primal, other.dual)) <= one.tol for one, other in pairs)
 
-    def _table(self) -> list[list[str]]:
-        return [_HEADER] + [
-            [
-                name,
-                f"{certificate.primal:.10g}",
-                f"{certificate.dual:.10g}",
-                f"{certificate.relative_gap:.1e}",
-                f"{max(residuals(certificate.kkt).values()):.1e}",
-                str(len(self.solutions[name].support)),
-                f"{self.seconds[name]:.2f}",
-                "yes" if certificate.ok else "NO",
-            ]
+    def _rows(self) -> list[list[str]]:
+        return [
+            cells_of(name, Result(self.solutions[name], certificate, self.seconds[name]))
             for name, certificate in self.certificates.items()
         ]
 
@@ -88,21 +127,11 @@ class Comparison:
         return self.ok
 
     def __repr__(self) -> str:
-        table = self._table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in table
-        ]
-        return "\n".join(lines + self._notes())
+        return "\n".join([*map(line_of, [HEADER, *self._rows()]), *self._notes()])
 
     def _repr_html_(self) -> str:
-        def tagged(tag: str, texts: list[str]) -> str:
-            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-        header, *rows = self._table()
-        body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
-        return f"<table><tr>{tagged('th', header)}</tr>{body}</table>{tagged('p', self._notes())}"
+        *notes, verdict = self._notes()
+        return html_table(verdict, self._rows(), notes, HEADER)
 
 
 def compare(
@@ -131,43 +160,33 @@ def compare(
     NotSeparableError
         If the margin is hard and the classes overlap.
     """
-    return compare_showing(problem, methods, tol, progress=False)
-
-
-def compare_showing(
-    problem: Problem, methods: Iterable[str] | None, tol: float, *, progress: bool
-) -> Comparison:
-    """Run `compare`, showing each method's closing gap if asked."""
     problem, tol = as_problem(problem), as_tolerance(tol)
-    aim = min(tol, _SOLVE_TOL)
-    names = [methods] if isinstance(methods, str) else methods
-    names, known = compared(problem) if names is None else names, methods_of(problem)
+    asked = [methods] if isinstance(methods, str) else methods
+    names, known = list(compared(problem) if asked is None else asked), methods_of(problem)
+    found: dict[str, Result | str] = {}
+    for name in names if asked is None else ():
+        if reason := known[name].obstacle(problem) or dense_dual(problem, name):
+            found[name] = reason
+    found |= results(problem, [name for name in names if name not in found], tol)
+    return Comparison._of({name: found[name] for name in names})
+
+
+def results(
+    problem: Problem, names: list[str], tol: float, *, progress: bool = False
+) -> Iterator[tuple[str, Result | str]]:
+    """Yield each method's result, or why it does not apply. CVXPY, the slowest, comes last."""
+    known, aim = methods_of(problem), min(tol, _SOLVE_TOL)
     chosen = {name: known[method_named(name, known)] for name in names}
-    solutions, skipped, seconds = {}, {}, {}
-    for name, method in chosen.items():
-        if reason := method.obstacle(problem) or (methods is None and _too_slow(problem, name)):
-            skipped[name] = reason
+    for name in sorted(chosen, key=lambda name: chosen[name].in_cvxpy):
+        if reason := chosen[name].obstacle(problem):
+            yield name, reason
             continue
         began = time.perf_counter()
         try:
             with shown(name, aim, enabled=progress, keep=False) as report:
-                run = Run(aim, report=report)
-                solutions[name], _ = attempt(problem, name, run, expand_above=aim)
-            seconds[name] = time.perf_counter() - began
+                solution, _ = attempt(problem, name, Run(aim, report=report), expand_above=aim)
         except (NotConvexError, MethodError) as error:
-            skipped[name] = str(error)
-    certificates = {name: certify_any(solution, tol) for name, solution in solutions.items()}
-    return Comparison(solutions, certificates, skipped, seconds)
-
-
-def _too_slow(problem: Problem, name: str) -> str | None:
-    """Return why a method that applies is run on request alone, or None."""
-    rows = int((problem.sample_weight > 0).sum())
-    kernels = [problem.kernel, *getattr(problem.model, "kernels", {}).values()]
-    is_explicit = all(isinstance(kernel, str) or type(kernel) is Linear for kernel in kernels)
-    if name not in ("dual", "primal") or is_explicit or rows <= _UNASKED_DUAL_ROWS:
-        return None
-    return (
-        f"with this kernel it is slow past {_UNASKED_DUAL_ROWS} rows, and there are {rows:,}; "
-        f'ask for it with --method {name}, or methods=["{name}"]'
-    )
+            yield name, str(error)
+        else:
+            seconds = time.perf_counter() - began
+            yield name, Result(solution, certify_any(solution, tol), seconds)

@@ -129,7 +129,10 @@ COMPARED = (*IN_CVXPY, "smo", "interior-point")
 
 
 # A variant has no standard form, and finds what is in a method's way as it runs.
-_FOR_VARIANT = dict.fromkeys(["auto", "primal", "smo"], METHODS["auto"]._replace(needs=()))
+_FOR_VARIANT = {
+    name: METHODS["auto"]._replace(needs=(), in_cvxpy=name == "primal")
+    for name in ("auto", "primal", "smo")
+}
 
 
 def methods_of(problem: Problem) -> dict[str, Method]:

@@ -62,7 +62,7 @@ def test_solution_format_1_opens(svmopt_command):
         ({"b": "1"}, 2),
         ({"alpha": [0, 1]}, 2),
         ({"alpha": None}, 2),
-        ({"format": 3}, 2),
+        ({"format": 4}, 2),
     ],
 )
 def test_someone_elses_numbers_set_the_exit_status(svmopt_command, changes, status):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from svmopt import RBF, InputError, Problem, Solution, certify
 from tests.cli.test_models import BASE, LEVELS, LINE
 
 RIGHT = {"w": [4 / 7, 2 / 7], "b": -1}
@@ -71,3 +72,12 @@ def test_weights_for_a_margin_that_does_not_exist_exit_3(check):
 def test_a_wrong_intercept_under_another_name_does_not_pass(check, key):
     assert check({"w": RIGHT["w"], key: 9}).exit_code == 2
     assert check(RIGHT | {key: 9}).exit_code == 0
+
+
+def test_in_python_too_w_and_b_need_no_multipliers():
+    problem = Problem([[0, 0], [1, -2], [-2, 1], [3, 1], [4, 4], [6, 1]], [-1, -1, -1, 1, 1, 1])
+    assert certify(Solution(problem, w=[4 / 7, 2 / 7], b=-1)).ok
+    assert not certify(Solution(problem, w=[4 / 7, 2.01 / 7], b=-1)).ok
+    assert not certify(Solution(problem, w=[4 / 7, 2 / 7], b=-1.01)).ok
+    with pytest.raises(InputError, match='a kernel needs "alpha"'):
+        Solution(Problem(problem.X, problem.y, kernel=RBF(1)), w=[1, 1], b=0)

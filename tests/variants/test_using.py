@@ -97,7 +97,7 @@ def test_the_definition_is_compared_and_can_be_had():
 
 
 def test_a_large_definition_is_compared_on_request_alone(monkeypatch):
-    monkeypatch.setattr("svmopt.solving.comparison._UNASKED_DUAL_ROWS", 10)
+    monkeypatch.setattr("svmopt.solving.slow._DUAL_ROWS", 10)
     points, y, more = papers.data(papers.svm_plus, 20)
     model = Variant(papers.svm_plus, kernels={"Z": GAUSSIAN}, **more)
     assert list(compare(Problem(points, y, model=model)).skipped) == ["primal"]
