@@ -1,4 +1,10 @@
-"""The Gram matrix K of a data set, which is used in blocks and never held whole."""
+"""The Gram matrix K of a data set, which is used in blocks and never held whole.
+
+A built-in kernel is a list of steps on a stack (`formula.py`), which `tiles.py` runs on vector
+instructions, so that no kernel needs compiling anew. The checker and prediction use the same tiles,
+always in float64. Linear features are centred on their medians, which changes b alone and keeps
+sparse data sparse.
+"""
 
 import numpy as np
 

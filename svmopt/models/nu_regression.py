@@ -17,7 +17,7 @@ _TILT = np.array([-1.0, 1.0])  # the tube's lower side has the intercept b − �
 
 @dataclass(frozen=True)
 class NuRegression(Model):
-    """Minimise ½‖w‖² + νε Σ Cᵢ + Σ Cᵢ(|tᵢ − f(xᵢ)| − ε)₊, over ε too.
+    """Minimise ½‖w‖² + νε Σ Cᵢ + Σ Cᵢ(abs(tᵢ − f(xᵢ)) − ε)₊, over ε too.
 
     Parameters
     ----------

@@ -1,4 +1,9 @@
-"""The standard form of a loss: a row is listed once for each of the loss's pieces."""
+"""The standard form of a loss: a row is listed once for each of the loss's pieces.
+
+Going outwards from a loss's minimum, each jump of its slope is a hinge, and each stretch where the
+slope rises is a curved piece. A row is listed once for each piece. A solution's α is a row's
+multipliers added with their signs; filling the pieces in order gets them back.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -369,8 +369,14 @@ def by_table(problem: Problem, form: Form, run: Run, start: Start | None, *, met
     return job.follow(retries)
 
 
-def in_markdown(rows: tuple[Row, ...]) -> str:
-    """Return rows as the manual shows them."""
-    lines = [("when", "solver", "hands over"), ("---",) * 3]
-    lines += [("; ".join(c.words for c in r.conditions), r.name, r.hands_over.words) for r in rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def in_words(rows: tuple[Row, ...]) -> str:
+    """Return each row's solver, when it runs, and when it hands over."""
+    return "".join(
+        f"{row.name}\n    when: {'; '.join(each.words for each in row.conditions)}\n"
+        f"    hands over: {row.hands_over.words}\n"
+        for row in rows
+    )
+
+
+if __name__ == "__main__":
+    print(f"{in_words(SOLVERS)}\nIf the answer is still not certified:\n\n{in_words(RETRIES)}")

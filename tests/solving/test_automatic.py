@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from svmopt import RBF, Linear, Polynomial, Problem, Solution, certify, solve
 from svmopt.models import Classification, NuClassification, NuRegression, Regression, Sphere
 from svmopt.problem import standard_form
 from svmopt.solvers.run import Run
-from svmopt.solving.automatic import RETRIES, SOLVERS, in_markdown
+from svmopt.solving.automatic import RETRIES, SOLVERS, in_words
 from svmopt.solving.methods import METHODS
 from tests.problems import blobs
 
@@ -80,10 +79,9 @@ def test_a_solution_prints_and_keeps_its_route():
     assert Solution(solution.problem, alpha=solution.alpha).route == ()
 
 
-@pytest.mark.parametrize("rows", [SOLVERS, RETRIES])
-def test_the_manual_shows_the_table(rows):
-    page = Path(__file__).parents[2] / "docs" / "internals.md"
-    assert in_markdown(rows) in page.read_text(encoding="utf-8"), in_markdown(rows)
+def test_the_table_prints_each_solver_with_its_conditions():
+    assert "interior point\n    when: X on Dask\n    hands over: never\n" in in_words(SOLVERS)
+    assert in_words(RETRIES).count("when:") == len(RETRIES)
 
 
 def test_explicit_features_keep_a_row_that_was_taken_out_of_the_form():
