@@ -9,8 +9,8 @@ from sklearn.datasets import make_blobs
 
 from svmopt import Problem, Solution, certify, solve
 
-SEPARABLE = "10 seeded pairs of separable blobs, each of 20 points in the plane"
-OVERLAPPING = "10 seeded pairs of overlapping blobs, each of 20 points in the plane"
+SEPARABLE = "10 small separable problems"
+OVERLAPPING = "10 small overlapping problems"
 
 
 def optimum(X: Any, y: Any, **options: Any) -> Solution:

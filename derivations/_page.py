@@ -26,11 +26,12 @@ paper; it exits with status 1 if one fails. `python derivations/_page.py > docs/
 this page.
 
 - **proved**: the formula shown holds for all sizes, by
-[`check_identity`](your-derivation.md#check-the-algebra). The sentence says what follows from it.
-- **checked**: the statement holds on the instances named, and is not proved here.
+[`check_identity`](your-derivation.md#check-the-algebra). The sentence says what it shows.
+- **checked**: the statement holds on the instances named, and is not proved here. A small problem
+is two seeded blobs, of 20 points in the plane.
 - **cited**: it follows from a known theorem.
 
-The [notation](certificate.md#notation) is the usual one; 𝟏 is a column of ones."""
+The [notation](certificate.md#notation) is the usual one; **1** is a column of ones."""
 
 
 def page() -> str:
@@ -46,7 +47,7 @@ def page() -> str:
             words = re.sub(r"([*\[])", r"\\\1", f"{step.text} {step.support}".strip())
             blocks.append(f"{number}. **{step.mark}** {words}")
             if step.formula:
-                blocks.append(f"       {formula(step)}")
+                blocks.append(f"   ```math\n   {formula(step, latex=True)}\n   ```")
     return "\n\n".join(blocks) + "\n"
 
 

@@ -21,22 +21,32 @@ def alpha_gives_w_and_b(solution: Solution) -> bool:
 
 STEPS = [
     proved(
-        "Give each constraint yᵢ(w·xᵢ + b) ≥ 1 a multiplier αᵢ ≥ 0. The Lagrangian is",
+        "Give each constraint yᵢ(w·xᵢ + b) ≥ 1 a multiplier αᵢ ≥ 0. The Lagrangian is then "
+        "quadratic in w and linear in b:",
         dual.lagrangian,
         squared(w) / 2 - w.T * v - b * y.T * alpha + one.T * alpha,
     ),
-    proved("Its gradient in w is 0 at w = Σ αᵢyᵢxᵢ.", dual.stationarity[w], w - X.T * Y * alpha),
     proved(
-        "It is linear in b, so it has a minimum only if Σ αᵢyᵢ = 0. The slope is",
+        "The best w is Σ αᵢyᵢxᵢ, since that is where the gradient in w is 0. The gradient is:",
+        dual.stationarity[w],
+        w - X.T * Y * alpha,
+    ),
+    proved(
+        "There is a minimum over b only if Σ αᵢyᵢ = 0, since the Lagrangian is linear in b. Its "
+        "slope is:",
         dual.stationarity[b],
         -y.T * alpha,
     ),
     proved(
-        "Completing the square shows that this w is the minimum.",
+        "That w is a minimum, as completing the square shows:",
         dual.lagrangian,
         squared(w - v) / 2 + D - b * y.T * alpha,
     ),
-    proved("So the dual is to maximise this, subject to α ≥ 0 and Σ αᵢyᵢ = 0.", dual.objective, D),
+    proved(
+        "What is left is the dual's objective. It is maximised subject to α ≥ 0 and Σ αᵢyᵢ = 0:",
+        dual.objective,
+        D,
+    ),
     cited(
         "At the optimum a row with αᵢ > 0 has the margin 1, so b = yᵢ − w·xᵢ.",
         "complementary slackness, in the Karush–Kuhn–Tucker theorem",

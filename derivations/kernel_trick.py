@@ -38,12 +38,13 @@ def any_labels_are_separated() -> Iterator[bool]:
 
 STEPS = [
     proved(
-        "The dual sees X only through K = XXᵀ, the matrix of inner products.",
+        "The dual sees X only through K = XXᵀ, the matrix of inner products. Its one term with X "
+        "is:",
         squared(v),
         sp.MatMul(alpha.T, Y, K, Y, alpha),
     ),
     proved(
-        "So does a prediction, through the inner products of x with the rows.",
+        "A prediction w·x needs just the inner products of x with the rows:",
         sp.MatMul(sp.Transpose(v), x),
         sp.MatMul(alpha.T, Y, X, x),
     ),
@@ -54,7 +55,7 @@ STEPS = [
     ),
     proved(
         "The kernel (x·z + 1)² is an inner product of the features xᵢxⱼ for all i and j, √2·xᵢ, "
-        "and 1. These give the three terms of",
+        "and 1. Each kind gives one of its three terms:",
         sp.MatPow(x.T * z + unit, 2),
         sp.MatMul(x.T, z, z.T, x) + 2 * x.T * z + unit,
     ),
@@ -64,7 +65,8 @@ STEPS = [
         lambda: [check_kernel(Polynomial(2, 1, 1), quadratic_features).ok],
     ),
     proved(
-        "A Gram matrix is positive semidefinite, since its quadratic form is a squared length.",
+        "A matrix of inner products is positive semidefinite, since its quadratic form is a "
+        "squared length:",
         sp.MatMul(c.T, K, c),
         squared(X.T * c),
     ),

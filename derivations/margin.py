@@ -25,39 +25,42 @@ def no_direction_is_wider(solution: Solution) -> bool:
 
 STEPS = [
     proved(
-        "Write f = w·x + b and N = ‖w‖. The point x − tw lies on the plane when t = f/N².",
+        "The point x − tw is on the plane for just one t. Write f = w·x + b and N = ‖w‖; then "
+        "that is t = f/N², since it makes this value 0:",
         w.T * foot + b,
         w.T * x + b - t * squared(w),
     ),
     proved(
-        "It is the plane's nearest point to x: for z on the plane wᵀ(x − z − tw) is 0.",
+        "That point is the plane's nearest to x. For any z on the plane, the last product below "
+        "is 0, so z is further away:",
         squared(x - z),
         t**2 * squared(w) + squared(foot - z) + 2 * t * w.T * (foot - z),
     ),
     proved(
-        "So the distance from x to the plane is |t|N = |f|/N.",
+        "So the distance from x to the plane is |t|N = |f|/N. Its square is:",
         squared(sp.MatAdd(x, -foot)),
         t**2 * squared(w),
     ),
     proved(
-        "Scaling (w, b) by c > 0 scales the functional margin yf.",
+        "Scaling (w, b) by c > 0 scales the functional margin yf, since it scales f:",
         c * w.T * x + c * b,
         c * (w.T * x + b),
     ),
     proved(
-        "It scales N too, and so leaves the geometric margin yf/N as it is.",
+        "It leaves the geometric margin yf/N as it is, since N is scaled too:",
         squared(c * w),
         c**2 * squared(w),
     ),
     proved_nonnegative(
-        "So a separating (w, b) can be scaled until its least yf is 1. The least distance is then "
-        "1/√(2h) with h = ½‖w‖², which falls as h grows: maximising it is minimising ½‖w‖² subject "
-        "to yᵢ(w·xᵢ + b) ≥ 1. The rate of that fall is",
+        "The widest band is therefore the shortest w. Scale a separating (w, b) until its least "
+        "yf is 1, so that the least distance is 1/N. That distance falls as ½‖w‖² grows, at this "
+        "rate:",
         -sp.diff(1 / sp.sqrt(2 * h), h).subs(h, N**2 / 2),
         1 / N**3,
     ),
     proved(
-        "From f = −1 to f = 1 is a step of t = 2/N² along w, so the band is this wide.",
+        "The band between f = −1 and f = 1 has the width 2/N, as crossing it is a step of t = "
+        "2/N² along w. That step's length is:",
         sp.Mul(2 / N**2, N, evaluate=False),
         2 / N,
     ),

@@ -29,18 +29,20 @@ def nu_lies_between() -> Iterator[bool]:
 
 STEPS = [
     proved(
-        "Minimise ½‖w‖² − νnρ + Σ ξᵢ subject to yᵢ(w·xᵢ + b) ≥ ρ − ξᵢ and ξ ≥ 0. The dual "
-        "maximises",
+        "The primal minimises ½‖w‖² − νnρ + Σ ξᵢ, subject to yᵢ(w·xᵢ + b) ≥ ρ − ξᵢ and ξ ≥ 0. Its "
+        "dual has no linear term, and maximises:",
         dual.objective,
         -squared(v) / 2,
     ),
     proved(
-        "As for the soft margin, Σ αᵢyᵢ = 0 and α ≥ 0; and this must be at least 0.",
+        "Each αᵢ lies between 0 and 1, and Σ αᵢyᵢ = 0, as for the soft margin. The dual requires "
+        "this to be at least 0:",
         dual.nonnegative[1],
         one - alpha,
     ),
     proved(
-        "The slope in ρ must be 0, so Σ αᵢ = νn, and each class has half of it.",
+        "The multipliers sum to νn, half of it in each class, since the slope in ρ must be 0. "
+        "That slope is:",
         dual.stationarity[rho],
         one.T * alpha - sp.MatMul(nu * n, unit),
     ),

@@ -27,13 +27,18 @@ def nu_lies_between() -> Iterator[bool]:
 
 STEPS = [
     proved(
-        "Minimise ½‖w‖² − νnρ + Σ ξᵢ subject to w·xᵢ ≥ ρ − ξᵢ and ξ ≥ 0. The dual maximises",
+        "The primal minimises ½‖w‖² − νnρ + Σ ξᵢ, subject to w·xᵢ ≥ ρ − ξᵢ and ξ ≥ 0. Its dual "
+        "has no linear term, and maximises:",
         dual.objective,
         -squared(X.T * alpha) / 2,
     ),
-    proved("Besides α ≥ 0, this must be at least 0.", dual.nonnegative[1], one - alpha),
     proved(
-        "The slope in ρ must be 0, so Σ αᵢ = νn.",
+        "Each αᵢ lies between 0 and 1. Besides α ≥ 0, the dual requires this to be at least 0:",
+        dual.nonnegative[1],
+        one - alpha,
+    ),
+    proved(
+        "The multipliers sum to νn, since the slope in ρ must be 0. That slope is:",
         dual.stationarity[rho],
         one.T * alpha - sp.MatMul(nu * n, unit),
     ),

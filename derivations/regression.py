@@ -38,25 +38,31 @@ def nu_lies_between() -> Iterator[bool]:
 
 STEPS = [
     proved(
-        "Minimise ½‖w‖² + C Σ (ξᵢ + ζᵢ), where tᵢ − w·xᵢ − b is at most ε + ξᵢ, with the "
-        "multiplier "
-        "αᵢ, and at least −ε − ζᵢ, with βᵢ. Stationarity gives w as",
+        "The primal minimises ½‖w‖² + C Σ (ξᵢ + ζᵢ), with each residual tᵢ − w·xᵢ − b between −ε "
+        "− ζᵢ and ε + ξᵢ. With multipliers αᵢ for the upper limits and βᵢ for the lower, the best "
+        "w is:",
         fixed.solution[w],
         X.T * (alpha - beta),
     ),
     proved(
-        "The dual maximises this, with α and β between 0 and C.",
+        "The dual keeps α and β between 0 and C, and maximises:",
         fixed.objective,
         D - epsilon * one.T * (alpha + beta),
     ),
-    proved("The slope in b must be 0.", fixed.stationarity[b], one.T * (beta - alpha)),
     proved(
-        "For ν-regression, ε is a variable with the cost Cνn. It leaves the dual's objective.",
+        "The α and the β have the same sum, since the slope in b must be 0. That slope is:",
+        fixed.stationarity[b],
+        one.T * (beta - alpha),
+    ),
+    proved(
+        "In ν-regression, ε is a variable with the cost Cνn. The dual's objective then loses its "
+        "term in ε:",
         free.objective,
         D,
     ),
     proved(
-        "The slope in ε must be 0, so Σ (αᵢ + βᵢ) = Cνn.",
+        "In its place comes the constraint Σ (αᵢ + βᵢ) = Cνn, since the slope in ε must be 0. "
+        "That slope is:",
         free.stationarity[epsilon],
         sp.MatMul(C * nu * n, unit) - one.T * (alpha + beta),
     ),

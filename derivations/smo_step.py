@@ -27,30 +27,32 @@ def the_dual_never_falls(solution: Solution) -> bool:
 
 STEPS = [
     proved(
-        "Write βᵢ = αᵢyᵢ. Raising βᵢ and lowering βⱼ by t keeps Σ βᵢ = 0; call that move te. The "
-        "dual gains tg − ½ηt², with the slope g = (yᵢ − w·xᵢ) − (yⱼ − w·xⱼ) and the curvature "
-        "η = ‖xᵢ − xⱼ‖².",
+        "A step on two multipliers changes the dual by a parabola, tg − ½ηt². Write βᵢ = αᵢyᵢ, "
+        "raise βᵢ by t and lower βⱼ by t, and call that move te. The slope is g = (yᵢ − w·xᵢ) − "
+        "(yⱼ − w·xⱼ), and the curvature is η = ‖xᵢ − xⱼ‖²:",
         D(beta + t * e) - D(beta),
         t * e.T * (y - X * X.T * beta) - t**2 * squared(X.T * e) / 2,
     ),
     proved(
-        "Take a pair with g > 0. For η > 0 the gain is greatest at t = g/η.",
+        "For a pair with g > 0 and η > 0, the best step is t = g/η. Completing the square shows "
+        "it:",
         gain,
         g**2 / (2 * eta) - eta * (t - g / eta) ** 2 / 2,
     ),
     proved_nonnegative(
-        "Short of that, at t = g/η − r, the gain still rises. So if the box ends first, the best "
-        "step is clipped to its edge. The gain's slope there is",
+        "If the box ends before that, the best step is to its edge, since the gain is still "
+        "rising there. At t = g/η − r its slope is:",
         sp.expand(sp.diff(gain, t).subs(t, g / eta - room)),
         eta * room,
     ),
     proved_nonnegative(
-        "For η = 0, as with equal rows, it rises all the way to the edge, at the rate",
+        "If η = 0, as for equal rows, the best step is also to the edge. The gain's slope is then "
+        "always:",
         sp.diff(gain, t).subs(eta, 0),
         g,
     ),
     proved_nonnegative(
-        "In each case g = ηt + r with r ≥ 0, so the dual never falls: it gains",
+        "So the dual never falls. In each case g = ηt + r with r ≥ 0, and the gain is:",
         gain.subs(g, eta * t + room),
         eta * t**2 / 2 + room * t,
     ),

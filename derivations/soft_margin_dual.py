@@ -41,22 +41,28 @@ def hard_once_C_is_large(hard: Solution) -> bool:
 
 STEPS = [
     proved(
-        "Allow slack ξ ≥ 0 at the cost C Σ ξᵢ, with multipliers μ ≥ 0. The Lagrangian is",
+        "Allow slack ξ ≥ 0 at the cost C Σ ξᵢ, and give that constraint the multipliers μ ≥ 0. "
+        "The Lagrangian gains just a term that is linear in ξ:",
         dual.lagrangian,
         squared(w - v) / 2 + D - b * y.T * alpha + xi.T * (C * one - alpha - mu),
     ),
     proved(
-        "It is linear in ξ, so this slope must be 0.", dual.stationarity[xi], C * one - alpha - mu
+        "There is a minimum over ξ only if μᵢ = C − αᵢ, since the slope in ξ must be 0. That "
+        "slope is:",
+        dual.stationarity[xi],
+        C * one - alpha - mu,
     ),
     proved(
-        "Then μ ≥ 0 leaves the box 0 ≤ α ≤ C: this must be at least 0.",
+        "So μ ≥ 0 becomes the upper bound αᵢ ≤ C. The dual requires this to be at least 0:",
         dual.nonnegative[1],
         C * one - alpha,
     ),
-    proved("The objective is the hard margin's, again with Σ αᵢyᵢ = 0.", dual.objective, D),
+    proved(
+        "The dual's objective is that of the hard margin, again with Σ αᵢyᵢ = 0:", dual.objective, D
+    ),
     proved_nonnegative(
-        "A row's constraints say ξᵢ = (1 − mᵢ)₊ + s with s ≥ 0. The best s is 0, which leaves the "
-        "hinge-loss form ½‖w‖² + C Σ (1 − mᵢ)₊, since s only adds the cost",
+        "The primal is the same as minimising ½‖w‖² + C Σ (1 − mᵢ)₊. A row's constraints say ξᵢ = "
+        "(1 − mᵢ)₊ + s with s ≥ 0, and the best s is 0, since it only adds this cost:",
         C * (sp.Max(1 - m, 0) + s) - C * sp.Max(1 - m, 0),
         C * s,
     ),

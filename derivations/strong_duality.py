@@ -32,7 +32,8 @@ def w_is_within_the_bound(best: Solution) -> bool:
 
 STEPS = [
     proved(
-        "For any w, b, ξ and α, the primal's objective less the dual's is",
+        "The gap P − D splits into a square and terms for the constraints. For any w, b, ξ and α "
+        "it is:",
         P - D,
         squared(w - v) / 2
         + alpha.T * (margins - one + xi)
@@ -40,14 +41,14 @@ STEPS = [
         - b * y.T * alpha,
     ),
     proved(
-        "With the best slack ξᵢ = (1 − mᵢ)₊, the factor of αᵢ is (mᵢ − 1)₊.",
+        "With the best slack, ξᵢ = (1 − mᵢ)₊, the factor of αᵢ in that sum is (mᵢ − 1)₊:",
         m - 1 + sp.Max(1 - m, 0),
         sp.Max(m - 1, 0),
     ),
     proved_nonnegative(
-        "For feasible α the term in b is 0, and with μᵢ = C − αᵢ no row's share is negative. So "
-        "P ≥ D, which is weak duality. The gap is 0 exactly when every term is: w = Σ αᵢyᵢxᵢ and "
-        "complementarity, which with feasibility are the KKT conditions.",
+        "So P ≥ D for feasible α, which is weak duality, and the gap is 0 exactly when the KKT "
+        "conditions hold. The term in b is then 0, and with μᵢ = C − αᵢ no row's share is "
+        "negative:",
         a * (m - 1 + sp.Max(1 - m, 0)) + room * sp.Max(1 - m, 0),
         a * sp.Max(m - 1, 0) + room * sp.Max(1 - m, 0),
     ),
@@ -62,9 +63,9 @@ STEPS = [
         gap_is_zero,
     ),
     proved_nonnegative(
-        "At that α, Σ αᵢyᵢxᵢ is the optimal w*. By the first identity, P − optimum is ½‖w − w*‖² "
-        "plus the rows' shares r. A gap is P − optimum plus some s ≥ 0, so ‖w − w*‖ ≤ √(2·gap): "
-        "with δ for that distance, 2·gap − δ² is",
+        "A small gap puts w near the optimal w*: ‖w − w*‖ ≤ √(2·gap). Call that distance δ. At "
+        "the optimal α, the first step gives P − optimum = ½δ² + r, where r ≥ 0 is the rows' "
+        "shares. Any gap exceeds that by some s ≥ 0, so 2·gap − δ² is:",
         sp.Add(sp.Mul(2, distance**2 / 2 + r + s, evaluate=False), -(distance**2), evaluate=False),
         2 * r + 2 * s,
     ),

@@ -53,9 +53,13 @@ def every_row_moves_logistic_regression(solution: Solution) -> bool:
 
 
 STEPS = [
-    proved("Rows Z with labels z and multipliers 0 add nothing to w.", v_with_Z, X.T * Y * alpha),
     proved(
-        "Nor do they add to the dual's objective.",
+        "Rows with α = 0 add nothing to w. Call those rows Z, and their labels z:",
+        v_with_Z,
+        X.T * Y * alpha,
+    ),
+    proved(
+        "They add nothing to the dual's objective either:",
         sp.MatAdd(one.T * alpha, sp.MatMul(sp.OneMatrix(1, k), zeros), -squared(v_with_Z) / 2),
         one.T * alpha - squared(v) / 2,
     ),

@@ -34,7 +34,7 @@ The derivation is symbolic. The checks are made on the small seeded data of `_da
 
 X has n rows and d columns. The labels y are ±1, unless `TARGETS` makes them real numbers or the
 classes 0 to k − 1, which Y holds as one-hot rows. With a kernel, U shares the feature space of X,
-and Z has its own. Each dual is what `text("sums", steps=False)` prints."""
+and Z has its own. Each dual is what `latex("sums", steps=False)` gives."""
 
 
 def page(results: dict[str, Result]) -> str:
@@ -46,12 +46,12 @@ def page(results: dict[str, Result]) -> str:
         title, _, authors = str(ast.get_docstring(module)).rstrip(".").partition(", after ")
         imports = [line for line in module.body if isinstance(line, ast.Import | ast.ImportFrom)]
         primal = "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
-        dual = result.derivation.text("sums", steps=False)
+        dual = result.derivation.latex("sums", steps=False)
         blocks += [
             f"## {title}",
             *[f"After {authors}."] * bool(authors),
             f"```py\n{primal}\n```",
-            f"```text\n{dual}\n```",
+            f"```math\n{dual}\n```",
             f"[`{name}.py`](../derivations/variants/{name}.py): {result.summary}.",
         ]
     return "\n\n".join(blocks) + "\n"
