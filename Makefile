@@ -3,7 +3,7 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 PYTEST_ARGS ?= -n auto
 
-.PHONY: demo test test-long test-oldest test-newest lint
+.PHONY: demo test test-long test-oldest test-newest lint docs
 
 demo: .venv/installed
 	.venv/bin/svmopt demo
@@ -26,6 +26,14 @@ lint: .venv/installed-for-tests
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+# The manual, as a site that opens from docs/_site/index.html.
+docs: .venv/installed-for-docs
+	.venv/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs docs/_site
+
+.venv/installed-for-docs: .venv/installed
+	.venv/bin/pip install --quiet --editable '.[docs]'
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
