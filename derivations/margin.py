@@ -31,7 +31,7 @@ STEPS = [
         w.T * x + b - t * squared(w),
     ),
     proved(
-        "That point is the plane's nearest to x. For any z on the plane, the last product below "
+        "That point is the plane's nearest to x. For any z on the plane, the term with 2t "
         "is 0, so z is further away:",
         squared(x - z),
         t**2 * squared(w) + squared(foot - z) + 2 * t * w.T * (foot - z),

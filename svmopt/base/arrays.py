@@ -46,11 +46,16 @@ def sum_rounding(terms: int) -> float:
     return ROUNDING + terms * EPSILON / 2
 
 
-def addition_error(a: Any, b: Any) -> Vector:
-    """Return exactly how far the computed a + b is from the true sum, by Knuth's two-sum."""
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """Return a + b rounded, and its exact error (Knuth)."""
     total = a + b
     b_part = total - a
-    return abs((a - (total - b_part)) + (b - b_part))
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+def addition_error(a: Any, b: Any) -> Vector:
+    """Return exactly how far the computed a + b is from the true sum."""
+    return abs(two_sum(a, b)[1])
 
 
 def sums(lines: Matrix) -> Vector:

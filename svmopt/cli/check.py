@@ -1,6 +1,7 @@
 """``svmopt check``."""
 
 import time
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from svmopt.cli.exporting import export, refuse_unheld
 from svmopt.cli.options import ProblemOptions
 from svmopt.cli.output import Output, certificate_facts
 from svmopt.cli.posing import Posed, check_outputs, inputs_of, pose
+from svmopt.io.files import quoted
 from svmopt.io.solutions import levels_of, read_numbers, write_solution
 from svmopt.solving.comparison import HEADER, Comparison, Result, cells_of, line_of, results
 from svmopt.solving.methods import method_for
@@ -70,11 +72,8 @@ def _compared(
     """Add each method's result to those `found`, and print its line as soon as it ends."""
     methods, slow = (methods, {}) if methods else unasked(posed.problem)
     output.say(line_of(HEADER))
-    for name, result in [*found.items(), *slow.items()]:
-        found[name] = result
-        if isinstance(result, Result):
-            output.say(line_of(cells_of(name, result)))
-    for name, result in results(posed.problem, methods, tol, progress=output.is_watched):
+    solved = results(posed.problem, methods, tol, progress=output.is_watched)
+    for name, result in chain((found | slow).items(), solved):
         found[name] = result
         if isinstance(result, Result):
             output.say(line_of(cells_of(name, result)))
@@ -84,11 +83,14 @@ def _compared(
 
 
 def _supplied(output: Output, posed: Posed, path: Path, tol: float) -> Result:
-    numbers, notes = read_numbers(path, posed.problem, posed.settings)
+    numbers, notes, unread = read_numbers(path, posed.problem, posed.settings)
     try:
         solution, own = supplied_solution(posed.problem, numbers, tol, progress=output.is_watched)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    variables = {name.casefold() for name in solution.values}
+    for key in (key for key in unread if key.casefold() in variables):
+        raise InputError(f'{path}: {quoted(key)} is a variable, so it belongs under "values"')
     notes += [own] if own else []
     if left_out := [x for x in solution.values if x not in {"w", "b", *numbers.get("values", ())}]:
         notes.append(f"{path} has no values for {', '.join(left_out)}, so the best are used")

@@ -46,9 +46,9 @@ def export(output: Output, path: Path, posed: Posed, solution: Solution, tol: fl
     problem, kind = posed.problem, _KIND_OF[posed.settings["model"]["name"]]
     found = {name: getattr(solution, name) for name in filter(None, [problem.model._finds])}
     bare = Solution(problem, alpha=solution.alpha, b=solution.b, **found)
-    if solution.w is not None and not certify(bare, tol) and certify(solution, tol):
+    if solution.w is not None and not _stands_for(bare, solution, tol):
         raise InputError(
-            f"{_REFUSAL}w, and here the sum over support vectors is not certified without it; "
+            f"{_REFUSAL}w, and here the sum over support vectors is another function; "
             "scale the file's columns, or use --save"
         )
     unit = solution.rho if kind == "nu_svc" else 1.0  # LIBSVM makes the margin 1
@@ -75,6 +75,14 @@ def export(output: Output, path: Path, posed: Posed, solution: Solution, tol: fl
         output.say("Its features are the table's, numbered from 1.")
     elif any(name[0].isdigit() for name in posed.data.other_columns):
         output.say("Give svm-predict rows without the features that were set aside.")
+
+
+def _stands_for(bare: Solution, solution: Solution, tol: float) -> bool:
+    """Say whether a solution's α alone gives the same function, or another certified one."""
+    if certify(solution, tol):
+        return certify(bare, tol).ok
+    scores, bare_scores = (x.decision_function(x.problem.X) - x.b for x in (solution, bare))
+    return bool(abs(scores - bare_scores).max() <= tol * abs(scores).max())
 
 
 def _shortest(value: float) -> str:

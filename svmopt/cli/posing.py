@@ -114,7 +114,7 @@ def _with_variant(
     settings, targets = variant.settings_of(own), own.targets or Targets.signs
     function = variant.function_of(output, str(own.reference))
     labelled = _read(options, targets, f"variant with --targets {targets}")
-    model = variant.variant_of(function, own, options.data, labelled.data)
+    model = variant.variant_of(function, options, labelled.data)
     described = {"name": "variant", "function": model._name, "targets": str(targets)}
     return model, described | {"set": settings}, labelled
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from svmopt.base.arrays import Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.cli.options import Targets, VariantOptions
+from svmopt.cli.options import ProblemOptions, Targets, VariantOptions
 from svmopt.cli.output import Output
 from svmopt.io.choice import Choice
+from svmopt.io.classes import value_of
 from svmopt.io.data import read_data
 from svmopt.io.dataset import Dataset, number
 from svmopt.io.files import listed, quoted
@@ -95,15 +96,15 @@ def settings_of(options: VariantOptions) -> dict[str, str]:
     return settings
 
 
-def variant_of(function: Any, options: VariantOptions, path: Path, data: Dataset) -> Variant:
-    """Return the model. A column comes from the file at `path`, for the rows of `data`."""
+def variant_of(function: Any, options: ProblemOptions, data: Dataset) -> Variant:
+    """Return the model. A column comes from the data file, for the rows of `data`."""
     values: dict[str, Any] = {
-        name: _column(text[len(_COLUMN) :], path, data)
+        name: _column(text[len(_COLUMN) :], options, data)
         if text.lower().startswith(_COLUMN)
         else _value(text)
-        for name, text in settings_of(options).items()
+        for name, text in settings_of(options.variant).items()
     }
-    targets = Targets.real if options.targets == Targets.none else options.targets
+    targets = Targets.real if options.variant.targets == Targets.none else options.variant.targets
     return Variant(function, targets=str(targets or Targets.signs), **values)
 
 
@@ -117,8 +118,14 @@ def _value(text: str) -> Any:
         return text if (found := number(text)) is None else found
 
 
-def _column(name: str, path: Path, data: Dataset) -> Vector:
-    found = read_data(path, Choice(features=[name], role="nothing"))
+def _column(name: str, options: ProblemOptions, data: Dataset) -> Vector:
+    found = read_data(options.data, Choice(features=[name], role="nothing"))
     if found.X.shape[1] != 1 or not np.isin(data.lines, found.lines).all():
         raise InputError(f"{_COLUMN}{name} must name one column, with a number in every row")
-    return dense(found.X).ravel()[np.searchsorted(found.lines, data.lines)]
+    column = dense(found.X).ravel()[np.searchsorted(found.lines, data.lines)]
+    if options.choice.label is None and column.tolist() == list(map(value_of, data.labels)):
+        raise InputError(
+            f"{_COLUMN}{name} holds what was taken for the labels, {data.label_column}; "
+            "say which column has them with --label"
+        )
+    return column

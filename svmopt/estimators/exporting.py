@@ -24,7 +24,8 @@ _FITTED = (
     "n_iter_",
     "offset_",
 )
-_SAME = 1e-6  # of the largest decision value: by so much the copy's may differ
+_SAME = 1e-6  # of the largest |f − b|: by so much the copy's decision values may differ
+_ROUNDED = 1e-12  # of the largest |f|: and by so much more, from adding b
 _COMPARED = 200  # support vectors at which the two are compared
 
 
@@ -49,10 +50,9 @@ def as_scikit_learn(model: Any) -> Any:
 
 
 def _fitted_on_nothing(name: str, model: Any) -> Any:
-    """Fit a row of each class, which sets the private attributes of the installed version."""
-    rows = np.arange(len(getattr(model, "classes_", range(2))))
-    X = sparse.csr_matrix(np.eye(len(rows))) if _is_sparse(model) else np.eye(len(rows))
-    return getattr(svm, name)(kernel="linear").fit(X, rows)
+    """Fit two rows, which sets the private attributes of the installed version."""
+    X = sparse.csr_matrix(np.eye(2)) if _is_sparse(model) else np.eye(2)
+    return getattr(svm, name)(kernel="linear").fit(X, [0, 1])
 
 
 def _is_sparse(model: Any) -> bool:
@@ -75,7 +75,7 @@ def _copy_expansion(model: Any, twin: Any) -> None:
         twin.dual_coef_ = coef
     twin._dual_coef_, twin._intercept_ = sign * twin.dual_coef_, sign * twin.intercept_
     twin.support_, twin.shape_fit_ = model.support_.copy(), model.shape_fit_
-    twin._n_support = np.resize(model.n_support_, len(twin._n_support))
+    twin._n_support = np.resize(model.n_support_, max(2, len(model.n_support_)))
 
 
 def _with_every_entry(coef: Matrix) -> Rows:
@@ -94,7 +94,7 @@ def _copy_kernel(model: Any, twin: Any) -> None:
         twin._BaseLibSVM__Xfit, twin.support_vectors_ = model._vectors.copy(), np.empty((0, 0))
         twin.support_ = np.arange(len(model.support_), dtype=np.int32)
         twin.shape_fit_ = model._vectors.shape
-    elif not isinstance(model.kernel, str):
+    else:
         twin.set_params(kernel=name, **{x: getattr(model._kernel, x) for x in parameters_of(name)})
 
 
@@ -106,9 +106,10 @@ def _refuse_other_values(model: Any, twin: Any) -> None:
     bare = copy(twin)  # that gives a value for each problem, and takes rows without names
     vars(bare).pop("feature_names_in_", None)
     vars(bare)["decision_function_shape"] = "ovo"
-    ours = model._values(rows).ravel()
-    theirs = getattr(bare, "decision_function", bare.predict)(rows).ravel()
-    if not abs(ours - theirs).max() <= _SAME * abs(ours).max():
+    ours = model._values(rows).reshape(rows.shape[0], -1)
+    theirs = getattr(bare, "decision_function", bare.predict)(rows).reshape(ours.shape)
+    allowed = _SAME * abs(ours - model.intercept_).max() + _ROUNDED * abs(ours).max()
+    if not abs(ours - theirs).max() <= allowed:
         other = "LinearSVC or LinearSVR" if type(model._kernel) is Linear else "a lower degree"
         raise InputError(
             "this model predicts by its w, which scikit-learn's sum over support vectors would "

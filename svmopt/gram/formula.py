@@ -21,8 +21,8 @@ GAUSSIAN, AFFINE, SIGMOID, CONSTANT, POWER, SUM, PRODUCT = range(7)
 Bounded = tuple[Any, Any]  # a value and its allowance
 
 
-class Step(NamedTuple):
-    """One operation, whose result goes to the given level of the stack."""
+class Operation(NamedTuple):
+    """One step, whose result goes to the given level of the stack."""
 
     kind: int
     level: int
@@ -38,32 +38,32 @@ def has_formula(kernel: Any) -> bool:
     return type(kernel) in (Linear, Polynomial, RBF, Sigmoid)
 
 
-def steps_of(kernel: Any, level: int = 0) -> list[Step]:
+def steps_of(kernel: Any, level: int = 0) -> list[Operation]:
     """Return the steps that leave the kernel's value at a level, and keep the levels below."""
     if isinstance(kernel, float):
-        return [Step(CONSTANT, level, coef0=kernel)]
+        return [Operation(CONSTANT, level, coef0=kernel)]
     if isinstance(kernel, RBF):
-        return [Step(GAUSSIAN, level, float(kernel.gamma))]
+        return [Operation(GAUSSIAN, level, float(kernel.gamma))]
     if isinstance(kernel, Linear):
-        return [Step(AFFINE, level, 1.0)]
+        return [Operation(AFFINE, level, 1.0)]
     if isinstance(kernel, Sigmoid):
-        return [Step(SIGMOID, level, float(kernel.gamma), float(kernel.coef0))]
+        return [Operation(SIGMOID, level, float(kernel.gamma), float(kernel.coef0))]
     if isinstance(kernel, Polynomial):
-        base = Step(AFFINE, level, float(kernel.gamma), float(kernel.coef0))
+        base = Operation(AFFINE, level, float(kernel.gamma), float(kernel.coef0))
         return [base, *_power(level, kernel.degree)]
     (first, degree), *others = kernel.powers()
     steps = steps_of(first, level) + _power(level, degree)
-    join = Step(SUM if kernel.operation == "+" else PRODUCT, level)
+    join = Operation(SUM if kernel.operation == "+" else PRODUCT, level)
     for part, degree in others:
         steps += [*steps_of(part, level + 1), *_power(level + 1, degree), join]
     return steps
 
 
-def _power(level: int, degree: int) -> list[Step]:
-    return [Step(POWER, level, degree=degree)] if degree > 1 else []
+def _power(level: int, degree: int) -> list[Operation]:
+    return [Operation(POWER, level, degree=degree)] if degree > 1 else []
 
 
-def results(steps: list[Step], start: Callable[[Step], Bounded]) -> Iterator[Bounded]:
+def results(steps: list[Operation], start: Callable[[Operation], Bounded]) -> Iterator[Bounded]:
     """Yield each step's result. `start` gives those of the kinds that depend on x and z."""
     stack: dict[int, Bounded] = {}
     for step in steps:
@@ -108,7 +108,7 @@ def raised(a: Any, a_error: Any, degree: int) -> Bounded:
     return power, error
 
 
-def is_valid(steps: list[Step]) -> bool:
+def is_valid(steps: list[Operation]) -> bool:
     """Say whether a theorem makes the kernel positive semidefinite on any data."""
     return all(step.kind != SIGMOID and step.gamma >= 0 and step.coef0 >= 0 for step in steps)
 

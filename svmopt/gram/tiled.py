@@ -35,7 +35,7 @@ from svmopt.gram.formula import (
     SIGMOID,
     TANH_ROUNDING,
     Bounded,
-    Step,
+    Operation,
     is_definite,
     is_valid,
     results,
@@ -120,11 +120,11 @@ class TiledGram:
             *_, (self.diagonal, error) = results(steps, self._on_diagonal)
         self.diagonal_error = error + FLUSHED if len(steps) > 1 else error
 
-    def _underflow(self, step: Step) -> float:
+    def _underflow(self, step: Operation) -> float:
         """Return what the step's gamma·x·z can lose to underflow."""
         return 4 * UNDERFLOW * self._points.longest * abs(step.gamma) + 4 * UNDERFLOW
 
-    def _on_diagonal(self, step: Step) -> Bounded:
+    def _on_diagonal(self, step: Operation) -> Bounded:
         """Return a step's value at z = x for each row, and its allowance."""
         if step.kind == GAUSSIAN:
             return np.ones(self.n), np.zeros(self.n)
@@ -139,7 +139,7 @@ class TiledGram:
     def _sizes(self, longest: float, gaussian_error: Callable[[float], float]) -> list[Bounded]:
         """Return each step's greatest magnitude where ‖x‖² ≤ longest, and its error in float32."""
 
-        def start(step: Step) -> Bounded:
+        def start(step: Operation) -> Bounded:
             if step.kind == GAUSSIAN:
                 return 1.0, gaussian_error(step.gamma)
             size = abs(step.gamma) * longest + abs(step.coef0)

@@ -20,6 +20,7 @@ RUN = 32  # features summed before their total is added, so that rounding grows 
 _COLUMNS = 16  # of a tile: an even number, and few enough for the stack to stay in the cache
 # The tiles in `Scratch.tiles`. Each level of the stack has two: its values, then their allowances.
 _INNER, _DISTANCE, _STACK = range(3)
+_KIND, _LEVEL, _GAMMA, _COEF0, _DEGREE, _FLOOR = range(6)  # the columns of `Formula.steps`
 
 _inlined = inner_njit(forceinline=True, _nrt=False)
 _added, _multiplied, _raised = map(_inlined, (formula.added, formula.multiplied, formula.raised))
@@ -38,7 +39,7 @@ class Points(NamedTuple):
 class Formula(NamedTuple):
     """A kernel, and how its points are stored."""
 
-    # A line for each `Step`, with one more number. That, times `rounding`, is what its gamma·x·z
+    # A line for each `Operation`, with one more number. That, times `rounding`, is what its gamma·x·z
     # can lose to underflow.
     steps: Matrix
     levels: int  # of the stack
@@ -213,8 +214,12 @@ def _tile(f: Formula, Z: Points, s: Scratch, count: int) -> None:
 
     tiles, zero = s.tiles, load(s.panel, width_of(s.panel))
     for k in range(len(f.steps)):
-        kind, level, degree = int(f.steps[k, 0]), int(f.steps[k, 1]), int(f.steps[k, 4])
-        gamma, coef0, floor = f.steps[k, 2], f.steps[k, 3], f.steps[k, 5]
+        kind, level, degree = (
+            int(f.steps[k, _KIND]),
+            int(f.steps[k, _LEVEL]),
+            int(f.steps[k, _DEGREE]),
+        )
+        gamma, coef0, floor = f.steps[k, _GAMMA], f.steps[k, _COEF0], f.steps[k, _FLOOR]
         if kind == GAUSSIAN:
             for j in range(count):
                 _put(tiles, level, j, _gaussian(f, Z, s, j, gamma, floor))

@@ -18,9 +18,7 @@ def rows_of(classes: Sequence[str], labels: list[str], column: str) -> Index:
         return np.arange(len(labels))
     distinct, groups = list(dict.fromkeys(labels)), set()
     for word in items(classes, distinct):
-        value = value_of(word)
-        found = [x for x in distinct if value is not None and value_of(x) == value]
-        if not (found := found or [distinct[k] for k in matches(word, distinct)]):
+        if not (found := labels_named(word, distinct)):
             raise InputError(
                 f"{column} has no class {quoted(word)}; give --classes two of {listed(distinct)}, "
                 "or name another column with --label"
@@ -30,6 +28,13 @@ def rows_of(classes: Sequence[str], labels: list[str], column: str) -> Index:
         raise InputError("--classes takes two different classes, as in --classes A,B")
     wanted = frozenset().union(*groups)
     return np.flatnonzero([label in wanted for label in labels])
+
+
+def labels_named(word: str, labels: list[str]) -> list[str]:
+    """Return the labels that are the same number as the word, or else the same text."""
+    value = value_of(word)
+    equal = [x for x in labels if value is not None and value_of(x) == value]
+    return equal or [labels[k] for k in matches(word, labels)]
 
 
 def two_classes(

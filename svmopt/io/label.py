@@ -3,15 +3,21 @@
 from svmopt.base.errors import InputError
 from svmopt.io.cells import Row
 from svmopt.io.choice import Choice
-from svmopt.io.columns import chosen, items, layout, matches, spelt, title
+from svmopt.io.classes import labels_named, value_of
+from svmopt.io.columns import chosen, items, layout, spelt, title
 from svmopt.io.dataset import is_numeric
 
-_NAMES = {"class", "classes", "label", "labels", "target", "targets"}
+_TARGET_NAMES = {"target", "targets"}
+_NAMES = {"class", "classes", "label", "labels", *_TARGET_NAMES}
 
 
 def is_label_name(name: str) -> bool:
     """Say whether a column is named as labels are. The name may begin a commented header."""
-    return name.casefold().removeprefix("#").strip() in _NAMES
+    return _bare(name) in _NAMES
+
+
+def _bare(name: str) -> str:
+    return name.casefold().removeprefix("#").strip()
 
 
 def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choice, list[str]]:
@@ -30,6 +36,10 @@ def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choic
     assert last is not None
     if not named or last in named:
         return choice, []
+    if choice.role == "targets":  # a regression may well have a class among its features
+        if not (targets := [k for k in named if _bare(names[k]) in _TARGET_NAMES]):
+            return choice, [_is_feature(names, k) for k in named]
+        named = targets
     if len(named) > 1:
         titles = " and ".join(title(names, k) for k in named)
         raise InputError(f"{titles} are each named like the label; choose one with --label")
@@ -49,7 +59,9 @@ def _could_be(choice: Choice, rows: list[Row], k: int) -> bool:
     """Say whether a column has the values that the problem needs of its labels."""
     distinct = list({cells[k] for _, cells in rows})
     if choice.classes:
-        return all(matches(word, distinct) for word in items(choice.classes, distinct))
+        return all(labels_named(word, distinct) for word in items(choice.classes, distinct))
     if choice.role == "targets":
         return all(map(is_numeric, distinct))
-    return len(distinct) == 2 or (choice.many_classes and len(distinct) > 2)
+    values = set(map(value_of, distinct))
+    classes = len(distinct if None in values else values)
+    return classes == 2 or (choice.many_classes and classes > 2)

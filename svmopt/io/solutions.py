@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmopt.base.errors import InputError
 from svmopt.io.files import quoted, read_json, replacing
-from svmopt.problem import Problem, is_textbook, is_variant
+from svmopt.problem import Problem, is_linear, is_textbook, is_variant
 from svmopt.solution import Solution
 
 # 1 holds the default model, so that older versions read it; 2 the other models, and 3 a variant.
@@ -24,6 +24,14 @@ _LEVELS = {  # the numbers that a model may have besides w and b, and what else 
     "epsilon": {"epsilon", "epsilon_", "ε", "eps"},
     "radius": {"radius", "radius_", "r", "r2", "r^2", "r_squared", "c", "centre", "center"},
 }
+
+
+class Supplied(NamedTuple):
+    """What a file holds."""
+
+    numbers: dict[str, Any]  # as `Solution` names them
+    notes: list[str]  # on how they were read
+    unread: list[str]  # its other keys
 
 
 def levels_of(solution: Solution) -> dict[str, float]:
@@ -50,10 +58,8 @@ def _listed(arrays: dict[str, Any]) -> dict[str, Any]:
     return {name: np.asarray(x).tolist() for name, x in arrays.items()}
 
 
-def read_numbers(
-    path: Path, problem: Problem, options: dict[str, Any]
-) -> tuple[dict[str, Any], list[str]]:
-    """Return a file's numbers, as `Solution` names them, and notes on how they were read."""
+def read_numbers(path: Path, problem: Problem, options: dict[str, Any]) -> Supplied:
+    """Read a solution file, for a problem that these options posed."""
     content, model = read_json(path), problem.model
     if isinstance(content, dict):  # a solver that lacks one of the two may write null
         content = {k: x for k, x in content.items() if x is not None or k not in ("alpha", "w")}
@@ -71,6 +77,8 @@ def read_numbers(
     for key, value in model._given().items():
         if numbers.get(key, value) != value:
             raise InputError(f'{path} has "{key}": {numbers[key]!a:.40}, but --{key} is {value}')
+    if "alpha" in numbers and "w" in numbers.get("values", ()) and not is_linear(problem):
+        raise InputError(f'{path} has "alpha", and with a kernel "w" means the same; keep one')
     has_b = getattr(model, "intercept", True) and "b" not in numbers.get("values", ())
     missing = [key for key in [*["b"] * has_b, *found] if key not in numbers]
     if not model._encloses or len(missing) == 2:  # there, b and the level fix each other
@@ -79,11 +87,9 @@ def read_numbers(
             "numbers is used"
             for key in missing
         ]
-    if unread := content.keys() - {*numbers, "format", "problem"}:
-        notes.append(
-            f"{path} has keys that are not checked: {', '.join(map(quoted, sorted(unread)))}"
-        )
-    return numbers, notes
+    if unread := sorted(content.keys() - {*numbers, "format", "problem"}):
+        notes.append(f"{path} has keys that are not checked: {', '.join(map(quoted, unread))}")
+    return Supplied(numbers, notes, unread)
 
 
 def _differences(path: Path, content: dict[str, Any], options: dict[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmopt.base.arrays import UNDERFLOW, Index, Rows, Vector
+from svmopt.base.arrays import UNDERFLOW, Index, Rows, Vector, two_sum
 from svmopt.base.compiling import cached_njit, inner_njit
 
 # `affine` errs by at most this share of its terms, on rows of up to 5,000,000: by (nu)³ in the
@@ -36,13 +36,6 @@ class Extended(NamedTuple):
 def extended(values: Vector) -> Extended:
     """Return float64 numbers as they are."""
     return Extended(np.array(values, float), np.zeros(len(values)))
-
-
-def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
-    """Return a + b rounded, and its exact error (Knuth)."""
-    total = a + b
-    b_part = total - a
-    return total, (a - (total - b_part)) + (b - b_part)
 
 
 _two_sum = inner_njit()(two_sum)

@@ -91,6 +91,15 @@ def test_what_the_format_cannot_hold_is_refused_and_nothing_is_written(
     assert not Path("m").exists()
 
 
+def test_a_wrong_w_is_not_exported_as_the_right_one(svmopt_command):
+    Path("data").write_text("-1 1:0\n-1 1:1\n1 1:3\n1 1:4\n")
+    Path("s.json").write_text('{"w": [5], "b": -2}')
+    result = svmopt_command("check", "data", "--solution", "s.json", "--export", "m")
+    assert result.exit_code == 2
+    assert "another function" in result.stderr
+    assert not Path("m").exists()
+
+
 @pytest.mark.parametrize(("C", "words"), [(10, "exceeds C = 1"), (0.1, "below C = 1")])
 def test_an_audit_under_another_C_names_the_flag(svmopt_command, C, words):
     dump_svmlight_file(X, LABELS, "data", zero_based=False)

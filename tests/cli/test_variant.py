@@ -80,6 +80,26 @@ def test_w_and_b_alone_are_completed_with_a_note(check):
     assert "no values for xi" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("kernel", "content", "words"),
+    [
+        ("linear", {"w": [4 / 7, 2 / 7], "b": -1, "Xi": [9] * 6}, 'belongs under "values"'),
+        ("rbf", {"alpha": [0] * 6, "values": {"w": [9] * 6}}, "keep one"),
+    ],
+)
+def test_a_number_that_would_go_unchecked_is_refused(check, kernel, content, words):
+    Path("s.json").write_text(json.dumps(content))
+    result = check(BASE, *SOFT, "--kernel", kernel, "--solution", "s.json")
+    assert result.exit_code == 2
+    assert words in result.stderr
+
+
+def test_a_column_that_is_set_is_not_silently_the_label_too(check):
+    options = ["rows.csv", "--variant", "mine.py:weighted", "--targets", "real"]
+    assert "--label" in check(*options, "--set", "s=column:t").stderr
+    assert check(*options, "--set", "s=column:t", "--label", "t").exit_code == 0
+
+
 def test_solution_format_3_opens_and_runs_no_code(check):
     sample = SAMPLES / "solution-format-3.json"
     assert check(BASE, *SOFT, "--solution", sample).exit_code == 0

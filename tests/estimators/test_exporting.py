@@ -69,6 +69,17 @@ def test_a_kernel_matrix_and_a_model_with_no_support_carry_over():
     assert_same(SVR(epsilon=9).fit(X, X[:, 0]), NEW)
 
 
+def test_the_copy_has_the_fitted_kernel_whatever_was_set_since():
+    assert_same(
+        SVC(kernel="poly", degree=2).fit(X, CLASSES).set_params(kernel="rbf", degree=5), NEW
+    )
+
+
+def test_many_classes_and_a_linear_one_class_model_carry_over():
+    assert_same(SVC().fit(X, np.arange(150) % 25), NEW)
+    assert_same(estimators.OneClassSVM(kernel="linear", nu=0.001).fit(X + 5, None), NEW)
+
+
 def test_a_model_that_predicts_by_monomials_or_is_not_fitted_is_refused():
     rows, labels = load_breast_cancer(return_X_y=True)
     with pytest.raises(InputError, match="standardise"):

@@ -17,9 +17,15 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("role", ["classes", "targets"])
 @pytest.mark.parametrize(
-    "header", ["class,age,smoker", "Label,age,smoker", "TARGET,0,1", "# class,age,smoker"]
+    ("header", "role"),
+    [
+        ("class,age,smoker", "classes"),
+        ("Label,age,smoker", "classes"),
+        ("# class,age,smoker", "classes"),
+        ("TARGET,0,1", "classes"),
+        ("target,class,smoker", "targets"),
+    ],
 )
 def test_a_column_that_is_named_as_the_label_is_the_label(read, header, role):
     data = read(header + ROWS, role=role)
@@ -41,6 +47,18 @@ def test_a_column_that_is_named_as_the_label_is_the_label(read, header, role):
 )
 def test_the_last_column_stays_the_label_where_flags_or_values_say_so(read, header, choice):
     assert read(header + ROWS, **choice).labels == ["1", "0", "1", "0"]
+
+
+@pytest.mark.parametrize("choice", [{}, {"classes": ["1.0,-1.0"]}])
+def test_a_named_label_may_spell_a_number_in_several_ways(read, choice):
+    data = read("class,age,smoker" + ROWS.replace("\n1,30", "\n+1,30"), **choice)
+    assert data.labels == ["+1", "1", "-1", "-1"]
+
+
+def test_a_regression_keeps_a_class_as_a_feature_and_says_so(read):
+    data = read("class,age,fare" + ROWS, role="targets")
+    assert data.labels == ["1", "0", "1", "0"]
+    assert "--label class" in data.remarks[0]
 
 
 def test_two_columns_with_such_names_need_the_flag(read):

@@ -70,7 +70,7 @@ def test_a_raw_polynomial_is_certified_and_predicts_and_is_saved_by_its_w(tmp_pa
     write_solution(tmp_path / "s.json", solution := solve(problem), options)
     for each in (
         solution,
-        Solution(problem, **read_numbers(tmp_path / "s.json", problem, options)[0]),
+        Solution(problem, **read_numbers(tmp_path / "s.json", problem, options).numbers),
     ):
         assert certify(each, 1e-9).ok
         loss = np.maximum(1 - problem.y * each.decision_function(problem.X), 0).sum()

@@ -89,7 +89,10 @@ class Path:
         return solution_at(forms.problem_at(C), form, point, status="converged")
 
     def error(self, X: Any = None, y: Any = None) -> tuple[Vector, Index]:
-        """Count a classifier's wrong predictions at every C, exactly as `at` would give them.
+        """Count a classifier's wrong predictions at every C, as `at` would give them.
+
+        A flip at an end of the range is left out, so the count there is that of the stretch
+        beside it. Where f(x) is 0 over a whole stretch, rounding decides that row's side.
 
         Parameters
         ----------
