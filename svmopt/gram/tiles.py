@@ -39,8 +39,8 @@ class Points(NamedTuple):
 class Formula(NamedTuple):
     """A kernel, and how its points are stored."""
 
-    # A line for each `Operation`, with one more number. That, times `rounding`, is what its gamma·x·z
-    # can lose to underflow.
+    # A line for each `Operation`, with one more number. That, times `rounding`, is what its
+    # gamma·x·z can lose to underflow.
     steps: Matrix
     levels: int  # of the stack
     dense: bool
