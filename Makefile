@@ -29,7 +29,8 @@ lint: .venv/installed-for-tests
 
 # The manual, as a site that opens from docs/_site/index.html.
 docs: .venv/installed-for-docs
-	.venv/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs docs/_site
+	rm -rf docs/reference docs/_site
+	.venv/bin/sphinx-build --quiet --fail-on-warning docs docs/_site
 
 .venv/installed-for-docs: .venv/installed
 	.venv/bin/pip install --quiet --editable '.[docs]'

@@ -16,6 +16,7 @@ from _notation import Expr
 from svmopt.claims import check_identity
 from svmopt.symbolic.printing import written
 
+_LINE = 180  # characters of LaTeX, past which a formula is too wide for a page
 _SYMBOLS = {
     "α": r"\alpha", "β": r"\beta", "δ": r"\delta", "γ": r"\gamma", "ε": r"\varepsilon",
     "η": r"\eta", "μ": r"\mu", "ν": r"\nu",
@@ -77,7 +78,10 @@ def formula(step: MarkedStep, *, latex: bool = False) -> str:
     left, relation, right = step.formula
     # A derived side that reads as the stated one is shown once.
     sides = dict.fromkeys([written(left, latex=latex), written(right, latex=latex)])
-    return " = ".join(sides) + (r" \ge 0" if latex else " ≥ 0") * (relation == "≥")
+    sign = (r" \ge 0" if latex else " ≥ 0") * (relation == "≥")
+    if latex and sum(map(len, sides)) > _LINE:
+        return r"\begin{aligned} &" + r" \\ &= ".join(sides) + sign + r" \end{aligned}"
+    return " = ".join(sides) + sign
 
 
 def _as_text(number: int, mark: str, step: MarkedStep) -> str:

@@ -47,10 +47,12 @@ class Solution:
         The problem that the numbers are meant to solve.
     alpha : array of shape (n,), optional
         One multiplier per row, as its model defines it. A classifier's is not multiplied by y.
-        With a linear `w` it may be left out: svmopt then solves the problem to a gap of 1e-9, and
-        takes its own, by which `certify` bounds the optimum from below.
-        A `Variant`'s has a sign, with w = Σ αᵢφᵢ over the rows of X and then of any argument in
-        its space, and has a column for each of w's.
+
+        With a linear `w` it may be left out. svmopt then solves the problem to a gap of 1e-9, and
+        `certify` takes its lower bound from that.
+
+        For a `Variant` it gives w = Σ αᵢφᵢ, so it has a sign. The rows of X come first, and then
+        those of any argument in X's space. It has a column for each column of w.
     b : float, optional
         The intercept; by default the middle of the best interval.
     w : array of shape (d,), optional
@@ -160,8 +162,8 @@ class Solution:
     def support(self) -> Index:
         """The rows with α ≠ 0, counted from 0.
 
-        An interior-point α is never exactly 0, so a row is left out when its |αᵢ|/max |α| is both
-        tiny and below its distance beyond the margin.
+        An interior-point α is never exactly 0. So a row is left out when its share of the largest
+        multiplier is both tiny and below its distance beyond the margin.
         """
         rows = np.flatnonzero((self.alpha != 0) & (self.problem.sample_weight > 0))
         share = abs(self.alpha[rows]) / abs(self.alpha[rows]).max(initial=0)

@@ -64,7 +64,7 @@ class Certificate:
 
     @property
     def relative_gap(self) -> float:
-        """The gap over max(|primal|, |dual|), less any large part that no answer can change."""
+        """The gap over the larger bound's size, less any large part that no answer can change."""
         if self._relative_gap is None:
             return relative_gap(self.primal, self.dual)
         return self._relative_gap

@@ -35,9 +35,12 @@ class Variant(Model):
     primal : callable
         Ordinary code for dense NumPy arrays. Weights go to its parameter ``sample_weight``.
     targets : {"signs", "partial", "classes", "real"}
-        What the function gets as y: two labels as ±1; −1, 0 and 1 as given, with 0 for a row that
-        has no label; the sorted labels as the integers 0 to k − 1; or numbers as given, or None.
-        An ordered categorical is sorted in its own order.
+        What the function gets as y:
+
+        - ``"signs"``: the two labels, as −1 and +1.
+        - ``"partial"``: −1, 0 and 1 as given, where 0 marks a row with no label.
+        - ``"classes"``: the sorted labels, as 0 to k − 1. An ordered categorical keeps its order.
+        - ``"real"``: the numbers as given, or None.
     kernels : mapping of str to kernel or str, optional
         Further arguments that are points. ``{"Z": RBF(1)}`` gives Z a feature space of its own,
         and ``{"U": "X"}`` puts U in that of X.
@@ -77,7 +80,7 @@ class Variant(Model):
 
     @property
     def primal(self) -> Callable[..., Any]:
-        """The function. If a pickle's cannot be loaded, calling it says why."""
+        """The function. If it could not be loaded from a pickle, calling it says why."""
         with suppress(InputError):
             vars(self)["_primal"] = restored(self._primal)
         return self._primal
