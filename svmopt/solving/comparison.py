@@ -23,16 +23,7 @@ from svmopt.solving.slow import dense_dual
 
 _SOLVE_TOL = 1e-9  # each method aims well inside the tolerance that it is judged by
 HEADER = ("method", "primal", "dual", "rel. gap", "KKT", "SVs", "seconds", "certified")
-_WIDTHS = (
-    14,
-    15,
-    15,
-    8,
-    7,
-    6,
-    7,
-    9,
-)  # fixed, so that a line can be printed before the next is known
+_WIDTHS = (14, 15, 15, 8, 7, 6, 7, 9)  # for a line that is printed before the next is known
 
 
 class Result(NamedTuple):
@@ -58,9 +49,9 @@ def cells_of(name: str, result: Result) -> list[str]:
     ]
 
 
-def line_of(cells: Sequence[str]) -> str:
+def line_of(cells: Sequence[str], widths: Sequence[int] = _WIDTHS) -> str:
     """Return a row of the table as text."""
-    return "  ".join([cells[0].ljust(_WIDTHS[0]), *map(str.rjust, cells[1:], _WIDTHS[1:])])
+    return "  ".join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,7 +118,9 @@ class Comparison:
         return self.ok
 
     def __repr__(self) -> str:
-        return "\n".join([*map(line_of, [HEADER, *self._rows()]), *self._notes()])
+        rows = [HEADER, *self._rows()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join([*(line_of(row, widths) for row in rows), *self._notes()])
 
     def _repr_html_(self) -> str:
         *notes, verdict = self._notes()

@@ -40,7 +40,6 @@ def test_the_copy_decides_the_same_and_needs_no_svmopt(name, y, layout):
     assert b"svmopt" not in pickle.dumps(model.to_sklearn())
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(("name", "y"), CASES)
 def test_onnx_predicts_the_same(name, y):
     model, new = getattr(estimators, name)().fit(X, y), NEW.astype(np.float32)
