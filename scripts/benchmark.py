@@ -12,6 +12,7 @@ from bench import (
     linear,
     maros_meszaros,
     paths,
+    proving,
     quantile,
     variants,
 )
@@ -40,6 +41,7 @@ PARTS = {
         linear.sparse,
         linear.cluster,
         certifying.programs,
+        proving.proofs,
     ]
 }
 FILES = ["letter.scale", "phishing", "magic04.data", "w8a", "a9a", "heart_scale", "svmguide1"]
@@ -52,7 +54,7 @@ def main() -> None:
         "--data",
         type=Path,
         metavar="DIR",
-        help=f"the folder with {', '.join(FILES)} and, for the part 'programs', maros-meszaros/; "
+        help=f"the folder with {', '.join(FILES)} and, for programs and proofs, maros-meszaros/; "
         "without it, generated problems",
     )
     parser.add_argument(
@@ -68,7 +70,7 @@ def main() -> None:
     parts = options.pop("only")
     settings = Settings(**options)
     if settings.data:
-        needed = FILES if set(parts) - {"programs"} else []
+        needed = FILES if set(parts) - {"programs", "proofs"} else []
         missing = [name for name in needed if not (settings.data / name).is_file()]
         if "programs" in parts and not maros_meszaros.files(settings.data):
             missing.append("maros-meszaros/*.mat")
