@@ -122,6 +122,8 @@ def _column(name: str, options: ProblemOptions, data: Dataset) -> Vector:
     found = read_data(options.data, Choice(features=[name], role="nothing"))
     if found.X.shape[1] != 1 or not np.isin(data.lines, found.lines).all():
         raise InputError(f"{_COLUMN}{name} must name one column, with a number in every row")
+    notes = [x for x in found.remarks if x.startswith("Note:") and x not in data.remarks]
+    data.remarks.extend(notes)  # so that they are reported, though the column be no feature
     column = dense(found.X).ravel()[np.searchsorted(found.lines, data.lines)]
     if options.choice.label is None and column.tolist() == list(map(value_of, data.labels)):
         raise InputError(

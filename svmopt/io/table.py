@@ -17,6 +17,8 @@ from svmopt.io.identifiers import advice, identifies, is_named_so, suspects
 from svmopt.io.label import with_label
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_POINT = re.compile(r"[+−-]?[1-9]\d{0,2}\.\d{3}")
+_UNDER_THOUSAND = re.compile(r"[+−-]?\d{1,3}")
 _SHOWN = 12  # columns that a remark names
 _HINTS = {
     "classes": ". If the labels are not in the last column, name theirs with --label",
@@ -62,6 +64,7 @@ def from_cells(
     label_column = "" if target is None else title(names, target)
     places = rows_of(choice.classes, labels, label_column) if labels else np.arange(len(rows))
     others = np.delete(np.array(labels, object), places).tolist() if choice.classes else []
+    all_rows = rows
     rows, labels = [rows[i] for i in places], labels and [labels[i] for i in places]
 
     for line in (line for line, cells in rows if cells == names):
@@ -73,6 +76,7 @@ def from_cells(
     if comma and targets:
         labels = [cell.replace(",", ".") if is_numeric(cell) else cell for cell in labels]
     X = _numbers(names, rows, columns, comma, _HINTS[choice.role] * (choice.label is None))
+    remarks += _on_thousands_points(all_rows, columns + targets, names, separator)
     if not choice.features:
         doubts |= {columns[j]: why for j, why in suspects(X, places).items()}
     remarks += [advice(title(names, k), why, spelt(names, [k + 1])) for k, why in doubts.items()]
@@ -172,3 +176,34 @@ def _has_decimal_commas(
             "write numbers with a decimal point and no thousands separator"
         )
     return True
+
+
+def _on_thousands_points(
+    rows: list[Row], columns: list[int], names: list[str], separator: str
+) -> list[str]:
+    """Return a note if points may group thousands, and no number in the file shows otherwise."""
+    if separator == ",":
+        return []
+    dotted = (cell for _, cells in rows for cell in cells if "." in cell and is_numeric(cell))
+    if not all(map(_THOUSANDS_POINT.fullmatch, dotted)):
+        return []
+    doubtful = [k for k in columns if _may_be_grouped([cells[k] for _, cells in rows], separator)]
+    if not doubtful:
+        return []
+    k, *others = doubtful
+    line, cell = next((line, cells[k]) for line, cells in rows if "." in cells[k])
+    likewise = f" (likewise column{'s' * (len(others) > 1)} {_flag(sorted(others))})"
+    return [
+        f"Note: row {line}, {title(names, k)}: {quoted(cell)} is read as {number(cell):g}, but its "
+        f"point could as well separate thousands{likewise * bool(others)}; if it does, save the "
+        "numbers with no thousands separator."
+    ]
+
+
+def _may_be_grouped(cells: list[str], separator: str) -> bool:
+    """Say whether a column looks like whole numbers with thousands points, as 12.500 and 950."""
+    grouped = sum(bool(_THOUSANDS_POINT.fullmatch(cell)) for cell in cells)
+    small = sum(bool(_UNDER_THOUSAND.fullmatch(cell)) for cell in cells)
+    # Semicolons come from locales that group by points. Elsewhere, three digits after every
+    # cell's point are just a fixed format.
+    return grouped > 0 and grouped + small == len(cells) and (small > 0 or separator == ";")

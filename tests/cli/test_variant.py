@@ -155,3 +155,10 @@ def test_a_mistake_is_bad_input_that_names_its_cause(check, flags, words):
     assert result.exit_code == 2
     assert words in result.stderr
     assert Path("mine.py").read_text() == SOURCE
+
+
+@pytest.mark.parametrize("flags", [[], ["--ignore", "s"]])
+def test_a_column_that_is_set_gets_its_note_on_thousands_once(check, flags):
+    Path("rows.csv").write_text("u;s;t\n0;1.500;3\n5;950;1\n2;2.000;2\n")
+    options = ["--variant", "mine.py:weighted", "--targets", "real", "--set", "s=column:s"]
+    assert check("rows.csv", *options, *flags).stdout.count("separate thousands") == 1

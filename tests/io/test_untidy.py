@@ -107,3 +107,38 @@ def test_numpys_footer_is_a_comment(read):
     np.savetxt(file := io.StringIO(), table, "%g", ",", header="a,b,y", footer="4 rows\nend")
     data = read(file.getvalue() + "\n")
     assert (data.X.tolist(), data.notes[1:]) == (X, ["lines 6-7 taken as a comment"])
+
+
+DISTANCES = "km;age;kind\n12.500;3;a\n80.000;7;b\n950;1;a\n45.300;5;b\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        (DISTANCES, {}),
+        (DISTANCES.replace(";", "\t"), {}),
+        (DISTANCES.replace("950", "9.500"), {}),
+        (DISTANCES, {"label": "km", "ignore": ["kind"], "role": "targets"}),
+    ],
+)
+def test_a_point_that_may_separate_thousands_is_noted(read, text, choice):
+    note = read(text, **choice).remarks[-1]
+    assert 'row 2, column "km": "12.500" is read as 12.5,' in note
+    assert "thousands" in note
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        DISTANCES.replace(";", ","),
+        DISTANCES.replace("45.300", "45.3"),
+        DISTANCES.replace("45.300", "0.300"),
+        DISTANCES.replace("950", "1950"),
+        DISTANCES.replace(";7;", ";7.5;"),
+        DISTANCES.replace("950", "9.500").replace(";", "\t"),
+    ],
+)
+def test_a_point_that_the_file_shows_to_be_decimal_needs_no_note(read, text):
+    data = read(text)
+    assert data.X[:2, 0].tolist() == [12.5, 80]
+    assert not data.remarks
