@@ -22,8 +22,10 @@ def _bare(name: str) -> str:
 
 def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choice, list[str]]:
     """Return the choice with a column that is named as the label, and remarks on that."""
-    if choice.label is not None or not names:
+    if choice.label is not None:
         return choice, []
+    if not names:
+        return choice, _on_other_candidate(choice, names, rows)
     numbers = range(1, len(names) + 1)
     unignored = chosen(choice._replace(features=()), names, numbers)
     features = chosen(choice, names, numbers) & bool(choice.features)
@@ -34,7 +36,9 @@ def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choic
         return choice, [] if choice.features else [_is_feature(names, k) for k in named]
     last, _ = layout(choice._replace(features=()), names, len(names))
     assert last is not None
-    if not named or last in named:
+    if not named:
+        return choice, _on_other_candidate(choice, names, rows)
+    if last in named:
         return choice, []
     if choice.role == "targets":  # a regression may well have a class among its features
         if not (targets := [k for k in named if _bare(names[k]) in _TARGET_NAMES]):
@@ -48,6 +52,28 @@ def with_label(choice: Choice, names: list[str], rows: list[Row]) -> tuple[Choic
         return choice, [_is_feature(names, k)]
     remark = f"Took {title(names, k)} for the label, by its name; --label names another."
     return choice._replace(label=str(k + 1)), [remark]
+
+
+def _on_other_candidate(choice: Choice, names: list[str], rows: list[Row]) -> list[str]:
+    """Return a note if the last column is the label, though a feature looks more like one."""
+    if choice.features or not choice.has_label:
+        return []
+    last, kept = layout(choice, names, len(rows[0].cells))
+    assert last is not None
+    bare = list(map(_bare, names))
+    if bare and bare[last] == "y":
+        return []
+    for k, name in enumerate(bare):
+        is_coordinate = k > 0 and bare[k - 1] == "x"
+        if name == "y" and kept[k] and not is_coordinate and _could_be(choice, rows, k):
+            return [_is_feature(names, k)]
+    if choice.role == "classes" and kept[0] and _are_signs(rows, 0) and not _are_signs(rows, last):
+        return [_is_feature(names, 0)]
+    return []
+
+
+def _are_signs(rows: list[Row], k: int) -> bool:
+    return set(map(value_of, {cells[k] for _, cells in rows})) == {-1, 1}
 
 
 def _is_feature(names: list[str], k: int) -> str:

@@ -92,3 +92,35 @@ def test_a_size_line_shows_that_a_file_is_cut_off(read):
 def test_an_empty_value_does_not_take_the_next_pair(read):
     with pytest.raises(InputError, match="feature 1: the cell is empty"):
         read(PAIRS.replace("1:0.5", "1:"))
+
+
+@pytest.mark.parametrize(
+    ("text", "role", "flag"),
+    [
+        ("y,x1,x2" + ROWS, "classes", "--label y"),
+        ("Y,x1,x2" + ROWS.replace("-1", "0"), "classes", "--label Y"),
+        ("y,x1,x2" + ROWS, "targets", "--label y"),
+        ("sign,x1,x2" + ROWS, "classes", "--label sign"),
+        (ROWS, "classes", "--label 1"),
+    ],
+)
+def test_a_feature_that_looks_like_the_label_is_noted(read, text, role, flag):
+    data = read(text, role=role)
+    assert data.labels == ["1", "0", "1", "0"]
+    assert [remark.endswith(f"add {flag}.") for remark in data.remarks] == [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        ("y,x1,x2" + ROWS, {"label": "x2"}),
+        ("y,x1,x2" + ROWS, {"features": ["y,x1"]}),
+        ("y,x1,x2" + ROWS, {"ignore": ["y"]}),
+        ("y,x1,label" + ROWS, {}),
+        ("x1,x2,y" + ROWS, {}),
+        ("x,y,z" + ROWS, {"role": "targets"}),
+        ("a,b,c" + ROWS.replace(",0", ",-1"), {}),
+    ],
+)
+def test_a_label_that_is_not_in_doubt_needs_no_note(read, text, choice):
+    assert not any("Note" in remark for remark in read(text, **choice).remarks)
