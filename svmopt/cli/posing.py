@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sklearn.preprocessing import StandardScaler
 
-from svmopt.base.arrays import Rows, dense
+from svmopt.base.arrays import Rows, Vector, dense
 from svmopt.base.errors import InputError
 from svmopt.cli import variant
 from svmopt.cli.options import KernelName, ModelName, ModelOptions, ProblemOptions, Targets
@@ -152,6 +152,8 @@ def _read(options: ProblemOptions, targets: Targets, owner: str) -> _Labelled:
     if targets in (Targets.real, Targets.partial):
         data = read_data(path, choice._replace(role="targets"))
         t = targets_of(data)
+        if targets == Targets.partial:
+            return _partly_labelled(data, t)
         use = f"The target is {data.label_column}, from {t.min():g} to {t.max():g}."
         return _Labelled(data, t, [], use)
     data = read_data(path, choice._replace(many_classes=targets == Targets.classes))
@@ -168,6 +170,22 @@ def _read(options: ProblemOptions, targets: Targets, owner: str) -> _Labelled:
         f"{quoted(classes[0])} is -1 ({(y < 0).sum()} rows)."
     )
     return _Labelled(data, y, classes, use)
+
+
+def _partly_labelled(data: Dataset, y: Vector) -> _Labelled:
+    """Count the rows in each role. A class may have none, as in positive-unlabelled learning."""
+    positive, negative, unlabelled = (int((y == value).sum()) for value in (1, -1, 0))
+    use = (
+        f"The label is {data.label_column}: 1 is +1 ({positive} rows), -1 is -1 ({negative} rows), "
+        f"0 is unlabelled ({unlabelled} rows)."
+    )
+    absent = [label for label, count in [("1", positive), ("-1", negative)] if not count]
+    if absent and unlabelled:
+        data.remarks.append(
+            f"Note: no row is labelled {' or '.join(absent)}, and --targets partial takes the "
+            f"{unlabelled} rows with 0 as unlabelled; if 0 is a class, use --targets signs."
+        )
+    return _Labelled(data, y, [], use)
 
 
 def _standardized(X: Rows) -> Rows:

@@ -162,3 +162,13 @@ def test_a_column_that_is_set_gets_its_note_on_thousands_once(check, flags):
     Path("rows.csv").write_text("u;s;t\n0;1.500;3\n5;950;1\n2;2.000;2\n")
     options = ["--variant", "mine.py:weighted", "--targets", "real", "--set", "s=column:s"]
     assert check("rows.csv", *options, *flags).stdout.count("separate thousands") == 1
+
+
+@pytest.mark.parametrize(("last", "negative", "unlabelled"), [(-1, 1, 2), (0, 0, 3)])
+def test_partial_labels_are_counted_and_an_empty_class_is_noted(check, last, negative, unlabelled):
+    Path("rows.csv").write_text(f"x,t\n5,1\n7,1\n2,0\n3,0\n0,{last}\n")
+    options = ["rows.csv", *SOFT, "--targets", "partial", "--method", "primal"]
+    roles = f"+1 (2 rows), -1 is -1 ({negative} rows), 0 is unlabelled ({unlabelled} rows)"
+    assert roles in check(*options).stdout
+    notes = " ".join(report(check(*options, "--json"))["data"]["notes"])
+    assert ("no row is labelled -1" in notes) == (negative == 0)
