@@ -36,7 +36,7 @@ class _AnyEncoding(TyperGroup):
 app = typer.Typer(
     cls=_AnyEncoding,
     help="Solve support vector machines, and certify that the answer is optimal.\n\n"
-    "Exit status: 0 certified, 1 not certified, 2 bad input, 3 not separable.",
+    "Exit status: 0 certified, 1 not certified, 2 bad input, 3 not separable or infeasible.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

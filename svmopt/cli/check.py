@@ -118,7 +118,7 @@ def _keep_best(output: Output, posed: Posed, comparison: Comparison, files: File
         draw(files.plot, posed, solution, certificate)
         output.say(f"Drew the {name} solution in {files.plot}{state}.")
     if files.export:
-        export(output, files.export, posed, solution, certificate.tol)
+        export(output, files.export, posed, solution, certificate)
         output.say(f"Exported the {name} solution to {files.export}{state}.")
 
 

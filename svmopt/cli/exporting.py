@@ -8,8 +8,9 @@ from scipy import sparse
 
 from svmopt.auditing.expansions import KINDS, parameters
 from svmopt.base.arrays import Rows
-from svmopt.base.errors import InputError
+from svmopt.base.errors import InputError, NotOptimalError
 from svmopt.certifying import certify
+from svmopt.checks.certificate import Certificate
 from svmopt.cli.output import Output
 from svmopt.cli.posing import Posed
 from svmopt.io.classes import value_of
@@ -41,19 +42,19 @@ def refuse_unheld(posed: Posed) -> None:
             raise InputError(f"{_REFUSAL}the label {quoted(label)}; write labels as whole numbers")
 
 
-def export(output: Output, path: Path, posed: Posed, solution: Solution, tol: float) -> None:
+def export(
+    output: Output, path: Path, posed: Posed, solution: Solution, certificate: Certificate
+) -> None:
     """Write the model, and say how to use it."""
     problem, kind = posed.problem, _KIND_OF[posed.settings["model"]["name"]]
     found = {name: getattr(solution, name) for name in filter(None, [problem.model._finds])}
     bare = Solution(problem, alpha=solution.alpha, b=solution.b, **found)
-    if solution.w is not None and not _stands_for(bare, solution, tol):
-        raise InputError(
-            f"{_REFUSAL}w, and here the sum over support vectors is another function; "
-            "scale the file's columns, or use --save"
-        )
+    if solution.w is not None and not _stands_for(bare, solution, certificate):
+        part = "w, and here the sum over support vectors is another function"
+        raise _refusal(certificate, part, "scale the file's columns, or use --save")
     unit = solution.rho if kind == "nu_svc" else 1.0  # LIBSVM makes the margin 1
     if not unit or unit < 0:
-        raise InputError(f"{_REFUSAL}a margin of rho = {unit:g}; raise --nu")
+        raise _refusal(certificate, f"a margin of rho = {unit:g}", "raise --nu")
 
     sides = [problem.y > 0, problem.y < 0] if posed.classes else [True]
     groups = [np.flatnonzero(side & (solution.alpha != 0)) for side in sides]
@@ -77,9 +78,17 @@ def export(output: Output, path: Path, posed: Posed, solution: Solution, tol: fl
         output.say("Give svm-predict rows without the features that were set aside.")
 
 
-def _stands_for(bare: Solution, solution: Solution, tol: float) -> bool:
+def _refusal(certificate: Certificate, part: str, advice: str) -> InputError | NotOptimalError:
+    """Return the error for a part that cannot be written. The advice is for a right answer."""
+    if certificate.ok:
+        return InputError(f"{_REFUSAL}{part}; {advice}")
+    return NotOptimalError(f"the solution is NOT certified, and is not exported: {_REFUSAL}{part}")
+
+
+def _stands_for(bare: Solution, solution: Solution, certificate: Certificate) -> bool:
     """Say whether a solution's α alone gives the same function, or another certified one."""
-    if certify(solution, tol):
+    tol = certificate.tol
+    if certificate.ok:
         return certify(bare, tol).ok
     scores, bare_scores = (x.decision_function(x.problem.X) - x.b for x in (solution, bare))
     return bool(abs(scores - bare_scores).max() <= tol * abs(scores).max())

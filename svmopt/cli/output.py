@@ -59,8 +59,9 @@ def command(as_json: bool, *, judges_a_file: bool = False) -> Iterator[Output]:
     except SvmoptError as error:
         status = NOT_CERTIFIED if isinstance(error, NotOptimalError) else BAD_INPUT
         output.facts["error"] = str(error)
-        if isinstance(error, NotSeparableError):
+        if isinstance(error, NotSeparableError) or not output.separable:
             status = NOT_SEPARABLE
+        if isinstance(error, NotSeparableError):
             output.facts |= {"witness": error.witness.tolist(), "distance": error.distance}
         output.say(f"svmopt: {error}", "red", error=True)
     if output.hint and status != CERTIFIED:

@@ -39,6 +39,7 @@ def function_of(output: Output, reference: str) -> Any:
     """Run the file, and return the function that it defines."""
     path, name = located(reference)
     output.scope.enter_context(_contained(path, output.as_json))
+    output.scope.enter_context(_without_optimum(output))
     defined = vars(_module(path))
     if not callable(defined.get(name)):
         own = [key for key, x in defined.items() if getattr(x, "__module__", "") == _MODULE]
@@ -55,6 +56,21 @@ def _contained(path: Path, as_json: bool) -> Iterator[None]:
     except SystemExit:
         raise InputError(
             f'{path} ended the program; put its script under if __name__ == "__main__":'
+        ) from None
+
+
+@contextmanager
+def _without_optimum(output: Output) -> Iterator[None]:
+    """Give an infeasible program its exit status, and advise a command in place of a call."""
+    from svmopt.variants.definition import NoOptimum  # CVXPY is loaded on first use
+
+    try:
+        yield
+    except NoOptimum as error:
+        claim, _, _ = str(error).partition(";")
+        output.separable = " is infeasible " not in claim
+        raise InputError(
+            f"{claim}; svmopt prove, on the same data and variant, can show whether that is true"
         ) from None
 
 

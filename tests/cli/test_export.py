@@ -95,8 +95,9 @@ def test_a_wrong_w_is_not_exported_as_the_right_one(svmopt_command):
     Path("data").write_text("-1 1:0\n-1 1:1\n1 1:3\n1 1:4\n")
     Path("s.json").write_text('{"w": [5], "b": -2}')
     result = svmopt_command("check", "data", "--solution", "s.json", "--export", "m")
-    assert result.exit_code == 2
-    assert "another function" in result.stderr
+    assert result.exit_code == 1
+    assert "NOT certified" in result.stderr
+    assert "scale" not in result.stderr
     assert not Path("m").exists()
 
 

@@ -31,6 +31,16 @@ def each_class(X, y, C):
     return cp.Problem(cp.Minimize(cp.sum_squares(w) + C * cp.sum_squares(X @ w - own)))
 
 
+def hard(X, y, C):
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    return cp.Problem(cp.Minimize(cp.sum_squares(w)), [cp.multiply(y, X @ w + b) >= 1])
+
+
+def unbounded(X, y, C):
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) + b))
+
+
 def leaves(X, y, C):
     raise SystemExit(0)
 
@@ -136,7 +146,7 @@ def test_a_variant_is_proved(check, svmopt_command):
     [
         (["--variant", "mine.py"], "FILE.py:FUNCTION"),
         (["--variant", "gone.py:soft"], "cannot read gone.py"),
-        (["--variant", "mine.py:hard"], '"soft", "weighted"'),
+        (["--variant", "mine.py:absent"], '"soft", "weighted"'),
         (["--variant", "mine.py:leaves"], "ended the program"),
         (["--variant", "broken.py:f"], "ZeroDivisionError on line 2"),
         ([*SOFT, "--set", "margn=2"], "margn"),
@@ -172,3 +182,11 @@ def test_partial_labels_are_counted_and_an_empty_class_is_noted(check, last, neg
     assert roles in check(*options).stdout
     notes = " ".join(report(check(*options, "--json"))["data"]["notes"])
     assert ("no row is labelled -1" in notes) == (negative == 0)
+
+
+@pytest.mark.parametrize(("name", "status"), [("hard", 3), ("unbounded", 2)])
+def test_just_an_infeasible_variant_exits_as_not_separable(check, name, status):
+    Path("rows.csv").write_text("x,t\n0,a\n1,b\n3,a\n")
+    result = check("rows.csv", "--variant", f"mine.py:{name}")
+    assert result.exit_code == status
+    assert "svmopt prove" in result.stderr
