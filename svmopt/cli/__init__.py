@@ -135,7 +135,12 @@ Classes = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="Keep just the rows of these two classes.")
 ]
 Standardize = Annotated[
-    bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")
+    bool,
+    typer.Option(
+        "--standardize",
+        help="Give each feature mean 0 and variance 1: divide by the standard deviation with n, "
+        "not n - 1.",
+    ),
 ]
 Tol = Annotated[float, typer.Option(help="The largest relative gap and KKT residual to accept.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

@@ -38,8 +38,13 @@ def refuse_unheld(posed: Posed) -> None:
     if posed.settings["standardize"]:
         raise InputError(f"{_REFUSAL}the scaling of --standardize; scale the file itself")
     for label in posed.classes:
-        if (x := value_of(label)) is None or not (abs(x) <= _LARGEST_LABEL and x.is_integer()):
+        if (x := value_of(label)) is None or not x.is_integer():
             raise InputError(f"{_REFUSAL}the label {quoted(label)}; write labels as whole numbers")
+        if abs(x) > _LARGEST_LABEL:
+            raise InputError(
+                f"{_REFUSAL}the label {quoted(label)}, as it is too large; "
+                f"use labels between -{_LARGEST_LABEL} and {_LARGEST_LABEL}"
+            )
 
 
 def export(
@@ -71,11 +76,13 @@ def export(
     write_model(path, model)
     own = posed.settings["model"] | {"C": problem.C}
     flags = " ".join(f"--{name} {_shortest(own[name])}" for name in parameters(kind))
-    output.say(f"A model file holds no training options, so svmopt audit needs {flags}.")
+    notes = [f"A model file holds no training options, so svmopt audit needs {flags}."]
     if posed.data.feature_numbers is None:
-        output.say("Its features are the table's, numbered from 1.")
+        notes.append("Its features are the table's, numbered from 1.")
     elif any(name[0].isdigit() for name in posed.data.other_columns):
-        output.say("Give svm-predict rows without the features that were set aside.")
+        notes.append("Give svm-predict rows without the features that were set aside.")
+    output.say("\n".join(notes))
+    output.facts["export_notes"] = notes
 
 
 def _refusal(certificate: Certificate, part: str, advice: str) -> InputError | NotOptimalError:

@@ -1,8 +1,10 @@
 """Make a `Variant` of ``--variant``, ``--targets`` and ``--set``. No other flag runs a file."""
 
 import ast
+import inspect
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -25,6 +27,8 @@ from svmopt.models import Variant
 _MODULE = "svmopt_variant_file"  # not "__main__", so the file's own script does not run
 _COLUMN = "column:"
 _WORDS = {"true": True, "false": False, "none": None}
+_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "on"], True)
+_TRUTH |= dict.fromkeys(["false", "f", "no", "n", "off"], False)
 
 
 def located(reference: str) -> tuple[Path, str]:
@@ -40,6 +44,7 @@ def function_of(output: Output, reference: str) -> Any:
     path, name = located(reference)
     output.scope.enter_context(_contained(path, output.as_json))
     output.scope.enter_context(_without_optimum(output))
+    output.scope.enter_context(_each_warning_once())
     defined = vars(_module(path))
     if not callable(defined.get(name)):
         own = [key for key, x in defined.items() if getattr(x, "__module__", "") == _MODULE]
@@ -72,6 +77,25 @@ def _without_optimum(output: Output) -> Iterator[None]:
         raise InputError(
             f"{claim}; svmopt prove, on the same data and variant, can show whether that is true"
         ) from None
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """Show a warning once, though the function is called many times.
+
+    Python's own filter compares whole messages, and CVXPY ends one with a count of the calls.
+    """
+    show, seen = warnings.showwarning, set()
+
+    def show_new(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+        first_line = str(message).strip().partition("\n")[0]
+        if (key := (first_line, category, filename, lineno)) not in seen:
+            seen.add(key)
+            show(message, category, filename, lineno, *rest)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_new  # type: ignore[assignment]
+        yield
 
 
 def _module(path: Path) -> ModuleType:
@@ -114,12 +138,12 @@ def settings_of(options: VariantOptions) -> dict[str, str]:
 
 def variant_of(function: Any, options: ProblemOptions, data: Dataset) -> Variant:
     """Return the model. A column comes from the data file, for the rows of `data`."""
-    values: dict[str, Any] = {
-        name: _column(text[len(_COLUMN) :], options, data)
-        if text.lower().startswith(_COLUMN)
-        else _value(text)
-        for name, text in settings_of(options.variant).items()
-    }
+    values: dict[str, Any] = {}
+    for name, text in settings_of(options.variant).items():
+        if text.lower().startswith(_COLUMN):
+            values[name] = _column(name, text[len(_COLUMN) :], options, data)
+        else:
+            values[name] = _switch(name, text) if _is_switch(function, name) else _value(text)
     targets = Targets.real if options.variant.targets == Targets.none else options.variant.targets
     return Variant(function, targets=str(targets or Targets.signs), **values)
 
@@ -134,8 +158,33 @@ def _value(text: str) -> Any:
         return text if (found := number(text)) is None else found
 
 
-def _column(name: str, options: ProblemOptions, data: Dataset) -> Vector:
-    found = read_data(options.data, Choice(features=[name], role="nothing"))
+def _is_switch(function: Any, name: str) -> bool:
+    """Say whether a parameter is a bool, by its default or its annotation."""
+    try:
+        parameter = inspect.signature(function).parameters[name]
+    except (KeyError, TypeError, ValueError):  # `Variant` says what is wrong
+        return False
+    return isinstance(parameter.default, bool) or parameter.annotation in (bool, "bool")
+
+
+def _switch(name: str, text: str) -> Any:
+    """Read the value of a bool, to which any text would be true."""
+    value = _value(text)
+    if not isinstance(value, str):
+        return value
+    if value.casefold() in _TRUTH:
+        return _TRUTH[value.casefold()]
+    if value == text:  # it has no quotation marks
+        raise InputError(
+            f"--set {name} takes true or false, not {quoted(text)}; "
+            f"to pass it as text, write --set \"{name}='{text}'\""
+        )
+    return value
+
+
+def _column(parameter: str, name: str, options: ProblemOptions, data: Dataset) -> Vector:
+    flag = f"--set {parameter}={_COLUMN}"
+    found = read_data(options.data, Choice(features=[name], role="nothing", features_flag=flag))
     if found.X.shape[1] != 1 or not np.isin(data.lines, found.lines).all():
         raise InputError(f"{_COLUMN}{name} must name one column, with a number in every row")
     notes = [x for x in found.remarks if x.startswith("Note:") and x not in data.remarks]

@@ -15,6 +15,7 @@ class Choice(NamedTuple):
     precomputed: bool = False
     labelled: bool = False  # whether a table has a label column even if its role is nothing
     many_classes: bool = False  # whether there may be more than two
+    features_flag: str = "--features"  # what messages call the flag that gave `features`
 
     @property
     def has_label(self) -> bool:

@@ -43,9 +43,9 @@ def layout(choice: Choice, names: list[str], width: int) -> tuple[int | None, Ma
 def chosen(choice: Choice, names: list[str], numbers: range) -> Mask:
     """Say of each column whether ``--features`` and ``--ignore`` leave it in."""
     kept = ~_marked("--ignore", choice.ignore, names, numbers)
-    return (
-        kept & _marked("--features", choice.features, names, numbers) if choice.features else kept
-    )
+    if choice.features:
+        kept &= _marked(choice.features_flag, choice.features, names, numbers)
+    return kept
 
 
 def items(values: Sequence[str], known: Sequence[str]) -> list[str]:

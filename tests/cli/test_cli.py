@@ -148,3 +148,9 @@ def test_help_and_usage_errors_print_in_any_encoding(encoding, words, status):
     result = runner.invoke(app, words, catch_exceptions=False)
     assert result.exit_code == status
     assert b"Usage" in result.stdout_bytes + result.stderr_bytes
+
+
+def test_standardize_divides_by_the_deviation_with_n(svmopt_command):
+    Path("data").write_text("-1 1:2\n1 1:8\n")  # these become ±1, and with n − 1 would be ±0.707
+    svmopt_command("check", "data", "--standardize", "--C", "inf", "--method", "smo", "--save", "s")
+    assert json.loads(Path("s").read_text())["w"] == pytest.approx([1])

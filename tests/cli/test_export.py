@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,16 @@ def test_an_audit_under_another_C_names_the_flag(svmopt_command, C, words):
     assert words in result.stdout
     assert f"--C {C}" in result.stdout
     assert "α = 10 is below" not in result.stdout
+
+
+def test_json_says_that_svm_predict_must_not_get_the_ignored_features(svmopt_command):
+    dump_svmlight_file(X, LABELS, "data", zero_based=False)
+    flags = ["--ignore", "3", "--kernel", "rbf", "--method", "smo", "--export", "m", "--json"]
+    notes = json.loads(svmopt_command("check", "data", *flags).stdout)["export_notes"]
+    assert "without the features that were set aside" in notes[-1]
+
+
+@pytest.mark.parametrize(("label", "words"), [(2**31, "too large"), (1.5, "whole numbers")])
+def test_a_label_is_refused_for_its_own_fault(svmopt_command, label, words):
+    Path("data").write_text(f"0 1:0\n{label} 1:3\n")
+    assert words in svmopt_command("check", "data", "--export", "m").stderr

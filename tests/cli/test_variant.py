@@ -41,6 +41,11 @@ def unbounded(X, y, C):
     return cp.Problem(cp.Minimize(cp.sum_squares(w) + b))
 
 
+def starred(X, y, C):
+    w = cp.Variable(X.shape[1], name="w")
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) + C * cp.pos(1 - y * (X @ w))))
+
+
 def leaves(X, y, C):
     raise SystemExit(0)
 
@@ -119,8 +124,9 @@ def test_solution_format_3_opens_and_runs_no_code(check):
     assert "loading" not in without.output
 
 
-def test_a_column_and_a_truth_value_reach_the_function(check):
-    flags = ["--targets", "real", "--ignore", "s", "--set", "s=column:S", "--set", "centred=false"]
+@pytest.mark.parametrize("no", ["false", "False", "no", "OFF", "0"])
+def test_a_column_and_a_truth_value_reach_the_function(check, no):
+    flags = ["--targets", "real", "--ignore", "s", "--set", "s=column:S", "--set", f"centred={no}"]
     found = report(check("rows.csv", "--variant", "mine.py:weighted", *flags, "--json"))
     table = np.loadtxt("rows.csv", delimiter=",", skiprows=1)
     X, s, t = table[:, :3], table[:, 3], table[:, 4]
@@ -190,3 +196,23 @@ def test_just_an_infeasible_variant_exits_as_not_separable(check, name, status):
     result = check("rows.csv", "--variant", f"mine.py:{name}")
     assert result.exit_code == status
     assert "svmopt prove" in result.stderr
+
+
+@pytest.mark.parametrize(("text", "status"), [("nope", 2), ("'auto'", 0)])
+def test_other_text_reaches_a_bool_only_in_quotation_marks(check, text, status):
+    flags = ["--targets", "real", "--set", "s=column:s", "--set", f"centred={text}"]
+    result = check("rows.csv", "--variant", "mine.py:weighted", "--method", "primal", *flags)
+    assert result.exit_code == status
+    assert ("true or false" in result.stderr) == (status == 2)
+
+
+def test_a_column_name_that_repeats_is_blamed_on_its_own_flag(check):
+    Path("rows.csv").write_text("s,s,t\n0,1,3\n5,2,1\n")
+    flags = ["--variant", "mine.py:weighted", "--targets", "real", "--set", "s=column:s"]
+    assert "give --set s=column: a number" in check("rows.csv", *flags).stderr
+
+
+def test_a_warning_from_the_function_is_shown_once(check):
+    with pytest.warns(Warning, match="matrix multiplication") as shown:
+        assert check(BASE, "--variant", "mine.py:starred").exit_code == 0
+    assert [x.category for x in shown].count(UserWarning) == 1
