@@ -1,5 +1,6 @@
 """An answer to a variant. It predicts without the variant's function, and without CVXPY."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ class VariantSolution(Solution):
     """The `Solution` of a problem whose model is a `Variant`."""
 
     _witness: Witness | None = None
+    _other_score: str | None = None  # how the program's score differs from f(x)
 
     def __init__(
         self,
@@ -67,11 +69,14 @@ class VariantSolution(Solution):
         return solution
 
     def _keep(self, problem: Problem, numbers: Numbers) -> None:
+        from svmopt.variants.intercept import other_score
+
         values = {name: _fixed(x) for name, x in numbers.values.items()}
         alpha, w = numbers.alpha, None
         if numbers.w_axis is not None:
             w = np.moveaxis(values["w"], numbers.w_axis, 0)
             alpha, w = (alpha, w) if is_linear(problem) else (w, None)
+            vars(self)["_other_score"] = other_score(problem, numbers.w_axis)
         vars(self).update(
             problem=problem,
             alpha=None if alpha is None else _fixed(alpha),
@@ -125,6 +130,11 @@ class VariantSolution(Solution):
             raise InputError(
                 'the variant has no variable named "w" with an entry for each column of X, so it '
                 'cannot predict; state one as cp.Variable(X.shape[1], name="w")'
+            )
+        if self._other_score:
+            warnings.warn(
+                f"predictions use f(x) = φ(x)·w + b, but the variant's program {self._other_score}",
+                stacklevel=3,
             )
         w = self.alpha if self.w is None else self.w
         columns = w.reshape(len(w), -1)

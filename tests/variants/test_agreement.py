@@ -1,5 +1,7 @@
 """Each variant agrees with its own function on an eigenfactor of K, solved by Clarabel."""
 
+from contextlib import nullcontext
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -52,5 +54,7 @@ def test_a_variant_agrees_with_its_function_on_a_factor(source, primal, gaussian
     new = np.random.default_rng(1).normal(size=(20, X.shape[1]))
     w = program.var_dict["w"].value
     expected = np.squeeze(lift(new) @ (w.T if primal is papers.weston_watkins else w))
-    scores = solution.decision_function(new) - np.squeeze(solution.b)
+    has_thresholds = primal is papers.chu_keerthi  # which it names theta
+    with pytest.warns(UserWarning, match="intercept theta") if has_thresholds else nullcontext():
+        scores = solution.decision_function(new) - np.squeeze(solution.b)
     assert abs(scores.T - expected.T).max() <= 1e-4 * abs(expected).max()

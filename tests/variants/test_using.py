@@ -162,7 +162,7 @@ def test_what_cannot_predict_says_why():
     with pytest.raises(InputError, match='no variable named "w"'):
         solved(nameless).predict(NEW)
     thresholds = solved(papers.chu_keerthi, LINE, np.arange(12) // 4, targets="classes")
-    with pytest.raises(InputError, match="predicts from 3 or 2"):
+    with pytest.raises(InputError, match="predicts from 3 or 2"), pytest.warns(match="theta"):
         thresholds.predict(LINE)
 
 
