@@ -158,14 +158,15 @@ def dualize(
     if (variables, nonnegative, zero) != (None, None, None):
         raise InputError("a problem holds its own variables and constraints; pass just sizes=")
     if isinstance(objective, Problem):
-        primal, symbols, fixed = from_problem.read(objective, sizes)
+        found = from_problem.read(objective, sizes)
     else:
-        symbols, fixed = Symbols(objective, {} if sizes is None else sizes), frozenset()
-        primal = from_cvxpy.read(objective, symbols)
-    dual = _derived(primal, symbols.names, (use_stationarity, use_optimality))
-    program = partial(on_parameters, dual, symbols, fixed=fixed)
-    L = report.lagrangian(dual)
-    return _published(dual, L, symbols.names, program, lambda x: x.expr, symbols.unnamed)
+        symbols = Symbols(objective, {} if sizes is None else sizes)
+        found = from_problem.Reading(from_cvxpy.read(objective, symbols), symbols)
+    symbols, fixed_sizes = found.symbols, found.fixed_sizes
+    dual = _derived(found.primal, symbols.names, (use_stationarity, use_optimality))
+    program = partial(on_parameters, dual, symbols, fixed=found.fixed, fixed_sizes=fixed_sizes)
+    L, notes = report.lagrangian(dual), {"fixed_sizes": fixed_sizes}
+    return _published(dual, L, symbols.names, program, lambda x: x.expr, symbols.unnamed, **notes)
 
 
 def _of_sympy(objective: Expr, variables: Sequence[Expr], nonnegative: Any, zero: Any) -> Dual:
@@ -190,7 +191,13 @@ def _derived(
 
 
 def _published(
-    dual: Derivation, L: Expr, names: Names, program: Any, expr: Any, unnamed: Sequence[Expr] = ()
+    dual: Derivation,
+    L: Expr,
+    names: Names,
+    program: Any,
+    expr: Any,
+    unnamed: Sequence[Expr] = (),
+    **notes: Any,
 ) -> Dual:
     kernels = [names.take("K", "L", "G") for _ in range(len(L.atoms(sp.MatrixSymbol)) + 1)]
     signs_first = sorted(dual.nonnegative, key=lambda g: g.factor not in dual.multipliers)
@@ -205,7 +212,7 @@ def _published(
         objective=expr(dual.objective * dual.primal.sign),
         nonnegative=tuple(map(expr, signs_first)),
         zero=tuple(map(expr, balances)),
-        _sections=partial(report.sections, dual, L, kernels, unnamed, with_decision=True),
+        _sections=partial(report.sections, dual, L, kernels, unnamed, with_decision=True, **notes),
         _program=program,
         semidefinite=tuple(map(expr, dual.semidefinite)),
     )

@@ -55,6 +55,16 @@ def read(program: cp.Problem, symbols: Symbols) -> Primal:
     return reader.with_cones(Primal(objective, list(symbols.variables), constraints, sign, signed))
 
 
+def mean_divisor(quotient: Any) -> cp.Constant | None:
+    """Return a quotient's divisor, if it is the count of the terms of the sum above it."""
+    summed, divisor = quotient.args
+    while isinstance(divisor, Promote):
+        (divisor,) = divisor.args
+    if not isinstance(summed, cp.Sum) or not isinstance(divisor, cp.Constant):
+        return None
+    return divisor if np.all(divisor.value == summed.args[0].size // summed.size) else None
+
+
 def _end(typed: int | None, default: Expr, count: int, size: Expr) -> Expr:
     """Return an end of a slice of `count` entries."""
     if typed is None or abs(typed) > count:
@@ -117,12 +127,8 @@ class _Reader(AtomReader):
         return entrywise(right, left) if plain else entrywise(left, right)
 
     def _read_DivExpression(self, node: Any) -> Formula:
-        summed, divisor = node.args
-        while isinstance(divisor, Promote):
-            (divisor,) = divisor.args
-        count = summed.args[0].size // summed.size if isinstance(summed, cp.Sum) else 0
-        is_count = isinstance(divisor, cp.Constant) and np.all(divisor.value == count)
-        if is_count and count > SMALL_SIZE:  # a mean, of any size
+        summed, divisor = node.args[0], mean_divisor(node)
+        if divisor is not None and np.all(divisor.value > SMALL_SIZE):  # a mean, of any size
             top = self._filled(summed, node)
             return top * (sp.prod(self(summed).shape) / sp.prod(self(summed.args[0]).shape))
         top, bottom = self._args(node)

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-import sympy as sp
 from scipy import sparse
 
 from svmopt.base.arrays import Matrix, dense
@@ -25,9 +24,10 @@ from svmopt.models import Variant
 from svmopt.problem import Problem, is_variant
 from svmopt.programs.expressions import variables_of
 from svmopt.symbolic import from_cvxpy
+from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.arrays import Array
 from svmopt.symbolic.engine import Primal
-from svmopt.symbolic.lengths import with_length
+from svmopt.symbolic.lengths import dependence, with_length
 from svmopt.symbolic.samples import ExpressionValues, NoValue
 from svmopt.symbolic.symbols import Symbols
 from svmopt.variants.calling import program_on
@@ -35,7 +35,6 @@ from svmopt.variants.definition import Definition, obstacle
 from svmopt.variants.spaces import valid_spaces
 
 _SCALES = (1.0, 1e-3, 1e3)  # of the variables at each point where two programs are compared
-_USUAL_NUMBERS = {0, 1, -1, 2, sp.S.Half}  # which are not worth a call with other rows
 _AGREE = 1e-9  # of a term's largest entry; the two programs may round differently
 
 
@@ -44,7 +43,8 @@ class Reading(NamedTuple):
 
     primal: Primal
     symbols: Symbols
-    fixed: frozenset[str]
+    fixed: frozenset[str] = frozenset()
+    fixed_sizes: Mapping[Expr, int] = {}  # the lengths that its numbers were computed from
 
 
 def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
@@ -78,34 +78,37 @@ def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
                 return reading(program, parameters), program
         return None
 
-    def with_n(found: Reading, program: cp.Problem) -> Reading:
-        """Read again with n for the count of the rows, if all that has this length is a symbol."""
-        count = arguments["X"].shape[0]
-        name = next((name for name, k in sizes.items() if k == count), None)
-        is_fixed = any(count in known[x].shape for x in found.fixed & known.keys())
-        if name and not is_fixed and found.symbols.numbers - _USUAL_NUMBERS:
-            n = cp.Parameter(name=name, value=count, pos=True)
-            with suppress(Exception):  # the function may not take another count
-                if new := with_length(program, partial(resized, count), n):
-                    return reading(new, chosen)
-        return found
+    def with_lengths(found: Reading, program: cp.Problem) -> Reading:
+        """Read again with n for the count of the rows, and fix each length that is still hidden."""
+        rows = arguments["X"].shape[0]
+        counts = {rows, *(k for x in chosen.values() for k in x.shape)} - {1}
+        uses = {k: dependence(program, partial(resized, k), k) for k in sorted(counts)}
+        hidden = {k for k, use in uses.items() if use.powers or use.has_other}
+        name = next((name for name, k in sizes.items() if k == rows), None)
+        if name and uses[rows].powers:
+            n = cp.Parameter(name=name, value=rows, pos=True)
+            with suppress(Exception):  # a number may stand where a symbol cannot
+                found = reading(with_length(program, uses[rows].powers, n), chosen)
+                hidden -= set() if uses[rows].has_other else {rows}
+        fixed_sizes = {size: k for k, size in found.symbols.sizes.items() if k in hidden}
+        return found._replace(fixed_sizes=fixed_sizes)
 
     def resized(count: int, other: int) -> cp.Problem:
-        return _called(
-            function, arguments, {k: _resized(x, count, other) for k, x in chosen.items()}
-        )
+        arrays = {k: _repeated(x, count, other) for k, x in arguments.items() if k not in chosen}
+        parameters = {k: _resized(x, count, other) for k, x in chosen.items()}
+        return _called(function, arguments | arrays, parameters)
 
     choices = {name: each for name, x in arguments.items() if (each := [*_parameters(name, x)])}
     chosen = {name: each[0] for name, each in choices.items()}
     if best := attempt(chosen):
-        return with_n(*best)
+        return with_lengths(*best)
     best, chosen = (reading(plain, {}), plain), dict[str, cp.Parameter]()
     for name, each in choices.items():
         for parameter in each:
             if found := attempt(chosen | {name: parameter}):
                 best, chosen[name] = found, parameter
                 break
-    return with_n(*best)
+    return with_lengths(*best)
 
 
 def _as_variant(problem: Problem) -> Problem:
@@ -117,7 +120,7 @@ def _as_variant(problem: Problem) -> Problem:
         return stated(X, y, C * weight if has_C else weight).program
 
     def unweighted(X: Any, y: Any, C: Any) -> cp.Problem:
-        return primal(X, y, C, np.ones(len(rows)))
+        return primal(X, y, C, np.ones(len(y)))
 
     X = problem.X[rows]
     X = X[:, rows] if isinstance(problem.kernel, Precomputed) else X
@@ -171,6 +174,16 @@ def _parameters(name: str, x: Any) -> Iterator[cp.Parameter]:
 def _resized(x: cp.Parameter, count: int, other: int) -> cp.Parameter:
     shape = tuple(other if k == count else k for k in x.shape)
     return cp.Parameter(shape, x.name(), **{k: x.attributes[k] for k in ("nonneg", "nonpos")})
+
+
+def _repeated(x: Any, count: int, other: int) -> Any:
+    """Return an array with each axis of one length cut to another, or filled from its start."""
+    if not _is_numeric(x) or count not in np.shape(x):
+        return x
+    places = np.arange(other) % count
+    x = x.tocsr() if sparse.issparse(x) else x
+    x = x[places] if x.shape[0] == count else x
+    return x[:, places] if x.shape[1:] == (count,) else x
 
 
 def _called(

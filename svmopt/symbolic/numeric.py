@@ -137,7 +137,11 @@ def dual_program(dual: Derivation, values: Mapping[Expr, Any], *, columns: bool)
 
 
 def on_parameters(
-    dual: Derivation, symbols: Symbols, data: Mapping[str, Any], fixed: frozenset[str] = frozenset()
+    dual: Derivation,
+    symbols: Symbols,
+    data: Mapping[str, Any],
+    fixed: frozenset[str] = frozenset(),
+    fixed_sizes: Mapping[Expr, int] = {},
 ) -> cp.Problem:
     """Return the dual of a CVXPY program, on data that meets what the derivation assumed."""
     for name in data.keys() & fixed:
@@ -150,6 +154,12 @@ def on_parameters(
         names = ", ".join(known) or "none"
         raise InputError(f"the program has no parameter {name!r}; it has {names}")
     values = bind(symbols.data, known | dict(data))
+    for size, count in fixed_sizes.items():
+        if values.get(size, count) != count:
+            raise InputError(
+                f"the dual holds what was computed from {size} = {count}; for {size} = "
+                f"{values[size]}, dualize a problem of that size"
+            )
     for x, leaf in symbols.data.items():
         sign = isinstance(leaf, cp.Parameter) and int(leaf.is_nonneg()) - int(leaf.is_nonpos())
         if np.min(sign * values[x]) < 0:

@@ -1,6 +1,6 @@
 """Arrange a derivation in titled sections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from svmopt.symbolic.selectors import Selector, definition_of, set_of
 from svmopt.symbolic.sums_report import in_sums
 
 _PLACED: Line = ["↑", " puts entries at these indices, among zeros"]
+_COMPUTED = " (the numbers were computed from it)"
 
 
 def shown_stationarity(dual: Derivation) -> dict[Expr, Formula]:
@@ -48,12 +49,14 @@ def sections(
     with_steps: bool = True,
     *,
     with_decision: bool = False,  # a dual that an older release stored is printed without f(x)
+    fixed_sizes: Mapping[Expr, int] = {},
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
     titled = _every_step(dual, L, kernel_form(dual, kernels, with_decision=with_decision), unnamed)
     titled = titled if with_steps else _result(titled, dual)
     before_kkt = {title: lines for title, lines in titled.items() if not title.startswith("KKT")}
-    titled = before_kkt | {"sets": _sets(titled)} | titled
+    valid = [[size, "=", sp.S(count), _COMPUTED] for size, count in fixed_sizes.items()]
+    titled = before_kkt | {"valid just for": valid, "sets": _sets(titled)} | titled
     if style == "sums":
         return in_sums(titled, dual)
     if any("↑" in written(x) for x in formulas_in(titled)):

@@ -141,3 +141,63 @@ def test_a_solution_and_a_variant_with_no_kernel_form_are_refused():
         dualize(solve(Problem(X, y)))
     with pytest.raises(InputError, match="norm1"):
         dualize(Problem(X, y, kernel=KERNEL, model=Variant(primal)))
+
+
+def with_loss(loss):
+    def primal(X, y, C):
+        w, b = listed.plane(X)
+        losses = cp.pos(1 - cp.multiply(y, X @ w + b))
+        return listed.least(cp.sum_squares(w) / 2 + C * loss(losses, len(y)))
+
+    return primal
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda h, n: cp.sum(h / (n - 1)),
+        lambda h, n: np.log(n) * cp.sum(h),
+        lambda h, n: n // 8 * cp.sum(h),
+        lambda h, n: cp.sum(h) + n // 20 * cp.max(h),
+        lambda h, n: cp.sum(h) / min(n, 20),
+        lambda h, n: cp.sum(h) / n + cp.max(h) / (n + 1),
+        lambda h, n: cp.sum_largest(h, n // 2),
+        lambda h, n: cp.sum(h[: n // 2]),
+        lambda h, n: cp.sum(cp.huber(h, 1 / n)),
+        lambda h, n: cp.sum(cp.pos(h - cp.Variable(bounds=[0, 1 / n]))),
+        lambda h, n: cp.sum(h) if n < 20 else cp.max(h),
+    ],
+)
+def test_a_dual_with_numbers_from_n_says_so_and_refuses_another_n(loss):
+    primal, (other, signs, _) = with_loss(loss), listed.data(listed.fair, 23, seed=1)
+    dual = checked(primal)
+    assert "valid just for           n = 17" in dual.text("sums", steps=False)
+    assert r"\text{valid just for} && n = 17" in dual.latex()
+    with pytest.raises(InputError, match="computed from n = 17; for n = 23"):
+        dual.to_cvxpy(X=other, y=signs)
+    expected = optimum(primal(other[:17], signs[:17], 2))
+    assert optimum(dual.to_cvxpy(X=other[:17], y=signs[:17])) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda h, n: 3 * cp.sum(h) / n**2,
+        lambda h, n: cp.mean(h[1:]),
+        lambda h, n: cp.sum_largest(h, 4),
+        lambda h, n: sum(h[i] for i in range(n)),
+    ],
+)
+def test_a_dual_that_is_symbolic_in_n_has_the_optimum_at_another_n(loss):
+    primal, (other, signs, _) = with_loss(loss), listed.data(listed.fair, 23, seed=1)
+    dual, expected = checked(primal), optimum(primal(other, signs, 2))
+    assert "valid just for" not in str(dual)
+    assert optimum(dual.to_cvxpy(X=other, y=signs)) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_number_from_the_width_fixes_just_the_width():
+    primal = with_margins(lambda X, y, w, b: cp.multiply(y, X @ w + b) / np.sqrt(X.shape[1]))
+    dual, expected = checked(primal), optimum(primal(X[:11], y[:11], 2))
+    assert optimum(dual.to_cvxpy(X=X[:11], y=y[:11])) == pytest.approx(expected, rel=1e-6)
+    with pytest.raises(InputError, match="computed from d = "):
+        dual.to_cvxpy(X=np.c_[X, X])
