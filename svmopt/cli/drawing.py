@@ -10,6 +10,7 @@ from svmopt.cli.posing import Posed
 from svmopt.io.files import replacing
 from svmopt.plot.diagnostics import decision_values
 from svmopt.plot.scenes import rows_of
+from svmopt.plot.style import literal
 from svmopt.problem import is_variant
 from svmopt.solution import Solution
 
@@ -20,6 +21,7 @@ def draw(path: Path, posed: Posed, solution: Solution, certificate: Certificate)
     ax, problem = figure.subplots(), posed.problem
     classes, features = posed.classes or None, posed.data.feature_names
     if rows_of(problem).regression:
+        ax.set_ylabel(literal(posed.data.label_name))
         plot.tube(solution, ax=ax, feature_names=features)
     elif problem.X.shape[1] == 2:
         plot.boundary(solution, ax=ax, class_names=classes, feature_names=features)

@@ -32,6 +32,7 @@ class Dataset:
     other_columns: list[str]  # those set aside, by name, number or range
     other_labels: list[str]  # of each row set aside
     with_identifiers: str = ""  # the value of --features that brings back the identifiers
+    label_name: str = ""  # as a header has it
 
     @property
     def set_aside(self) -> dict[str, Any]:

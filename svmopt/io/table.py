@@ -92,6 +92,7 @@ def from_cells(
         places=places,
         label_column=label_column,
         feature_names=[names[k] for k in columns] if names else None,
+        label_name=names[target] if names and target is not None else "",
         feature_numbers=None,
         notes=notes + ["decimal commas"] * comma,
         remarks=remarks,

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
-from svmopt.base.arrays import Matrix
+from svmopt.base.arrays import Matrix, Vector
 
 _NARROW = 4  # inches, below which Axes get small markers and a small legend
 _SMALL_TYPE = 7  # points: about the least that journals accept
@@ -16,6 +16,8 @@ _PAD = 0.06  # of the data's extent, on each side
 _EQUAL_UP_TO = 4  # past this ratio of the two extents, equal scales would leave a sliver
 _SLIMMEST = 0.55  # of the longer side: the least that the shorter is widened to, on equal scales
 _SPARE = 0.2  # of the view, on each side: a later panel's rows may widen it
+_OUTER_STEPS = 50  # past each end of the view; so few at most double the cost of a plane's grid
+_GROWTH = 1.1  # of each such step over the last, so that they reach a few times the view's width
 _FULLEST = 0.95  # of the Axes' width, for the legend
 _EDGE = 3 / 72  # inches between a label and the figure's edge
 
@@ -80,6 +82,16 @@ def view(ax: Axes) -> Matrix:
     """Return the ranges of x and y to fill; on shared axes, more than is seen as yet."""
     limits = _limits(ax)
     return limits + np.diff(limits) * [-_SPARE, _SPARE] * (len(_siblings(ax)) > 1)
+
+
+def grid_over(span: Vector, count: int, *, beyond: bool) -> Vector:
+    """Return `count` even points over a span and, if asked, ever sparser ones `beyond` its ends."""
+    start, end = span
+    even = np.linspace(start, end, count)
+    if not beyond:
+        return even
+    offsets = np.cumsum(_GROWTH ** np.arange(_OUTER_STEPS)) * (even[1] - even[0])
+    return np.concatenate([start - offsets[::-1], even, end + offsets])
 
 
 def _siblings(ax: Axes) -> set[Axes]:

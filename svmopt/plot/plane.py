@@ -1,17 +1,18 @@
 """Pictures of problems with two features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
+from scipy.ndimage import gaussian_filter
 
 from svmopt.base.arrays import Matrix, dense
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import refuse_program
-from svmopt.plot.frame import axes, finish, name_axes, view
+from svmopt.plot.frame import axes, finish, grid_over, name_axes, view
 from svmopt.plot.scenes import (
     Scene,
     problem_of,
@@ -35,6 +36,7 @@ from svmopt.problem import Problem, is_linear
 from svmopt.solution import Solution
 
 _GRID = 300  # points along each axis, for smooth contours
+_BLUR = 1.5  # steps of the grid: enough to smooth the stairs on a border between regions
 _NO_SLACK = 1e-6  # less is a solver's noise
 _TINTS = 0.17, 0.36  # the opacity of a dark fill and of a light one, which then look alike
 _IN_MARGIN = 0.35  # of that tint
@@ -148,7 +150,8 @@ def boundary(
     levels = _draw_rows(canvas, rows, scene, written(class_names, mathtext), look)
     name_axes(canvas, *labels)
     finish(canvas, legend, _to_show(solution, rows), equal=True)
-    _contours(canvas, scene, levels, tinted=look.is_plain)
+    # A pipeline, which comes with X, may refuse points far from its rows, as a logarithm does.
+    _contours(canvas, scene, levels, tinted=look.is_plain, beyond=look.expects_others and X is None)
     return canvas
 
 
@@ -233,8 +236,10 @@ def _draw_rows(ax: Axes, X: Matrix, scene: Scene, class_names: Any, look: Look) 
     return levels
 
 
-def _contours(ax: Axes, scene: Scene, levels: list[_Level], *, tinted: bool) -> None:
-    x1, x2 = np.meshgrid(*(np.linspace(start, end, _GRID) for start, end in view(ax)))
+def _contours(
+    ax: Axes, scene: Scene, levels: list[_Level], *, tinted: bool, beyond: bool = False
+) -> None:
+    x1, x2 = np.meshgrid(*(grid_over(span, _GRID, beyond=beyond) for span in view(ax)))
     columns = scene.f(np.column_stack([x1.ravel(), x2.ravel()])).T.reshape(-1, *x1.shape)
     f = columns[0]
 
@@ -254,7 +259,8 @@ def _contours(ax: Axes, scene: Scene, levels: list[_Level], *, tinted: bool) -> 
     if scene.regions:
         for k in np.unique(f).tolist():
             fill(1.0 * (f == k), [0.5, 2], [_tint(k)])
-            lines(1.0 * (f == k), levels[0]._replace(values=[0.5], width=0.8))
+        for heights in _borders(f):
+            lines(heights, levels[0]._replace(width=0.8) if tinted else levels[0])
         return
     if scene.classes is not None and len(columns) == 1 and scene.edges:
         shades = [_tint(0), _tint(0, _IN_MARGIN), _tint(1, _IN_MARGIN), _tint(1)]
@@ -265,6 +271,19 @@ def _contours(ax: Axes, scene: Scene, levels: list[_Level], *, tinted: bool) -> 
         fill(f, [0, np.inf], ["0.92"])
     for level in levels:
         lines(columns[level.column], level)
+
+
+def _borders(winner: Matrix) -> Iterator[Matrix]:
+    """Yield for each class heights that are 0 where it meets a later one.
+
+    So each border is drawn once: twice, the dashes of one curve would fill the other's gaps.
+    """
+    last, *earlier = np.unique(winner)[::-1]
+    rival = gaussian_filter(1.0 * (winner == last), _BLUR)
+    for k in earlier:
+        own = gaussian_filter(1.0 * (winner == k), _BLUR)
+        yield np.ma.masked_where(winner < k, own - rival)
+        rival = np.maximum(rival, own)
 
 
 def _tint(k: int, share: float = 1) -> Any:

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 
 from svmopt.base.arrays import Matrix, Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.plot.frame import axes, finish, name_axes, view
+from svmopt.plot.frame import axes, finish, grid_over, name_axes, view
 from svmopt.plot.scenes import Scene, scene_of
 from svmopt.plot.style import (
     Look,
     class_style,
     column_styles,
     feature_labels,
+    literal,
     once,
     ring_support,
     scatter_group,
@@ -51,7 +52,8 @@ def tube(
         Where to draw.
     X, y : arrays, optional
         For an estimator, rows and their targets. It keeps no targets, so without its training rows
-        the support vectors are ticks on the curve, and a `NuSVR` has no tube.
+        the support vectors are ticks on the curve, and a `NuSVR` has no tube. The name of a
+        pandas Series labels the targets' axis.
     feature_names : sequence of one str, optional
         For the axis.
     legend : bool
@@ -101,10 +103,11 @@ def tube(
         band |= {"fc": (styles[0]["color"], _TINT), "ec": "none"}
     if edges and label is None:
         canvas.fill_between([], [], [], label=once(canvas, "tube"), **band)
-    name_axes(canvas, abscissa, "target" if scene.regression else "$f(x)$")
+    target = literal(y.name) if isinstance(getattr(y, "name", None), str) else "target"
+    name_axes(canvas, abscissa, target if scene.regression else "$f(x)$")
     finish(canvas, legend, np.vstack(shown))
-    start, end = view(canvas)[0]
-    grid = np.linspace(start, end, _GRID)
+    # A pipeline, which comes with X, may refuse points far from its rows, as a logarithm does.
+    grid = grid_over(view(canvas)[0], _GRID, beyond=look.expects_others and X is None)
     for line, fitted in zip(lines, f(grid), strict=True):
         line.set(data=(grid, fitted), zorder=_OVER_MARKERS)
         if edges:

@@ -52,7 +52,8 @@ def refuse_variant(subject: Any, picture: str) -> None:
     if isinstance(model, Variant) or _variants_in(subject):
         raise InputError(
             f"plot.{picture} needs a built-in model's loss, and a variant is a whole program; "
-            "plot.boundary and plot.tube draw its solution"
+            "plot.boundary and plot.tube draw its solution. If just the loss is your own, state it "
+            f"as Classification(loss=...), which plot.{picture} takes"
         )
 
 

@@ -24,7 +24,8 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
 )
 _FILLS = [BLUE, "#FFC861", "#00694D", "#F3CFE3", "#A34700", "#BFE3F7"]  # dark and light in turn
 _SHAPES = "o^sDvP*X<"  # an odd number, so that each comes once dark and once light
-_DASHES = ["-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1))]
+# Seven dashes and six colours, so that a pair comes back only after 42 curves.
+_DASHES = ["-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (9, 3)), (0, (2, 3))]
 _LINES = [RED, BLUE, GREEN, "black", PURPLE, ORANGE]
 _LONGEST_NAME = 40
 _MANY_RINGS = 40  # from which they are drawn finer, so as not to blot out the classes
@@ -69,6 +70,8 @@ def curve_style(ax: Axes, label: str, color: Any = None) -> dict[str, Any]:
         raise InputError(
             f'color must be one of Matplotlib\'s, such as "C0" or "red", not {color!r}'
         )
+    if label.startswith("_"):  # Matplotlib would leave it out of the legend
+        label = r"$\_$" + label[1:]
     labels = [line.get_label() for line in ax.lines]
     k = labels.index(label) if label in labels else len(labels)
     own, dashes = _LINES[k % len(_LINES)], _DASHES[k % len(_DASHES)]
@@ -86,6 +89,11 @@ class Look(NamedTuple):
     def is_plain(self) -> bool:
         """Whether the fit has the Axes to itself."""
         return self.label is None and self.color is None
+
+    @property
+    def expects_others(self) -> bool:
+        """Whether a later fit is likely, which may widen the limits."""
+        return not (self.is_plain and self.markers)
 
 
 def column_styles(ax: Axes, look: Look, count: int, formula: str) -> list[dict[str, Any]]:

@@ -154,3 +154,9 @@ def test_standardize_divides_by_the_deviation_with_n(svmopt_command):
     Path("data").write_text("-1 1:2\n1 1:8\n")  # these become ±1, and with n − 1 would be ±0.707
     svmopt_command("check", "data", "--standardize", "--C", "inf", "--method", "smo", "--save", "s")
     assert json.loads(Path("s").read_text())["w"] == pytest.approx([1])
+
+
+def test_a_regression_is_drawn_against_the_name_of_its_target(svmopt_command):
+    Path("data").write_text("size,price\n1,2\n3,5\n4,9\n")
+    svmopt_command("check", "data", "--model", "regression", "--method", "smo", "--plot", "p.svg")
+    assert "<!-- price -->" in Path("p.svg").read_text(encoding="utf-8")

@@ -4,11 +4,12 @@ import pytest
 from matplotlib.colors import to_rgba
 from matplotlib.contour import ContourSet
 from sklearn.datasets import make_moons
+from sklearn.svm import SVC, SVR
 
 from svmopt import RBF, InputError, Problem, plot, solve, solve_path
 from svmopt.models import Regression
-from svmopt.plot.style import class_style
-from tests.plot.canvas import column, entries
+from svmopt.plot.style import class_style, curve_style
+from tests.plot.canvas import column, contour, entries
 
 X, y = make_moons(60, noise=0.2, random_state=0)
 
@@ -83,3 +84,50 @@ def test_the_held_out_error_is_that_of_the_solutions(model):
     at = C[3] if model else (C[3] + C[4]) / 2
     assert error[3] == pytest.approx(abs(path.at(at).predict(X[40:]) - y[40:]).mean())
     assert ax.get_ylabel() == "held-out error"
+
+
+def test_a_boundary_reaches_the_limits_that_a_later_fit_sets():
+    ax, rows = column(), np.array([[-1.0, 1], [1, -1]])  # the boundary is the diagonal
+    plot.boundary(solve(Problem(rows, [0, 1])), ax, markers=False)
+    first = contour(ax, 0)
+    plot.boundary(solve(Problem(3 * rows, [0, 1])), ax, markers=False)
+    assert first[:, 0] == pytest.approx(first[:, 1], abs=1e-6)
+    assert first.min() < ax.get_xlim()[0] < -3 < 3 < ax.get_xlim()[1] < first.max()
+
+
+def test_a_regression_reaches_the_limits_that_a_later_fit_sets():
+    ax = column()
+    for end in (1, 3):
+        plot.tube(solve(Problem([[-end], [end]], [0, 1], model=Regression())), ax, markers=False)
+    first = ax.lines[0].get_xdata()
+    assert first.min() < ax.get_xlim()[0] < -3 < 3 < ax.get_xlim()[1] < first.max()
+
+
+def test_each_border_between_three_classes_is_drawn_once_and_without_stairs():
+    normal = np.array([np.cos(0.4), np.sin(0.4)])
+    model = SVC(kernel="linear", C=100).fit(np.outer([-2, 0, 2], normal), [0, 1, 2])
+    ax = column(xlim=(-3, 3), ylim=(-3, 3))
+    plot.boundary(model, ax, label="stripes")
+    curves = [x for found in ax.findobj(ContourSet) for x in found.allsegs[0]]
+    assert sorted(np.median(x @ normal) for x in curves) == pytest.approx([-1, 1], abs=0.01)
+    for curve in curves:
+        seen = curve[abs(curve[:, 1]) < 3]
+        length = np.linalg.norm(np.diff(seen, axis=0), axis=1).sum()
+        assert length == pytest.approx(np.linalg.norm(seen[-1] - seen[0]), rel=0.01)
+
+
+def test_seven_curves_differ_in_their_dashes():
+    ax = column()
+    for label in "abcdefg":
+        ax.plot([], [], **curve_style(ax, label))
+    assert len({curve_style(ax, label)["linestyle"] for label in "abcdefg"}) == 7
+
+
+def test_a_label_that_begins_with_an_underscore_is_in_the_legend():
+    ax = plot.boundary(fitted(plot.boundary), column(), label="_base", markers=False)
+    assert entries(ax) == [r"$\_$base"]
+
+
+def test_a_series_of_targets_names_their_axis():
+    x, t = X[:, :1], pd.Series(X[:, 1], name="price")
+    assert plot.tube(SVR().fit(x, t), column(), X=x, y=t).get_ylabel() == "price"

@@ -135,3 +135,8 @@ def test_lift_takes_one_plane():
     assert "plane, f = 0" in entries(ax)
     with pytest.raises(InputError, match="one plane"):
         plot.lift(solved(listed.ordinal, lifted, CLASSES, Linear(), targets="classes"), space)
+
+
+def test_the_refusal_of_a_variant_names_the_way_to_draw_a_loss_of_ones_own():
+    with pytest.raises(InputError, match=r"Classification\(loss=\.\.\.\), which plot.kkt takes"):
+        plot.kkt(solved(two_quantiles, X, CLASSES, targets="real"))
