@@ -250,6 +250,12 @@ def _expansions(
     return expansions
 
 
+def _expanded(w: Formula, expansions: Mapping[Expr, Formula]) -> Formula:
+    """Return a multiple of a variable as a sum of points, if it is one."""
+    x = _symbol(w.factor)
+    return w.given(x, expansions[x]) if x in expansions else w
+
+
 def _decision(
     dual: Derivation, expansions: Mapping[Expr, Formula], spaces: list[_Space]
 ) -> Formula | None:
@@ -258,9 +264,9 @@ def _decision(
     firsts = {F: space.bases[0] for F, space in space_of.items()}
     weights, offset = score_terms(dual.primal, firsts, list(expansions))
     terms, names = list[Formula](), _names_in(dual)
-    for F, w in weights:
-        for x, value in expansions.items():
-            w = w.given(x, value) if w.factor is not None and _symbol(w.factor) == x else w
+    for F, parts in weights.items():
+        expanded = [_expanded(part, expansions) for part in parts]
+        w = sum(expanded[1:], expanded[0])
         point = names.take(_symbol(F).name.lower() if terms else "x", *_POINTS)
         if not space_of[F].holds(w):
             return None

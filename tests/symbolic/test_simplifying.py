@@ -153,3 +153,53 @@ def test_a_program_that_a_rotation_would_change_has_no_kernel_form(program):
 
 def test_constants_that_an_elimination_leaves_are_worked_out():
     assert dualize(least(cp.square(b) + b)).objective == -sp.Identity(1) / 4
+
+
+bias = cp.Variable(name="bias")
+both_ridges = ridge + cp.sum_squares(v)
+
+
+def signed(score):
+    return hinge(cp.multiply(y, score))
+
+
+@pytest.mark.parametrize(
+    ("score", "objective"),
+    [
+        (lambda X: X @ (w + v) + b, lambda f: both_ridges + signed(f)),
+        (lambda X: X @ (w + v) + b, lambda f: both_ridges + signed(f) + cp.sum_squares(X @ w)),
+        (lambda X: X @ w + bias, lambda f: ridge + signed(f) + cp.sum_squares(X @ w) / 9),
+        (lambda X: 2 * X @ w + b, lambda f: ridge + signed(f)),
+        (lambda X: 2 * X @ w - 3 * b, lambda f: ridge + signed(f)),
+        (lambda X: b - X @ w, lambda f: ridge + signed(f)),
+        (lambda X: b - X @ w, lambda f: ridge + cp.sum(cp.logistic(-cp.multiply(y, f)))),
+        (lambda X: b - X @ w, lambda f: ridge + cp.sum_squares(1 - cp.multiply(y, f))),
+        (lambda X: 2 * (b - X @ w), lambda f: ridge + cp.sum(cp.abs(y - f))),
+        (lambda X: X @ w + bias, lambda f: ridge + cp.sum(cp.abs(y - f) / 2)),
+    ],
+)
+def test_f_has_the_value_of_the_programs_own_score(score, objective, monkeypatch):
+    monkeypatch.setitem(PROGRAMS, "scored", least(objective(score(X))))
+    derivation, _, values = solved("scored")
+    form, x = kernel_form(derivation, ["K", "L"], with_decision=True), np.arange(D) - 1.0
+    for K, (A, B) in form.grams.items():
+        if A.shape[0] == 1:
+            assert A.T.expr.name == "x"
+            values[A.T.expr] = x[:, None]
+        values[K] = Evaluator(values)(A @ B.T).value
+    assert value(form.decision, values) == pytest.approx(score(x).value, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        ridge + signed(X @ w + bias) + cp.abs(cp.sum(X @ w)),
+        both_ridges + signed(X @ (w + v) + b) + signed(X @ w + b),
+        ridge + hinge(X @ w + b) + hinge(b - U @ w),
+        ridge + signed((X - cp.mean(X, axis=0, keepdims=True)) @ w + b),
+    ],
+)
+def test_a_score_that_is_in_doubt_is_not_printed(objective):
+    text = str(dualize(least(objective), sizes=SIZES))
+    assert "in kernel form" in text
+    assert "f(x" not in text
