@@ -8,7 +8,7 @@ from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
 from svmopt.symbolic.kernel_form import KernelForm, kernel_form
-from svmopt.symbolic.layout import Line, formulas_in
+from svmopt.symbolic.layout import Line, Spelled, formulas_in
 from svmopt.symbolic.printing import written
 from svmopt.symbolic.selectors import Selector, definition_of, set_of
 from svmopt.symbolic.sums_report import in_sums
@@ -52,8 +52,9 @@ def sections(
     fixed_sizes: Mapping[Expr, int] = {},
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
-    titled = _every_step(dual, L, kernel_form(dual, kernels, with_decision=with_decision), unnamed)
-    titled = titled if with_steps else _result(titled, dual)
+    form = kernel_form(dual, kernels, with_decision=with_decision)
+    titled = _every_step(dual, L, form, unnamed)
+    titled = titled if with_steps else _result(titled, dual, form)
     before_kkt = {title: lines for title, lines in titled.items() if not title.startswith("KKT")}
     valid = [[size, "=", sp.S(count), _COMPUTED] for size, count in fixed_sizes.items()]
     titled = before_kkt | {"valid just for": valid, "sets": _sets(titled)} | titled
@@ -81,14 +82,52 @@ def _in_coefficients(formula: Expr) -> set[Expr]:
     return {symbol for x in scalars if not x.is_Matrix for symbol in x.free_symbols}
 
 
-def _result(titled: dict[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:
+def _result(
+    titled: dict[str, list[Line]], dual: Derivation, form: KernelForm | None
+) -> dict[str, list[Line]]:
     """Keep the dual, the variables that it fixes, and what is needed to read them."""
-    titles = list(titled)
-    first = next(k for k, title in enumerate(titles) if title.startswith("dual: "))
-    result = {title: titled[title] for title in titles[first:] if not title.startswith("KKT")}
-    values = [[x, "=", value.expr] for x, value in dual.solution.items()]
-    order = [*list(result)[:2], "which gives", *list(result)[2:], "assuming", "unnamed data"]
-    return {title: (titled | {"which gives": values})[title] for title in order}
+    objective = next(title for title in titled if title.startswith("dual: "))
+    is_plain = all(_has_own_bound(m, dual) for m in dual.remaining)
+    in_kernels = titled["in kernel form"]
+    if form and form.coefficients:
+        unknowns = [m for m in dual.remaining if m not in form.expansions] + form.coefficients
+        in_kernels = [in_kernels[0], [" over ", _spaces(unknowns, dual)], *in_kernels[1:]]
+    return {
+        objective: titled[objective],
+        "over": [] if is_plain else [[_spaces(dual.remaining, dual)]],
+        "subject to": titled["subject to"],
+        "which gives": _solution(dual),
+        "in kernel form": in_kernels,
+        "assuming": titled["assuming"],
+        "unnamed data": titled["unnamed data"],
+    }
+
+
+def _has_own_bound(m: Expr, dual: Derivation) -> bool:
+    """Say whether a line such as α ≥ 0 shows that a multiplier is one of the dual's variables."""
+    bounds = [*dual.nonnegative, *dual.semidefinite]
+    return any(g.part(dual.multipliers).factor == m for g in bounds)
+
+
+def _spaces(unknowns: Sequence[Expr], dual: Derivation) -> Spelled:
+    """Return a list such as α ∈ ℝⁿ, β ∈ ℝ."""
+    terms = []
+    for m in unknowns:
+        sizes = [k for k in m.shape if k != 1]
+        power = "×".join(map(written, sizes))
+        power = {"": "", "n": "ⁿ"}.get(power, f"^{power}" if len(power) == 1 else f"^({power})")
+        exponent = r" \times ".join(written(k, latex=True) for k in sizes)
+        text = f"{written(m)} ∈ ℝ{power}"
+        code = written(m, latex=True) + r" \in \mathbb{R}" + f"^{{{exponent}}}" * bool(sizes)
+        if m in dual.symmetric:
+            text, code = f"{text} symmetric", code + r" \text{ symmetric}"
+        comma = "," * (m != unknowns[-1])
+        terms.append((text + comma, code + comma))
+    return Spelled(tuple(terms))
+
+
+def _solution(dual: Derivation) -> list[Line]:
+    return [[x, "=", value.expr] for x, value in dual.solution.items()]
 
 
 def _every_step(

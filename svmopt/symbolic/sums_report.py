@@ -105,7 +105,7 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
 
 
 def _is_words(part: object) -> bool:
-    return isinstance(part, str) and part.startswith(" ")
+    return isinstance(part, Spelled) or (isinstance(part, str) and part.startswith(" "))
 
 
 def _kernels(titled: Mapping[str, list[Line]]) -> Iterator[tuple[Expr, tuple[Expr, Expr]]]:

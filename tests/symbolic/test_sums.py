@@ -250,3 +250,27 @@ def test_a_function_with_no_index_form_keeps_its_matrix_form():
 def test_an_unknown_style_is_refused():
     with pytest.raises(InputError, match='"matrix" or "sums"'):
         soft_margin().latex("indices")
+
+
+@pytest.mark.parametrize("style", ["matrix", "sums"])
+def test_without_steps_a_free_multiplier_is_declared(style):
+    X, y, C, w, _ = _data()
+    margins = cp.multiply(y, X @ w)
+    spread = cp.sum_squares(margins - cp.mean(margins))
+    dual = _least(cp.sum_squares(w) / 2 + spread + C * cp.sum(cp.pos(1 - margins)))
+    assert {x.name(): x.shape for x in dual.to_cvxpy(X=np.eye(2), y=[1, -1], C=1).variables()} == {
+        "alpha": (2,),
+        "beta": (2,),
+    }
+    (line,) = (x for x in dual.text(style, steps=False).splitlines() if x.startswith("over"))
+    assert sorted(line.removeprefix("over").strip().split(", ")) == ["α ∈ ℝⁿ", "β ∈ ℝⁿ"]
+    assert r"\beta \in \mathbb{R}^{n}" in dual.latex(style, steps=False)
+    assert "over" not in soft_margin().text(style, steps=False)
+
+
+def test_without_steps_the_kernel_forms_own_variables_are_declared():
+    X, y, C, w, b = _data()
+    loss = C * cp.sum(cp.pos(1 - cp.multiply(y, X @ w + b)))
+    dual = _least(cp.sum_squares(w) / 2 + loss, cp.norm(w) <= C)
+    assert "α ∈ ℝⁿ, β ∈ ℝ^d" in dual.text(steps=False)
+    assert "over α ∈ ℝⁿ, γ ∈ ℝⁿ" in dual.text(steps=False)
