@@ -112,7 +112,7 @@ def _with_variant(
     for key in [*clashes, *_model_flags(options.model)]:
         raise InputError(f"{_flag(key)} has no meaning for a variant; --set gives its parameters")
     settings, targets = variant.settings_of(own), own.targets or Targets.signs
-    function = variant.function_of(output, str(own.reference))
+    function = variant.function_of(output, options)
     labelled = _read(options, targets, f"variant with --targets {targets}")
     model = variant.variant_of(function, options, labelled.data)
     described = {"name": "variant", "function": model._name, "targets": str(targets)}

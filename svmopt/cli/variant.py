@@ -15,7 +15,7 @@ import numpy as np
 
 from svmopt.base.arrays import Vector, dense
 from svmopt.base.errors import InputError
-from svmopt.cli.options import ProblemOptions, Targets, VariantOptions
+from svmopt.cli.options import KernelName, ProblemOptions, Targets, VariantOptions
 from svmopt.cli.output import Output
 from svmopt.io.choice import Choice
 from svmopt.io.classes import value_of
@@ -39,11 +39,11 @@ def located(reference: str) -> tuple[Path, str]:
     return Path(file), name.strip()
 
 
-def function_of(output: Output, reference: str) -> Any:
+def function_of(output: Output, options: ProblemOptions) -> Any:
     """Run the file, and return the function that it defines."""
-    path, name = located(reference)
+    path, name = located(str(options.variant.reference))
     output.scope.enter_context(_contained(path, output.as_json))
-    output.scope.enter_context(_without_optimum(output))
+    output.scope.enter_context(_without_optimum(output, options.kernel))
     output.scope.enter_context(_each_warning_once())
     defined = vars(_module(path))
     if not callable(defined.get(name)):
@@ -65,7 +65,7 @@ def _contained(path: Path, as_json: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _without_optimum(output: Output) -> Iterator[None]:
+def _without_optimum(output: Output, kernel: KernelName) -> Iterator[None]:
     """Give an infeasible program its exit status, and advise a command in place of a call."""
     from svmopt.variants.definition import NoOptimum  # CVXPY is loaded on first use
 
@@ -74,6 +74,8 @@ def _without_optimum(output: Output) -> Iterator[None]:
     except NoOptimum as error:
         claim, _, _ = str(error).partition(";")
         output.separable = " is infeasible " not in claim
+        if kernel != KernelName.linear:  # the command proves no variant with a kernel
+            raise
         raise InputError(
             f"{claim}; svmopt prove, on the same data and variant, can show whether that is true"
         ) from None

@@ -190,12 +190,13 @@ def test_partial_labels_are_counted_and_an_empty_class_is_noted(check, last, neg
     assert ("no row is labelled -1" in notes) == (negative == 0)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize(("name", "status"), [("hard", 3), ("unbounded", 2)])
-def test_just_an_infeasible_variant_exits_as_not_separable(check, name, status):
-    Path("rows.csv").write_text("x,t\n0,a\n1,b\n3,a\n")
-    result = check("rows.csv", "--variant", f"mine.py:{name}")
+def test_just_an_infeasible_variant_exits_as_not_separable(check, name, status, kernel):
+    Path("rows.csv").write_text("x,t\n0,a\n0,b\n3,a\n")
+    result = check("rows.csv", "--variant", f"mine.py:{name}", "--kernel", kernel)
     assert result.exit_code == status
-    assert "svmopt prove" in result.stderr
+    assert ("svmopt prove" in result.stderr) == (kernel == "linear")
 
 
 @pytest.mark.parametrize(("text", "status"), [("nope", 2), ("'auto'", 0)])
