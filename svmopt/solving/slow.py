@@ -10,10 +10,12 @@ from svmopt.solving.methods import compared, methods_of
 
 # A kernel's dual is dense, so its time grows with the cube of the rows: up to 10 s here.
 _DUAL_ROWS = 600
-# Multiplications in one iteration, past which a method takes about a minute or more.
+# Multiplications in one iteration, past which a method takes half a minute or more.
 _CVXPY_WORK, _INTERIOR_WORK = 2e10, 1e11
 _PER_ENTRY = 1e4  # multiplications that take as long as CVXPY does for each entry of X
-_SMO_ROWS = 50_000  # past which, with the linear kernel, it takes minutes and "auto" seconds
+# With the linear kernel, SMO takes 4 s on 50,000 × 50 noisy rows, and minutes on 20,000 × 300.
+_SMO_ROWS, _SMO_ENTRIES = 50_000, 4_000_000
+_SMO_FEW_ROWS = 5000  # on so few it is quick, however wide they are
 
 
 def dense_dual(problem: Problem, name: str) -> str | None:
@@ -49,7 +51,7 @@ def _minutes(problem: Problem, name: str) -> str | None:
     by_row = np.diff(X.indptr) if sparse.issparse(X) else np.full(n, d)
     by_column = np.bincount(X.indices) if sparse.issparse(X) else np.full(d, n)
     if name == "smo":
-        is_slow = n > _SMO_ROWS
+        is_slow = n > _SMO_ROWS or (n > _SMO_FEW_ROWS and by_row.sum() > _SMO_ENTRIES)
     elif name == "interior-point":
         is_slow = _factoring(by_row, d) > _INTERIOR_WORK
     else:  # Clarabel eliminates the rows or the columns, and then factors a matrix on the others
