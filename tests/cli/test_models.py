@@ -94,7 +94,7 @@ def test_a_flag_with_no_meaning_is_refused(check, options, words):
         (["classification", "--loss", "squared-hinge"], BASE, ["boundary", "C = 1, relative"]),
         (["nu-classification"], BASE, ["boundary", "ν = 0.5, relative"]),
         (["regression"], LINE, ["tube", "C = 1, relative"]),
-        (["nu-regression"], LINE, ["target", "C = 1, ν = 0.5, relative"]),
+        (["nu-regression"], LINE, ["price -->", "C = 1, ν = 0.5, relative"]),
         (["one-class"], LINE, ["KKT conditions", "ν = 0.5, relative"]),
         (["sphere", "--label", "side"], BASE, ["boundary", "ν = 0.5, relative"]),
     ],
