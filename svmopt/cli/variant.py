@@ -67,13 +67,13 @@ def _contained(path: Path, as_json: bool) -> Iterator[None]:
 @contextmanager
 def _without_optimum(output: Output, kernel: KernelName) -> Iterator[None]:
     """Give an infeasible program its exit status, and advise a command in place of a call."""
-    from svmopt.variants.definition import NoOptimum  # CVXPY is loaded on first use
+    from svmopt.variants.definition import Infeasible, NoOptimum  # CVXPY is loaded on first use
 
     try:
         yield
     except NoOptimum as error:
         claim, _, _ = str(error).partition(";")
-        output.separable = " is infeasible " not in claim
+        output.separable = not isinstance(error, Infeasible)
         if kernel != KernelName.linear:  # the command proves no variant with a kernel
             raise
         raise InputError(

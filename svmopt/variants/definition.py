@@ -41,6 +41,10 @@ class NoOptimum(InputError):
     """Clarabel's claim that a variant's program is infeasible or unbounded."""
 
 
+class Infeasible(NoOptimum):
+    """The claim that it is infeasible."""
+
+
 def obstacle(spaces: list[Space]) -> str | None:
     """Return why the definition cannot be stated, or None."""
     for space in spaces:
@@ -158,8 +162,9 @@ class Definition:
         except TimeoutError:
             found = Result("MaxTime", np.zeros(len(reduction.conic.c)), 0 * reduction.conic.b)
         if found.status.endswith("Infeasible"):
-            claim = "infeasible" if "Primal" in found.status else "unbounded"
-            raise NoOptimum(
+            is_primal = "Primal" in found.status
+            error, claim = (Infeasible, "infeasible") if is_primal else (NoOptimum, "unbounded")
+            raise error(
                 f"Clarabel claims that the program of {self._name} is {claim} on this "
                 'data, so there is no answer; prove(formulate(problem, "primal")) can show whether '
                 "that is true"

@@ -98,4 +98,4 @@ def _affine_parts(program: cp.Problem) -> Iterator[Any]:
 
 def _mostly(ratios: Vector, value: float) -> bool:
     """Say whether most ratios have a value. A few may belong to a side constraint on w and b."""
-    return np.count_nonzero(np.isclose(ratios, value)) > len(ratios) / 2
+    return int(np.isclose(ratios, value).sum()) > len(ratios) / 2
