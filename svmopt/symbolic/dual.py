@@ -126,8 +126,8 @@ def dualize(
     objective : cvxpy.Problem, Problem, or sympy.MatrixExpr of shape (1, 1)
         A program, whose parameters stay symbols and need no values. A multiplier takes its
         constraint's label. Or a problem of any model, whose X, y, C and data keep their names;
-        with a kernel, X stands for the features. Or, in SymPy, a quadratic to minimise that
-        couples no two variables.
+        with a kernel, X stands for the features, printed φ(X). Or, in SymPy, a quadratic to
+        minimise that couples no two variables.
     variables : list of sympy.MatrixSymbol
         For SymPy: the unknowns, as columns. A scalar such as b has the shape (1, 1).
     nonnegative, zero : mapping of str to sympy.MatrixExpr, optional
@@ -165,7 +165,8 @@ def dualize(
     symbols, fixed_sizes = found.symbols, found.fixed_sizes
     dual = _derived(found.primal, symbols.names, (use_stationarity, use_optimality))
     program = partial(on_parameters, dual, symbols, fixed=found.fixed, fixed_sizes=fixed_sizes)
-    L, notes = report.lagrangian(dual), {"fixed_sizes": fixed_sizes}
+    L = report.lagrangian(dual)
+    notes = {"fixed_sizes": fixed_sizes, "feature_maps": found.feature_maps}
     return _published(dual, L, symbols.names, program, lambda x: x.expr, symbols.unnamed, **notes)
 
 

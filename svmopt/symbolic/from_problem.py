@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+import sympy as sp
 from scipy import sparse
 
 from svmopt.base.arrays import Matrix, dense
@@ -27,12 +28,13 @@ from svmopt.symbolic import from_cvxpy
 from svmopt.symbolic.algebra import Expr
 from svmopt.symbolic.arrays import Array
 from svmopt.symbolic.engine import Primal
+from svmopt.symbolic.feature_maps import FeatureMap
 from svmopt.symbolic.lengths import dependence, with_length
 from svmopt.symbolic.samples import ExpressionValues, NoValue
 from svmopt.symbolic.symbols import Symbols
 from svmopt.variants.calling import program_on
 from svmopt.variants.definition import Definition, obstacle
-from svmopt.variants.spaces import valid_spaces
+from svmopt.variants.spaces import Space, valid_spaces
 
 _SCALES = (1.0, 1e-3, 1e3)  # of the variables at each point where two programs are compared
 _AGREE = 1e-9  # of a term's largest entry; the two programs may round differently
@@ -45,6 +47,7 @@ class Reading(NamedTuple):
     symbols: Symbols
     fixed: frozenset[str] = frozenset()
     fixed_sizes: Mapping[Expr, int] = {}  # the lengths that its numbers were computed from
+    feature_maps: tuple[FeatureMap, ...] = ()
 
 
 def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
@@ -78,8 +81,8 @@ def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
                 return reading(program, parameters), program
         return None
 
-    def with_lengths(found: Reading, program: cp.Problem) -> Reading:
-        """Read again with n for the count of the rows, and fix each length that is still hidden."""
+    def completed(found: Reading, program: cp.Problem) -> Reading:
+        """Read again with n for the count of the rows; add the hidden lengths, and each φ."""
         rows = arguments["X"].shape[0]
         counts = {rows, *(k for x in chosen.values() for k in x.shape)} - {1}
         uses = {k: dependence(program, partial(resized, k), k) for k in sorted(counts)}
@@ -91,7 +94,8 @@ def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
                 found = reading(with_length(program, uses[rows].powers, n), chosen)
                 hidden -= set() if uses[rows].has_other else {rows}
         fixed_sizes = {size: k for k, size in found.symbols.sizes.items() if k in hidden}
-        return found._replace(fixed_sizes=fixed_sizes)
+        maps = _feature_maps(spaces, found.symbols)
+        return found._replace(fixed_sizes=fixed_sizes, feature_maps=maps)
 
     def resized(count: int, other: int) -> cp.Problem:
         arrays = {k: _repeated(x, count, other) for k, x in arguments.items() if k not in chosen}
@@ -101,14 +105,23 @@ def read(problem: Problem, sizes: Mapping[str, int] | None) -> Reading:
     choices = {name: each for name, x in arguments.items() if (each := [*_parameters(name, x)])}
     chosen = {name: each[0] for name, each in choices.items()}
     if best := attempt(chosen):
-        return with_lengths(*best)
+        return completed(*best)
     best, chosen = (reading(plain, {}), plain), dict[str, cp.Parameter]()
     for name, each in choices.items():
         for parameter in each:
             if found := attempt(chosen | {name: parameter}):
                 best, chosen[name] = found, parameter
                 break
-    return with_lengths(*best)
+    return completed(*best)
+
+
+def _feature_maps(spaces: list[Space], symbols: Symbols) -> tuple[FeatureMap, ...]:
+    """Give a letter to the feature map of each kernel but the linear one."""
+    maps = []
+    for space in (space for space in spaces if not space.is_linear):
+        letter = sp.Symbol(symbols.names.take("phi", "psi", "chi"))
+        maps.append(FeatureMap(letter, type(space.kernel).__name__, tuple(space.arguments)))
+    return tuple(maps)
 
 
 def _as_variant(problem: Problem) -> Problem:

@@ -6,6 +6,7 @@ import sympy as sp
 
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
+from svmopt.symbolic.feature_maps import FeatureMap, definition, in_features, letters_of
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
 from svmopt.symbolic.kernel_form import KernelForm, kernel_form
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
@@ -50,6 +51,7 @@ def sections(
     *,
     with_decision: bool = False,  # a dual that an older release stored is printed without f(x)
     fixed_sizes: Mapping[Expr, int] = {},
+    feature_maps: Sequence[FeatureMap] = (),
 ) -> dict[str, list[Line]]:
     """Return the lines under each title. `kernels` are free names for Gram matrices."""
     form = kernel_form(dual, kernels, with_decision=with_decision)
@@ -57,9 +59,12 @@ def sections(
     titled = titled if with_steps else _result(titled, dual, form)
     before_kkt = {title: lines for title, lines in titled.items() if not title.startswith("KKT")}
     valid = [[size, "=", sp.S(count), _COMPUTED] for size, count in fixed_sizes.items()]
-    titled = before_kkt | {"valid just for": valid, "sets": _sets(titled)} | titled
+    notes = {"valid just for": valid, "features": list(map(definition, feature_maps))}
+    titled = before_kkt | notes | {"sets": _sets(titled)} | titled
+    letters = letters_of(feature_maps, form)
     if style == "sums":
-        return in_sums(titled, dual)
+        return in_sums(titled, dual, letters)
+    titled = in_features(titled, letters)
     if any("↑" in written(x) for x in formulas_in(titled)):
         titled["sets"].append(_PLACED)
     return titled
@@ -127,7 +132,14 @@ def _spaces(unknowns: Sequence[Expr], dual: Derivation) -> Spelled:
 
 
 def _solution(dual: Derivation) -> list[Line]:
-    return [[x, "=", value.expr] for x, value in dual.solution.items()]
+    """Return the variables that the dual fixes, with a remark if one is in terms of its norm."""
+    lines: list[Line] = []
+    for x, value in dual.solution.items():
+        lines.append([x, "=", value.expr])
+        norms = {f for f in value.expr.atoms(Call) if f.name == "norm" and f.has(x)}
+        for norm in sorted(norms, key=str):
+            lines.append([" which fixes just the direction of ", norm.operands[0]])
+    return lines
 
 
 def _every_step(
@@ -228,8 +240,8 @@ def _tight(step: Linearisation) -> Line:
 def _values(dual: Derivation, steps: list[Linearisation]) -> list[Line]:
     """Return the primal variables, and the multipliers that are gone, in terms of the rest."""
     hidden = {step.multipliers[0] for step in dual.steps if step not in steps}
-    known = dual.solution | {m: x for m, x in dual.eliminated.items() if m not in hidden}
-    lines: list[Line] = [[x, "=", value.expr] for x, value in known.items()]
+    gone = [[m, "=", value.expr] for m, value in dual.eliminated.items() if m not in hidden]
+    lines: list[Line] = _solution(dual) + gone
     for x in dual.primal.variables:
         if x in dual.zero:
             lines.append([x, " is the multiplier of ", *_equation(dual.zero[x], dual.multipliers)])

@@ -10,6 +10,7 @@ from svmopt.symbolic.algebra import Expr
 _DIGITS = 6  # of a number that is no short fraction
 _PLAIN_NAME = re.compile(r"[A-Za-z]+\d*(_[A-Za-z0-9]+)?(\^\*)?")
 _BLOCK = re.compile(r"(\w+)\((\w+), (\w+)\)")  # of a Gram matrix, as K(X, U)
+_MAPPED = re.compile(r"(\w+)\((\w+)\)")  # the features of some points, as phi(X)
 _IN_LATEX = {letter: name for name, letter in greek_unicode.items()} | {"λ": "lambda"}
 _SUBSCRIPTS = {k: x for k, x in sub.items() if len(k) == 1} | {"j": "ⱼ", "−": "₋", ",": ","}
 
@@ -76,7 +77,9 @@ def norm_mark(p: Expr, of_matrix: bool, latex: bool) -> str:
     mark = marks.get(p, str(p) + ",1" * (of_matrix and p == 1))
     if latex:
         return mark and r"_{\mathrm{" + mark.replace("∞", r"\infty") + "}}"
-    return {"": "", "1": "₁", "∞": "∞", "*": "*"}.get(mark, f"_{mark}")
+    return {"": "", "1": "₁", "∞": "∞", "*": "*"}.get(
+        mark, f"_{mark}" if mark.isalnum() else f"_{{{mark}}}"
+    )
 
 
 def name_text(name: str, latex: bool) -> str:
@@ -84,6 +87,8 @@ def name_text(name: str, latex: bool) -> str:
     name = "".join(c if c.isprintable() else " " for c in name)
     if block := _BLOCK.fullmatch(name):
         return "{}({}, {})".format(*(name_text(part, latex) for part in block.groups()))
+    if mapped := _MAPPED.fullmatch(name):
+        return "{}({})".format(*(name_text(part, latex) for part in mapped.groups()))
     stem, mark, index = name.partition("_")
     if not latex:
         greek = "λ" if stem == "lambda" else greek_unicode.get(stem, stem)

@@ -10,6 +10,7 @@ import sympy as sp
 from svmopt.symbolic import selectors
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.atoms import ATOMS
+from svmopt.symbolic.feature_maps import mapped
 from svmopt.symbolic.printing import written
 from svmopt.symbolic.spelling import (
     bracketed,
@@ -49,6 +50,7 @@ class Notation:
     kernels: Mapping[Expr, tuple[Expr, Expr]]  # for K = ABᵀ, A and B
     sets: Mapping[Expr, Expr]  # by size, the set that an index of that size runs over
     rows: Expr  # the size that i and j are kept for
+    maps: Mapping[str, Expr] = field(default_factory=dict)  # the φ of points, by their name
     letters: dict[Expr, list[str]] = field(default_factory=dict)  # by size
     vectors: dict[tuple[Expr, int], Expr] = field(default_factory=dict)  # by matrix and axis
 
@@ -57,10 +59,16 @@ class Notation:
         own = self.letters.setdefault(size, [])
         if set(own) <= set(in_use):
             others = {*self.taken, *itertools.chain(*self.letters.values())}
+            others |= {self.function(K).name for K in self.kernels}
             others |= set() if self.rows in (size, None) else {"i", "j"}
             primed = (x + "'" * k for k in itertools.count() for x in _LETTERS)
             own.append(next(x for x in primed if x not in others))
         return next(x for x in own if x not in in_use)
+
+    def function(self, kernel: Expr) -> Expr:
+        """Return the function whose values a Gram matrix holds: k for K(X, U), if k is free."""
+        name = kernel.name.partition("(")[0]
+        return sp.Symbol(name if name.lower() in self.taken else name.lower())
 
     def vector(self, matrix: Expr, axis: int) -> Expr:
         """Return the name of a matrix's rows, or of its columns: x for X, if x is free."""
@@ -79,6 +87,7 @@ class Writer:
     latex: bool
     scope: Mapping[Index, str] = field(default_factory=dict)
     sorts_points: bool = False  # so that k(a, b) and k(b, a) are seen to be alike
+    in_features: bool = True  # whether a point is written φ(x), if it has a feature map
 
     def within(self, indices: Collection[Index]) -> "Writer":
         """Return a writer that has letters for further indices."""
@@ -187,13 +196,17 @@ class Writer:
         matrix, places = entry.matrix, entry.places
         if matrix in self.notation.kernels:
             sides = zip(self.notation.kernels[matrix], places, strict=True)
-            points = [self(Entries().entry(A, place, WHOLE)) for A, place in sides]
+            plain = replace(self, in_features=False)
+            points = [plain(Entries().entry(A, place, WHOLE)) for A, place in sides]
             inside = ", ".join(sorted(points) if self.sorts_points else points)
-            return f"{self._name(function_of(matrix))}({inside})"
+            return f"{self._name(self.notation.function(matrix))}({inside})"
         marks = [self._place(x) for x in places if x is not None and x is not WHOLE]
+        maps = self.notation.maps if self.in_features else {}
         if WHOLE in places and marks:
-            matrix = self.notation.vector(matrix, 1 - places.index(WHOLE))
-        name = self._name(matrix)
+            vector = self._name(self.notation.vector(matrix, 1 - places.index(WHOLE)))
+            vector = subscripted(vector, _marks(marks, self.latex), self.latex)
+            return f"{self._name(maps[matrix.name])}({vector})" if matrix.name in maps else vector
+        name = self._name(mapped(matrix, maps))
         if not isinstance(matrix, sp.MatrixSymbol | sp.Symbol) and marks:
             name = bracketed(name, self.latex)
         return subscripted(name, _marks(marks, self.latex), self.latex) if marks else name
@@ -234,11 +247,6 @@ class Writer:
         if function.name == "norm":
             fields["norm"] = norm_mark(function.options[0], False, latex)
         return (atom.latex if latex else atom.text).format(*texts, **fields)
-
-
-def function_of(kernel: Expr) -> Expr:
-    """Return the name of the function whose values a Gram matrix holds: k for K(X, U)."""
-    return sp.Symbol(kernel.name.partition("(")[0].lower())
 
 
 def _term_order(term: Term) -> tuple[bool, bool]:

@@ -9,6 +9,7 @@ import sympy as sp
 from svmopt.symbolic import selectors
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation
+from svmopt.symbolic.feature_maps import mapped
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
 from svmopt.symbolic.printing import written
@@ -17,7 +18,7 @@ from svmopt.symbolic.spelling import (
 )
 from svmopt.symbolic.sums import WHOLE, Entry, Index, Position, Sum, holds, lone, parts
 from svmopt.symbolic.sums_entries import Entries, index_of, is_run
-from svmopt.symbolic.sums_printing import Notation, Writer, function_of
+from svmopt.symbolic.sums_printing import Notation, Writer
 
 _ENTRYWISE_SIGNS = ("=", "≤", "≥", ">", "0")
 
@@ -66,8 +67,13 @@ def _row_count(dual: Derivation, matrices: Collection[Expr], features: set[Expr]
     return next(iter([x.rows for x in data if x.rows in sizes] + sizes), None)
 
 
-def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, list[Line]]:
-    """Return the sections with indices, and a last one that says what the indices run over."""
+def in_sums(
+    titled: Mapping[str, list[Line]], dual: Derivation, maps: Mapping[str, Expr]
+) -> dict[str, list[Line]]:
+    """Return the sections with indices, and a last one that says what the indices run over.
+
+    `maps` has the φ of each matrix of points that has one, by its name.
+    """
     formulas = formulas_in(titled)
     matrices = {x for each in formulas for x in each.atoms(sp.MatrixSymbol)}
     picks = {x for each in formulas for x in each.atoms(Call, sp.MatrixSymbol)}
@@ -79,9 +85,9 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
     }
     rows = _row_count(dual, matrices - {*dual.multipliers}, features)
     ranges = _ranges(picks, matrices - {*dual.multipliers, *dual.primal.variables})
-    notation = Notation(names, {*dual.multipliers}, kernels, ranges, rows)
+    notation = Notation(names, {*dual.multipliers}, kernels, ranges, rows, maps)
     entries, made = Entries(features), list[Statement]()
-    blocks = set(kernels) - {*{function_of(K): K for K in reversed(kernels)}.values()}
+    blocks = set(kernels) - {*{notation.function(K): K for K in reversed(kernels)}.values()}
 
     def rewritten(line: Line) -> Line:
         new: Line = []
@@ -90,7 +96,8 @@ def in_sums(titled: Mapping[str, list[Line]], dual: Derivation) -> dict[str, lis
             is_named = len(run) == 1 < len(line)  # as w is in "w follows from complementarity"
             found = None if is_words or is_named else statement(run, entries)
             made.extend([found] if found else [])
-            new += _spelled(found, notation, run[0] in kernels) if found else run
+            whole = [mapped(x, maps) if isinstance(x, sp.Basic) else x for x in run]
+            new += _spelled(found, notation, run[0] in kernels) if found else whole
         return new
 
     sections = {
@@ -158,7 +165,9 @@ def _legend(notation: Notation, made: list[Statement], picks: Collection[Expr]) 
     for matrix, axis in list(notation.vectors):
         index = Index(matrix.shape[axis])
         vector = lone(Entry(matrix, (WHOLE, index) if axis else (index, WHOLE)))
-        text, code = (Writer(notation, latex).within([index]) for latex in (False, True))
+        text, code = (
+            Writer(notation, latex, in_features=False).within([index]) for latex in (False, True)
+        )
         letter = Spelled(((text.scope[index], code.scope[index]),))
         words = " is column " if axis else " is row "
         yield [Spelled(((text(vector), code(vector)),)), words, letter, " of ", matrix]

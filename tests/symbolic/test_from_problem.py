@@ -40,7 +40,7 @@ def test_with_a_kernel_the_dual_has_the_optimum_of_the_function_on_a_factor(vari
     dual = dualize(Problem(X, y, C=2, kernel=KERNEL, model=model))
     expected = optimum(variant(listed.factor(X)[0], y, 2, **more))
     assert optimum(dual.to_cvxpy()) == pytest.approx(expected, rel=1e-6)
-    assert "where K = X Xᵀ" in str(dual)
+    assert "where K = φ(X) φ(X)ᵀ" in str(dual)
 
 
 @pytest.mark.parametrize(
@@ -201,3 +201,18 @@ def test_a_number_from_the_width_fixes_just_the_width():
     assert optimum(dual.to_cvxpy(X=X[:11], y=y[:11])) == pytest.approx(expected, rel=1e-6)
     with pytest.raises(InputError, match="computed from d = "):
         dual.to_cvxpy(X=np.c_[X, X])
+
+
+def test_with_a_kernel_the_points_are_written_as_their_features():
+    dual = dualize(Problem(X, y, kernel=KERNEL))
+    for line in [
+        "w = Σᵢ αᵢyᵢ φ(xᵢ)",
+        "f(x) = Σᵢ αᵢyᵢ k(x, xᵢ) + b",
+        "where k(xᵢ, xⱼ) = φ(xᵢ)ᵀφ(xⱼ)",
+        "φ is the feature map of the kernel RBF",
+        " xᵢ is row i of X",
+    ]:
+        assert line in dual.text("sums")
+    assert "where K(x, X) = φ(x)ᵀφ(X)ᵀ" in dual.text()
+    assert r"\phi(x_{i})^\top \phi(x_{j})" in dual.latex("sums")
+    assert "φ" not in str(dualize(Problem(X, y)))

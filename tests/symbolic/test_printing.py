@@ -84,3 +84,29 @@ def test_a_long_term_is_broken_with_no_stretched_bracket_left_open():
     rows = dual.latex("sums").splitlines()
     assert any(row.count(r"\bigl") > row.count(r"\bigr") for row in rows)
     assert all(row.count(r"\left") == row.count(r"\right") for row in rows)
+
+
+def _with_hinge(penalty, cost="C"):
+    w, A = cp.Variable(3, name="w"), cp.Parameter((7, 3), name="X")
+    loss = cp.Parameter(name=cost, pos=True) * cp.sum(cp.pos(1 - A @ w))
+    return dualize(cp.Problem(cp.Minimize(penalty(w) + loss)))
+
+
+@pytest.mark.parametrize("style", ["matrix", "sums"])
+def test_a_norms_fractional_order_is_in_braces(style):
+    assert "‖_{3/2} ≤ 1" in _with_hinge(lambda w: cp.norm(w, 3)).text(style)
+
+
+def test_the_kernel_is_not_named_as_a_parameter_is():
+    text = _with_hinge(cp.sum_squares, cost="k").text("sums")
+    assert "0 ≤ αᵢ ≤ k" in text
+    assert "K(xᵢ, xⱼ) = xᵢᵀxⱼ" in text
+    assert "k(" not in text
+
+
+@pytest.mark.parametrize("steps", [True, False])
+def test_a_w_in_terms_of_its_own_norm_is_said_to_be_a_direction(steps):
+    remark = "which fixes just the direction of w"
+    assert remark in _with_hinge(cp.norm).text("sums", steps)
+    assert remark in _with_hinge(cp.norm).latex(steps=steps).replace(" } ", " ")
+    assert remark not in _with_hinge(cp.sum_squares).text(steps=steps)
