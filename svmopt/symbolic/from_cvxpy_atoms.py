@@ -89,6 +89,16 @@ def _squares(x: Formula, shape: Shape) -> Formula:
     return total(call("power", x, options=(2,)), shape)
 
 
+def _squared_matrix(x: Formula) -> Formula | None:
+    """Return the matrix A for which a formula is a multiple of A ∘ A, if there is one."""
+    square = x.factor
+    if not isinstance(square, Call) or 1 in square.shape:
+        return None
+    is_product = square.name == "multiply" and square.operands[0] == square.operands[1]
+    is_power = (square.name, square.options) == ("power", (2,))
+    return of(square.operands[0]) if is_product or is_power else None
+
+
 def has_domain(node: Any) -> bool:
     """Say whether an atom restricts its arguments."""
     if isinstance(node, cp.log_det | cp.MatrixFrac | cp.quad_over_lin):
@@ -154,7 +164,10 @@ class AtomReader(abc.ABC):
         return [self._filled(arg, node) for arg in node.args]
 
     def _read_Sum(self, node: Any) -> Formula:
-        return total(self(node.args[0]), self._reduced(node))
+        x, shape = self(node.args[0]), self._reduced(node)
+        if node.is_constant() and (points := _squared_matrix(x)):  # norms, which a kernel gives
+            return call("sum_squares", points, shape=shape) * x.terms[x.factor,]
+        return total(x, shape)
 
     def _read_reshape(self, node: Any) -> Formula:
         x, shape = self(node.args[0]), self.symbols.shape(node.shape)

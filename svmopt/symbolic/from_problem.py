@@ -126,20 +126,21 @@ def _feature_maps(spaces: list[Space], symbols: Symbols) -> tuple[FeatureMap, ..
 
 def _as_variant(problem: Problem) -> Problem:
     """Return a built-in model's primal as a variant, on the rows of positive weight."""
-    rows, stated = np.flatnonzero(problem.sample_weight), problem.model._primal
-    weights, has_C = problem.sample_weight[rows], problem.model._has_C
+    rows, built_in = np.flatnonzero(problem.sample_weight), problem.model
+    weights = problem.sample_weight[rows]
+    data: dict[str, Any] = {} if (weights == 1).all() else {"weight": weights}
+    data |= {"nu": built_in.nu} if hasattr(built_in, "nu") else {}
 
-    def primal(X: Any, y: Any, C: Any, weight: Any) -> cp.Problem:
-        return stated(X, y, C * weight if has_C else weight).program
-
-    def unweighted(X: Any, y: Any, C: Any) -> cp.Problem:
-        return primal(X, y, C, np.ones(len(y)))
+    def primal(X: Any, y: Any, C: Any, weight: Any = None, nu: Any = None) -> cp.Problem:
+        model, weight = copy.copy(built_in), np.ones(len(y)) if weight is None else weight
+        if nu is not None:
+            vars(model)["nu"] = nu  # past the model's own check, which takes no symbol
+        return model._primal(X, y, C * weight if model._has_C else weight).program
 
     X = problem.X[rows]
     X = X[:, rows] if isinstance(problem.kernel, Precomputed) else X
-    function, data = (unweighted, {}) if (weights == 1).all() else (primal, {"weight": weights})
-    function.__name__ = function.__qualname__ = type(problem.model).__name__
-    model = Variant(function, targets="real", kernels=None, **data)
+    primal.__name__ = primal.__qualname__ = type(built_in).__name__
+    model = Variant(primal, targets="real", kernels=None, **data)
     return Problem(X, problem.y[rows], C=problem.C, kernel=problem.kernel, model=model)
 
 

@@ -86,7 +86,7 @@ def _agreed(scores: list[Score]) -> Score | None:
 
 def _multiple(places: list[_Place], score: Score) -> Expr | None:
     """Return the multiple of Xw in the score, as the 2 of 2Xw + b, unless that is in doubt."""
-    scales = {place.scale for place in places} - {None}
+    scales = {place.scale for place in places if place.scale is not None}
     is_even = all(abs(c) == 1 for c in score.values())
     if 1 in scales or (is_even and not scales):
         scales = {sp.S.One}

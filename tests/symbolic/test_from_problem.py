@@ -216,3 +216,29 @@ def test_with_a_kernel_the_points_are_written_as_their_features():
     assert "where K(x, X) = φ(x)ᵀφ(X)ᵀ" in dual.text()
     assert r"\phi(x_{i})^\top \phi(x_{j})" in dual.latex("sums")
     assert "φ" not in str(dualize(Problem(X, y)))
+
+
+@pytest.mark.parametrize(
+    ("model", "line"),
+    [
+        (models.NuClassification, "Σᵢ αᵢ = n·ν"),
+        (models.NuRegression, "Σᵢ (αᵢ + βᵢ) = C·n·ν"),
+        (models.OneClass, "Σᵢ αᵢ = n·ν"),
+        (models.Sphere, "0 ≤ αᵢ ≤ 1/(n·ν)"),
+    ],
+)
+def test_a_nu_models_dual_holds_for_any_nu_and_n(model, line):
+    other, signs, _ = listed.data(listed.fair, 23, seed=1)
+    other = other + 3  # away from the origin, from which one class is separated
+    is_labelled = model in (models.NuClassification, models.NuRegression)
+    dual = dualize(Problem(X, y if is_labelled else None, model=model(0.3)))
+    assert line in dual.text("sums", steps=False)
+    expected = solve(Problem(other, signs if is_labelled else None, model=model(0.6))).objective
+    on_other = dual.to_cvxpy(X=other, nu=0.6, **{"y": signs} if is_labelled else {})
+    assert optimum(on_other) == pytest.approx(expected, rel=1e-6, abs=1e-8)
+
+
+def test_the_sphere_has_its_kernel_form_and_no_affine_score():
+    text = dualize(Problem(X, None, kernel=KERNEL, model=models.Sphere())).text("sums")
+    assert "Σᵢ αᵢ k(xᵢ, xᵢ) − Σᵢⱼ αᵢαⱼ k(xᵢ, xⱼ)" in text
+    assert "f(x" not in text

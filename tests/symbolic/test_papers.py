@@ -17,7 +17,7 @@ PRINTED = {
     "twin": ["K(X, X)", "K(X, U)", "K(U, U)"],
     "fair": ["(αᵢyᵢ − β sᵢ) (αⱼyⱼ − β sⱼ) k(xᵢ, xⱼ)"],
     "robust": ["½(√(Σᵢⱼ αᵢαⱼyᵢyⱼ k(xᵢ, xⱼ)) − c Σᵢ αᵢ)₊²"],
-    "multi_task": [SOFT, "YᵢᵣYⱼᵣ k(xᵢ, xⱼ)"],
+    "multi_task": [SOFT.replace("k(", "K("), "YᵢᵣYⱼᵣ K(xᵢ, xⱼ)"],  # k counts the tasks
     "ordinal": ["Σ_{i∈S} βᵢ", "αₜ₋₁"],
     "ranking": ["w = Σᵢ αᵢ (x_{S(i)} − x_{T(i)})"],
     "distance_weighted": ["w = (Xᵀ diag(y) α)/‖Xᵀ diag(y) α‖"],
