@@ -1,6 +1,7 @@
 """Hold a dual's optimal value against its primal's."""
 
 import copy
+import dataclasses
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 from scipy.sparse.linalg import ArpackError
 
 from svmopt.base.arrays import dense
@@ -15,7 +17,7 @@ from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows
 from svmopt.claims.arguments import Arguments
 from svmopt.claims.search import COSTS, TARGETS, Case, Inconclusive, cases, search, simpler_cases
-from svmopt.claims.verdict import Verdict
+from svmopt.claims.verdict import Verdict, shown
 
 Statement = Callable[..., cp.Problem]
 
@@ -54,10 +56,17 @@ def check_dual(
     -------
     Verdict
         A counterexample's ``.values`` are ``"primal"``, ``"dual"`` and the further arguments.
+        A refutation also names each argument for which the functions have different defaults.
     """
     if not isinstance(targets, str) or targets not in TARGETS:
         raise InputError(f"targets must be one of {', '.join(map(repr, TARGETS))}, not {targets!r}")
 
+    if hasattr(dual, "to_cvxpy") and not callable(dual):
+        more = ", **data" * bool(data)
+        raise InputError(
+            "the dual must be a function (X, y, C) that returns a cvxpy.Problem; for what dualize "
+            f"returns, pass lambda X, y, C{more}: dual.to_cvxpy(X=X, y=y, C=C{more})"
+        )
     arguments = Arguments(data)
 
     def test(case: Case) -> dict[str, Any] | None:
@@ -78,8 +87,33 @@ def check_dual(
 
     if problems is not None:
         own = arguments.crossed(_as_cases(problems))
-        return search(test, own, arguments.earlier, "problems of your own")
-    return search(test, arguments.in_turn(cases(COSTS, targets)), simpler, TARGETS[targets])
+        verdict = search(test, own, arguments.earlier, "problems of your own")
+    else:
+        verdict = search(test, arguments.in_turn(cases(COSTS, targets)), simpler, TARGETS[targets])
+    if verdict.counterexample is None:
+        return verdict
+    return dataclasses.replace(verdict, _note=_unequal_defaults(primal, dual, data or {}))
+
+
+def _unequal_defaults(primal: Statement, dual: Statement, data: Mapping[str, Any]) -> str:
+    """Return a sentence for each argument that the functions were left to fill in differently."""
+    own, other = _defaults(primal), _defaults(dual)
+    return "".join(
+        f" {name} defaults to {shown(own[name])} in the primal but to {shown(other[name])} in the "
+        f"dual; give both one value with data={{{name!r}: [...]}}."
+        for name in own
+        if name in other and name not in data and not _is_equal(own[name], other[name])
+    )
+
+
+def _defaults(statement: Statement) -> dict[str, Any]:
+    further = list(inspect.signature(statement).parameters.values())[3:]
+    return {x.name: x.default for x in further if x.default is not x.empty}
+
+
+def _is_equal(a: Any, b: Any) -> bool:
+    a, b = (dense(x) if sparse.issparse(x) else x for x in (a, b))
+    return a is b or np.array_equal(a, b)
 
 
 def _optima(

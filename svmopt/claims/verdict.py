@@ -35,17 +35,18 @@ class Counterexample:
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = {"X": self.X, "y": self.y, "C": self.C, **self.values}
-        return [(name, _shown(x)) for name, x in facts.items() if x is not None]
+        return [(name, shown(x)) for name, x in facts.items() if x is not None]
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
+    """Return a value as a counterexample prints it."""
     value = value.toarray() if sparse.issparse(value) else value
     if isinstance(value, list | tuple):  # whose entries may have different shapes
-        return "[" + ", ".join(map(_shown, value)) + "]"
+        return "[" + ", ".join(map(shown, value)) + "]"
     if np.size(value) > _MOST_SHOWN:
         return f"an array of the shape {np.shape(value)}"
     if np.ndim(value):
-        return "[" + ", ".join(map(_shown, value)) + "]"
+        return "[" + ", ".join(map(shown, value)) + "]"
     return (
         f"{round(value, 9) + 0.0 if abs(value) > 1e-3 else value + 0.0:.6g}"
         if isinstance(value, float)
@@ -87,7 +88,8 @@ class Verdict:
 
     def __repr__(self) -> str:
         if self.counterexample is not None:
-            return f"Refuted by this counterexample:\n{self.counterexample}"
+            note = f"\n{self._note.strip()}" if self._note else ""
+            return f"Refuted by this counterexample:\n{self.counterexample}{note}"
         if self.proved:
             return "Proved for all sizes and values at which the sides are defined."
         if not self.tried:
@@ -101,7 +103,10 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         if self.counterexample is not None:
-            return html_table("Refuted by this counterexample", self.counterexample._facts())
+            notes = [("note", self._note.strip())] if self._note else []
+            return html_table(
+                "Refuted by this counterexample", self.counterexample._facts() + notes
+            )
         counts = [
             (f"{self._kind} tried", str(self.tried)),
             ("inconclusive", str(self.inconclusive)),

@@ -6,10 +6,12 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from svmopt import InputError
+from svmopt import InputError, Problem
 from svmopt.claims import check_dual
 from svmopt.claims.arguments import Arguments
 from svmopt.claims.search import cases
+from svmopt.models import Variant
+from svmopt.symbolic import dualize
 
 pytestmark = pytest.mark.usefixtures("short_searches")
 OWN = [([[0.0], [1.0], [3.0]], [1.0, -2.0, 4.0], 1.0)]
@@ -91,3 +93,30 @@ def test_every_value_is_tried(sizes):
 def test_data_that_cannot_be_used_is_refused(data, words):
     with pytest.raises(InputError, match=words):
         check_dual(quantile, quantile_dual, data=data)
+
+
+def test_a_refutation_names_a_default_that_the_functions_do_not_share():
+    dual, note = partial(quantile_dual, tau=0.1), "tau defaults to 0.5 in the primal but to 0.1"
+    verdict = check_dual(quantile, dual, problems=OWN)
+    assert not verdict
+    assert note in repr(verdict)
+    assert note in verdict._repr_html_()
+    assert "weight" not in repr(verdict)
+    assert check_dual(quantile, dual, problems=OWN, data={"tau": [0.2]})
+    wrong = check_dual(quantile, partial(dual, swapped=True), problems=OWN, data={"tau": [0.2]})
+    assert not wrong
+    assert "defaults" not in repr(wrong)
+
+
+@pytest.mark.parametrize("data", [None, {"cap": [0.5, 2]}])
+def test_the_function_that_is_suggested_for_a_derived_dual_passes(data):
+    def primal(X, y, C, cap=1.0):
+        w = cp.Variable(X.shape[1], name="w")
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) + C * cp.sum(cp.pos(y - cap - X @ w))))
+
+    X = np.random.default_rng(0).standard_normal((7, 3))
+    dual = dualize(Problem(X, X[:, 0] ** 2, model=Variant(primal, targets="real")))
+    with pytest.raises(InputError, match="pass lambda") as refusal:
+        check_dual(primal, dual, data=data)
+    suggested = eval(str(refusal.value).partition("pass ")[2], {"dual": dual})
+    assert check_dual(primal, suggested, targets="real", data=data)
