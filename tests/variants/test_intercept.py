@@ -87,3 +87,12 @@ def test_thresholds_that_are_subtracted_are_noticed():
 
     problem = Problem(X, np.arange(len(X)) % 3, model=Variant(ordinal, targets="classes"))
     assert "opposite signs" in other_score(problem, w_axis=0)
+
+
+def test_further_weights_in_the_score_are_noticed():
+    def two_weights(X, y, C):
+        (w, b), v = listed.plane(X), cp.Variable(X.shape[1], name="v")
+        loss = listed.hinge(y, X @ (w + v) + b)
+        return listed.least(cp.sum_squares(w) + cp.sum_squares(v) + C * loss)
+
+    assert "adds X @ v" in other_score(Problem(X, Y, model=Variant(two_weights)), w_axis=0)
