@@ -37,3 +37,9 @@ def svmopt_command(tmp_path, monkeypatch):
     """Run the command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
     return lambda *args: CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+
+
+@pytest.fixture
+def skl2onnx():
+    """skl2onnx 1.20 cannot be imported beside scikit-learn 1.10."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)

@@ -45,6 +45,8 @@ def test_examples_print_what_the_page_shows(page, svmopt_command, monkeypatch, c
         if file:
             Path(file).write_text(code, encoding="utf-8")
         elif language == "python":
+            if "skl2onnx" in code:
+                request.getfixturevalue("skl2onnx")
             exec(compile(code, str(page), "exec"), names)
             assert_shows(shown or "…\n", capsys.readouterr().out)
         elif language == "console":

@@ -162,7 +162,8 @@ def _farkas(data: Conic) -> Conic:
 
 def _with_dual_cones(E: Any, right: Vector, cones: list[Cone]) -> Conic:
     """State Eu = right, with the last entries of u in the dual cones."""
-    T = sparse.block_diag([_from_dual(cone) for cone in cones], format="csr")
+    empty = sparse.csr_array((0, 0))  # with dense blocks alone, SciPy warns that its result changes
+    T = sparse.block_diag([empty, *map(_from_dual, cones)], format="csr")
     size = E.shape[1]
     free = sparse.csr_array((T.shape[0], size - T.shape[1]))
     A = sparse.vstack([E, sparse.hstack([free, -T])], format="csr")

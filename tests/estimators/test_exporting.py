@@ -5,7 +5,6 @@ import onnxruntime
 import pandas as pd
 import pytest
 from scipy import sparse
-from skl2onnx import to_onnx
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import NotFittedError
@@ -41,9 +40,9 @@ def test_the_copy_decides_the_same_and_needs_no_svmopt(name, y, layout):
 
 
 @pytest.mark.parametrize(("name", "y"), CASES)
-def test_onnx_predicts_the_same(name, y):
+def test_onnx_predicts_the_same(name, y, skl2onnx):
     model, new = getattr(estimators, name)().fit(X, y), NEW.astype(np.float32)
-    graph = to_onnx(model.to_sklearn(), new).SerializeToString()
+    graph = skl2onnx.to_onnx(model.to_sklearn(), new).SerializeToString()
     found = onnxruntime.InferenceSession(graph).run(None, {"X": new})[0]
     assert found.ravel() == pytest.approx(model.predict(new), abs=1e-4)
 
