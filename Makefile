@@ -1,7 +1,9 @@
 PYTHON ?= python3
 # The newest Python for which every dependency has a wheel.
 NEWEST_PYTHON ?= python3.14
-PYTEST_ARGS ?= -n auto
+PYTEST_ARGS ?= -n auto --dist worksteal
+# Idle BLAS threads spin by default, which takes the cores from the other test processes.
+export OPENBLAS_THREAD_TIMEOUT ?= 4
 
 .PHONY: demo test test-long test-oldest test-newest lint docs
 
