@@ -1,6 +1,8 @@
 """Array types, and the size of rounding errors."""
 
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
@@ -131,3 +133,16 @@ def ratio(part: Any, whole: Any) -> Any:
     if part == 0:
         return 0.0
     return float(part) / float(whole) if whole else math.inf
+
+
+def is_same(a: Any, b: Any) -> bool:
+    """Compare two pieces of data, which may hold arrays."""
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(is_same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(is_same, a, b))
+    if sparse.issparse(a) or sparse.issparse(b):
+        return sparse.issparse(a) and sparse.issparse(b) and a.shape == b.shape and not (a != b).nnz
+    with suppress(Exception):  # an object's == need not give a truth value, as CVXPY's does not
+        return a is b or np.array_equal(a, b)
+    return False

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import ArpackError
 
-from svmopt.base.arrays import dense
+from svmopt.base.arrays import dense, is_same
 from svmopt.base.errors import InputError
 from svmopt.base.inputs import as_positive, as_rows
 from svmopt.claims.arguments import Arguments
@@ -102,18 +102,14 @@ def _unequal_defaults(primal: Statement, dual: Statement, data: Mapping[str, Any
         f" {name} defaults to {shown(own[name])} in the primal but to {shown(other[name])} in the "
         f"dual; give both one value with data={{{name!r}: [...]}}."
         for name in own
-        if name in other and name not in data and not _is_equal(own[name], other[name])
+        if name in other and name not in data and not is_same(own[name], other[name])
     )
 
 
 def _defaults(statement: Statement) -> dict[str, Any]:
     further = list(inspect.signature(statement).parameters.values())[3:]
-    return {x.name: x.default for x in further if x.default is not x.empty}
-
-
-def _is_equal(a: Any, b: Any) -> bool:
-    a, b = (dense(x) if sparse.issparse(x) else x for x in (a, b))
-    return a is b or np.array_equal(a, b)
+    defaults = {x.name: x.default for x in further if x.default is not x.empty}
+    return {name: dense(x) if sparse.issparse(x) else x for name, x in defaults.items()}
 
 
 def _optima(

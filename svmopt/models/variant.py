@@ -10,9 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
-from svmopt.base.arrays import Vector, read_only
+from svmopt.base.arrays import Vector, is_same, read_only
 from svmopt.base.errors import InputError, row_number
 from svmopt.base.functions import name_of, restored, stored
 from svmopt.base.inputs import as_labels, as_signs, as_targets, choice, refuse_program
@@ -177,7 +176,7 @@ class Variant(Model):
         if not isinstance(other, Variant):
             return NotImplemented
         ours, theirs = ((x.primal, x.targets, x.kernels) for x in (self, other))
-        return ours == theirs and _is_same(self.data, other.data)
+        return ours == theirs and is_same(self.data, other.data)
 
     def __hash__(self) -> int:
         return hash((self._name, self.targets, frozenset(self.data)))
@@ -187,16 +186,3 @@ class Variant(Model):
         parts += [f"kernels={self.kernels!r}"] * bool(self.kernels)
         parts += [f"{k}={repr(v) if np.isscalar(v) else '...'}" for k, v in self.data.items()]
         return f"Variant({', '.join(parts)})"
-
-
-def _is_same(a: Any, b: Any) -> bool:
-    """Compare two pieces of data, which may hold arrays."""
-    if isinstance(a, Mapping) and isinstance(b, Mapping):
-        return a.keys() == b.keys() and all(_is_same(a[key], b[key]) for key in a)
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(_is_same, a, b))
-    if sparse.issparse(a) or sparse.issparse(b):
-        return sparse.issparse(a) and sparse.issparse(b) and a.shape == b.shape and not (a != b).nnz
-    with suppress(Exception):  # an object's == need not give a truth value, as CVXPY's does not
-        return a is b or np.array_equal(a, b)
-    return False

@@ -150,8 +150,7 @@ def boundary(
     levels = _draw_rows(canvas, rows, scene, written(class_names, mathtext), look)
     name_axes(canvas, *labels)
     finish(canvas, legend, _to_show(solution, rows), equal=True)
-    # A pipeline, which comes with X, may refuse points far from its rows, as a logarithm does.
-    _contours(canvas, scene, levels, tinted=look.is_plain, beyond=look.expects_others and X is None)
+    _contours(canvas, scene, levels, tinted=look.is_plain, beyond=look.reaches_beyond(X))
     return canvas
 
 

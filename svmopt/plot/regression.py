@@ -106,8 +106,7 @@ def tube(
     target = literal(y.name) if isinstance(getattr(y, "name", None), str) else "target"
     name_axes(canvas, abscissa, target if scene.regression else "$f(x)$")
     finish(canvas, legend, np.vstack(shown))
-    # A pipeline, which comes with X, may refuse points far from its rows, as a logarithm does.
-    grid = grid_over(view(canvas)[0], _GRID, beyond=look.expects_others and X is None)
+    grid = grid_over(view(canvas)[0], _GRID, beyond=look.reaches_beyond(X))
     for line, fitted in zip(lines, f(grid), strict=True):
         line.set(data=(grid, fitted), zorder=_OVER_MARKERS)
         if edges:

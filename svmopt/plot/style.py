@@ -90,10 +90,12 @@ class Look(NamedTuple):
         """Whether the fit has the Axes to itself."""
         return self.label is None and self.color is None
 
-    @property
-    def expects_others(self) -> bool:
-        """Whether a later fit is likely, which may widen the limits."""
-        return not (self.is_plain and self.markers)
+    def reaches_beyond(self, X: Any) -> bool:
+        """Say whether to draw past the view, as a later fit is likely and may widen it.
+
+        A pipeline, which comes with X, may refuse points far from its rows, as a logarithm does.
+        """
+        return X is None and not (self.is_plain and self.markers)
 
 
 def column_styles(ax: Axes, look: Look, count: int, formula: str) -> list[dict[str, Any]]:

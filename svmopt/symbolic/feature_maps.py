@@ -40,13 +40,6 @@ def mapped(expr: Expr, letters: Mapping[str, Expr]) -> Expr:
     )
 
 
-def in_features(
-    titled: dict[str, list[Line]], letters: Mapping[str, Expr]
-) -> dict[str, list[Line]]:
-    """Return the sections with φ(X) in place of each X."""
-    return {
-        title: [
-            [mapped(x, letters) if isinstance(x, sp.Basic) else x for x in line] for line in lines
-        ]
-        for title, lines in titled.items()
-    }
+def mapped_line(line: Line, letters: Mapping[str, Expr]) -> Line:
+    """Return a line with φ(X) in place of each X."""
+    return [mapped(x, letters) if isinstance(x, sp.Basic) else x for x in line]

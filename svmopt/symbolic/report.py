@@ -6,7 +6,7 @@ import sympy as sp
 
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation, Linearisation
-from svmopt.symbolic.feature_maps import FeatureMap, definition, in_features, letters_of
+from svmopt.symbolic.feature_maps import FeatureMap, definition, letters_of, mapped_line
 from svmopt.symbolic.formulas import SCALAR, Formula, arguments, inner, of, zeros
 from svmopt.symbolic.kernel_form import KernelForm, kernel_form
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
@@ -64,7 +64,7 @@ def sections(
     letters = letters_of(feature_maps, form)
     if style == "sums":
         return in_sums(titled, dual, letters)
-    titled = in_features(titled, letters)
+    titled = {title: [mapped_line(x, letters) for x in lines] for title, lines in titled.items()}
     if any("↑" in written(x) for x in formulas_in(titled)):
         titled["sets"].append(_PLACED)
     return titled

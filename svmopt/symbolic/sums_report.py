@@ -9,7 +9,7 @@ import sympy as sp
 from svmopt.symbolic import selectors
 from svmopt.symbolic.algebra import Call, Expr
 from svmopt.symbolic.engine import Derivation
-from svmopt.symbolic.feature_maps import mapped
+from svmopt.symbolic.feature_maps import mapped_line
 from svmopt.symbolic.formulas import of
 from svmopt.symbolic.layout import Line, Spelled, formulas_in
 from svmopt.symbolic.printing import written
@@ -96,8 +96,7 @@ def in_sums(
             is_named = len(run) == 1 < len(line)  # as w is in "w follows from complementarity"
             found = None if is_words or is_named else statement(run, entries)
             made.extend([found] if found else [])
-            whole = [mapped(x, maps) if isinstance(x, sp.Basic) else x for x in run]
-            new += _spelled(found, notation, run[0] in kernels) if found else whole
+            new += _spelled(found, notation, run[0] in kernels) if found else mapped_line(run, maps)
         return new
 
     sections = {
