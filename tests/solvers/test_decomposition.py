@@ -71,3 +71,20 @@ def test_conjugate_gradients_certify_with_and_without_the_cache(model, cache_siz
     assert certify(solve(problem, "smo", cache_size=cache_size), 1e-9).ok
     assert results
     assert all(results)
+
+
+def ill_conditioned_problem():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 10))
+    return Problem(X, (X[:, 0] > 0) ^ (rng.random(1500) < 0.3), C=1e3, kernel=RBF(0.05))
+
+
+def test_where_sweeps_crawl_a_free_set_is_factored_if_it_fits(monkeypatch):
+    calls, conjugate = [], Decomposition.polish
+    monkeypatch.setattr(
+        Decomposition, "polish", lambda *a, **k: calls.append(k) or conjugate(*a, **k)
+    )
+    monkeypatch.setattr(stages, "_LARGE", 100)
+    solution = solve(ill_conditioned_problem(), "smo", tol=1e-7)
+    assert certify(solution, 1e-7).ok
+    assert {"patient": True} not in calls

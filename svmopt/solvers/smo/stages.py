@@ -30,8 +30,8 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
     polish_pays = True  # on a large free set, for all that is known
     for _ in range(_MOST_STAGES):
         before = state.free
-        is_large = len(before) > _LARGE
-        if is_large and (crawls or (settled and polish_pays)):
+        is_large = _is_large(state, crawls=crawls)
+        if is_large and settled and (crawls or polish_pays):
             polish_pays = decomposition.polish(wanted(), patient=crawls)
             yield
             if polish_pays:
@@ -49,6 +49,14 @@ def stages(state: State, run: Run, wanted: Callable[[], float], *, warm: bool) -
         settled = len(np.setxor1d(before, free, assume_unique=True)) <= _CHURN * len(free)
         chance = 1 if settled else _CHURN  # that a polish now is the last
         worthwhile = polish_work(state) < chance * price * -math.log(max(wanted(), EPSILON))
-        if (worthwhile and len(free) <= _LARGE) or (stuck and polish_work(state) < math.inf):
+        if (worthwhile or stuck) and not _is_large(state, crawls=crawls):
             polish(state, run)
             yield
+
+
+def _is_large(state: State, *, crawls: bool) -> bool:
+    """Return whether the free set is one for conjugate gradients, and not for a factor.
+
+    The ill-conditioning that makes sweeps crawl slows them too, so then any factor that fits wins.
+    """
+    return polish_work(state) == math.inf if crawls else len(state.free) > _LARGE
